@@ -1,0 +1,36 @@
+"""Level tables for the encoders that take their orders from the user."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from rainbow_search._input.columns import declared_order
+from rainbow_search._input.levels import Levels, checked_order, natural_ranks
+from rainbow_search._input.table import Table
+
+
+def ordered_levels(table: Table, orders: Any) -> list[Levels]:
+    """The columns to encode, in table order, each with its levels in rank order."""
+    if orders is None:
+        orders = dict.fromkeys(table.categorical_names() or table.names, "natural")
+    if not isinstance(orders, dict):
+        raise TypeError(f"orders must be a dict from a column to its list of levels, not {type(orders).__name__}.")
+    by_name = {table.resolve(column, "orders"): order for column, order in orders.items()}
+    return [_levels_in_order(table, name, by_name[name]) for name in table.names if name in by_name]
+
+
+def _levels_in_order(table: Table, name: Hashable, order: Any) -> Levels:
+    seen = Levels.learn(name, table.factorize(name))
+    if isinstance(order, str) and order == "natural":
+        order = declared_order(table.column(name)) or [seen.values[i] for i in np.argsort(natural_ranks(seen.values))]
+    values = checked_order(name, order)
+    seen.declared_ranks(values)  # explains any level that the order omits
+    return Levels(name, values + [None] * (None in seen.code_of and None not in values))
+
+
+def rank_positions(n_levels: int) -> np.ndarray:
+    """Ranks from 0, and for an unseen level the half rank at or just above the middle."""
+    return np.append(np.arange(n_levels), (n_levels - 1) // 2 + 0.5).astype(np.float32)

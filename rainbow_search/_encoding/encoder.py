@@ -1,0 +1,76 @@
+"""The fitted mapping that goes to production."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable
+from typing import Any, Self
+
+from rainbow_search._encoding import exports, sql, storage
+from rainbow_search._encoding.declared import ordered_levels, rank_positions
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.mappings import Mapping, OrderMap
+from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
+
+
+class RainbowEncoder(LevelTransformer):
+    """Replace each level by its position in an order.
+
+    A search's ``encoder_`` is one of these, already fitted. Used alone, it takes the orders that
+    you declare, and the positions are 0, 1, 2 and so on.
+
+    Parameters
+    ----------
+    orders : dict, optional
+        For each column to encode, its levels in order, or ``"natural"``. By default the text,
+        category and boolean columns (all columns if there are none) get their natural order.
+        Missing is the last level, unless the order lists ``None``.
+    handle_unknown : {"neutral", "error"}, default "neutral"
+        An unseen level gets a position of its own in the middle, or is refused.
+    """
+
+    def __init__(self, orders: Any = None, *, handle_unknown: str = "neutral") -> None:
+        self.orders = orders
+        self.handle_unknown = handle_unknown
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the orders against the table. The target is ignored."""
+        self._forget()
+        check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
+        table = training_table(X)
+        levels = ordered_levels(table, self.orders)
+        mappings: list[Mapping] = [OrderMap((column,), rank_positions(len(lv))) for column, lv in enumerate(levels)]
+        self._adopt(Encoding(table.names, table.has_names, levels, mappings, self.handle_unknown))
+        return self
+
+    @classmethod
+    def _from_encoding(cls, encoding: Encoding) -> Self:
+        encoder = cls(handle_unknown=encoding.handle_unknown)
+        encoder._adopt(encoding)
+        encoder.orders = encoder.orders_
+        return encoder
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the encoder as JSON. The file appears whole or not at all."""
+        storage.save(self._fitted(), path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read what ``save`` wrote. No code in the file is run."""
+        return cls._from_encoding(storage.load(path))
+
+    def to_dict(self) -> dict[Hashable, dict[str, Any]]:
+        """Each encoded output column as plain data: its ``columns``, ``values`` by level, and ``unseen``."""
+        return exports.to_dict(self._fitted())
+
+    def to_polars(self) -> list[Any]:
+        """One polars expression per output column, for ``select`` on a DataFrame or LazyFrame."""
+        return exports.to_polars(self._fitted())
+
+    def to_sql(self, table: str | tuple[str, ...], dialect: str = "duckdb") -> str:
+        """A ``SELECT`` of the output columns from ``table``: a name, or a tuple such as (schema, name).
+
+        ``dialect`` is "duckdb" or "sqlite".
+        """
+        check_choice("dialect", dialect, sql.DIALECTS)
+        return sql.select(self._fitted(), table, dialect)

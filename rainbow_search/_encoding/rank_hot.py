@@ -1,0 +1,82 @@
+"""Rank-hot (thermometer) coding of declared or natural orders."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from rainbow_search._encoding.declared import ordered_levels, rank_positions
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.mappings import Mapping, RankHotMap
+from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
+from rainbow_search._input.columns import to_numbers
+from rainbow_search._input.table import Table
+from rainbow_search._limits import MAX_INDICATOR_CELLS
+
+
+class RankHotEncoder(LevelTransformer):
+    """Turn K ordered levels into K - 1 columns, each 1 if the row has at least that level.
+
+    Parameters
+    ----------
+    orders : dict, optional
+        For each column to encode, its levels from lowest to highest, or ``"natural"``. By default
+        the text, category and boolean columns (all columns if there are none) get their natural order.
+        Missing is the highest level, unless the order lists ``None``.
+    sparse_output : bool, default False
+        Return a CSR matrix.
+    handle_unknown : {"neutral", "error"}, default "neutral"
+        An unseen level is coded as the middle level (the lower one of two), or refused.
+    """
+
+    def __init__(self, orders: Any = None, *, sparse_output: bool = False, handle_unknown: str = "neutral") -> None:
+        self.orders = orders
+        self.sparse_output = sparse_output
+        self.handle_unknown = handle_unknown
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the orders against the table. The target is ignored."""
+        self._forget()
+        check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
+        table = training_table(X)
+        levels = ordered_levels(table, self.orders)
+        mappings: list[Mapping] = [
+            RankHotMap((column,), rank_positions(size), np.arange(1, size, dtype=np.float32))
+            for column, size in enumerate(map(len, levels))
+        ]
+        self._adopt(Encoding(table.names, table.has_names, levels, mappings, self.handle_unknown))
+        return self
+
+    def _transform(self, table: Table, codes: Sequence[np.ndarray]) -> Any:
+        if not self.sparse_output:
+            return super()._transform(table, codes)
+        encoding = self._encoding
+        encoding.check_unseen(table, codes)
+        parts = {}
+        for column, levels in enumerate(encoding.levels):
+            ranks = rank_positions(len(levels)).astype(np.int64).take(codes[column])
+            if ranks.sum() > MAX_INDICATOR_CELLS:
+                raise ValueError(
+                    f"Column {levels.column!r} would store {ranks.sum():,} ones; the limit is "
+                    f"{MAX_INDICATOR_CELLS:,}. Pool its levels, or transform fewer rows at a time."
+                )
+            parts[levels.column] = _thermometers(ranks, len(levels) - 1)
+        return sp.hstack([parts[name] if name in parts else _passed(table, name) for name in encoding.names], "csr")
+
+
+def _thermometers(ranks: np.ndarray, width: int) -> sp.csr_matrix:
+    starts = np.append(0, np.cumsum(ranks))
+    indices = np.arange(starts[-1]) - np.repeat(starts[:-1], ranks)
+    return sp.csr_matrix((np.ones(starts[-1], dtype=np.float32), indices, starts), shape=(len(ranks), width))
+
+
+def _passed(table: Table, name: Any) -> sp.csr_matrix:
+    numbers = to_numbers(table.column(name))
+    if numbers is None:
+        raise TypeError(
+            f"Column {name!r} is not numeric, so a sparse matrix can't hold it. Add it to orders, or drop it."
+        )
+    return sp.csr_matrix(numbers[:, None])

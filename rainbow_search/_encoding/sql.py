@@ -1,0 +1,125 @@
+"""An encoding as one SQL query.
+
+Lookups are CASE expressions, since a join may reorder the rows. Long ones are nested as a search
+tree, so that a row meets a few dozen comparisons and not one per level.
+"""
+
+from __future__ import annotations
+
+import datetime
+import math
+import uuid
+from collections import defaultdict
+from collections.abc import Hashable
+from decimal import Decimal
+from typing import Any
+
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.exports import check_one_type, shown_names, to_dict
+from rainbow_search._input.levels import Level
+
+DIALECTS = ("duckdb", "sqlite")
+_BRANCHES = 24
+
+
+def select(encoding: Encoding, table: str | tuple[str, ...], dialect: str) -> str:
+    writer, entries = _Writer(encoding, dialect), to_dict(encoding)
+    columns = [
+        f"{writer.output(entries[out.name]) if out.mapping else writer.column(out.source)} AS {_quoted(str(out.name))}"
+        for out in encoding.outputs
+    ]
+    source = ".".join(map(_quoted, (table,) if isinstance(table, str) else table))
+    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source} AS input_rows"
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _number(value: float) -> str:
+    """With an exponent, because DuckDB reads a plain 0.1 as a DECIMAL."""
+    if math.isinf(value):
+        return "9e999" if value > 0 else "-9e999"
+    return repr(value) if "e" in repr(value) else f"{value!r}e0"
+
+
+class _Writer:
+    def __init__(self, encoding: Encoding, dialect: str) -> None:
+        self._names = shown_names(encoding)
+        self._is_duckdb = dialect == "duckdb"
+        self._kinds = {levels.column: levels.kinds for levels in encoding.levels}
+        if self._is_duckdb:
+            for levels in encoding.levels:
+                check_one_type(levels, "DuckDB")
+
+    def column(self, name: Hashable) -> str:
+        # Qualified, or SQLite would read an absent column's quoted name as text.
+        return f"input_rows.{_quoted(self._names[name])}"
+
+    def output(self, entry: dict[str, Any]) -> str:
+        expression = self._pair(entry) if "parts" in entry else self._single(entry)
+        return f"CAST({expression} AS {'FLOAT' if self._is_duckdb else 'REAL'})"
+
+    def _single(self, entry: dict[str, Any]) -> str:
+        results = {level: _number(value) for level, value in entry["values"].items() if value != entry["unseen"]}
+        return f"COALESCE({self._lookup(entry['columns'][0], results)}, {_number(entry['unseen'])})"
+
+    def _pair(self, entry: dict[str, Any]) -> str:
+        left, right = entry["columns"]
+        by_left: dict[Level, dict[Level, str]] = defaultdict(dict)
+        for (first, second), value in entry["values"].items():
+            by_left[first][second] = _number(value)
+        joint = self._lookup(left, {first: self._lookup(right, results) for first, results in by_left.items()})
+        return f"COALESCE({joint}, {' + '.join(map(self._single, entry['parts']))})"
+
+    def _lookup(self, name: Hashable, results: dict[Level, str]) -> str:
+        """The result for the row's level, or NULL."""
+        column, kinds = self.column(name), self._kinds[name]
+        is_missing = f"{column} IS NULL"
+        if self._is_duckdb and kinds == {"number"}:
+            is_missing += f" OR isnan(CAST({column} AS DOUBLE))"
+        if self._is_duckdb and kinds == {"text"}:
+            column = f"CAST({column} AS VARCHAR)"  # an ENUM would compare in its own order
+        present = [level for level in results if level is not None]
+        is_sortable = kinds in ({"text"}, {"number"})
+        branches = [
+            (self._literal(name, level), results[level]) for level in (sorted(present) if is_sortable else present)
+        ]
+        found = _search_tree(column, branches) if is_sortable else _flat_case(column, branches)
+        return f"CASE WHEN {is_missing} THEN {results[None]} ELSE {found} END" if None in results else found
+
+    def _literal(self, name: Hashable, level: Level) -> str:
+        if isinstance(level, str):
+            text = "'" + level.replace("'", "''") + "'"
+            return text.replace("\0", f"' || {'chr' if self._is_duckdb else 'char'}(0) || '")
+        if isinstance(level, bool | int | Decimal):
+            return str(level).upper()
+        if isinstance(level, float):
+            return _number(level)
+        if isinstance(level, bytes):
+            return f"unhex('{level.hex()}')" if self._is_duckdb else f"X'{level.hex()}'"
+        for level_type, sql_type in _TYPED_TEXT.items():
+            if isinstance(level, level_type):
+                zone = "TZ" if getattr(level, "tzinfo", None) else ""
+                return f"{sql_type}{zone} '{level}'" if self._is_duckdb else f"'{level}'"
+        raise TypeError(
+            f"Column {name!r} has the level {level!r}, and SQL has no {type(level).__name__} type. "
+            "Convert the column to text and fit again."
+        )
+
+
+_TYPED_TEXT = {datetime.datetime: "TIMESTAMP", datetime.date: "DATE", datetime.time: "TIME", uuid.UUID: "UUID"}
+
+
+def _flat_case(column: str, branches: list[tuple[str, str]]) -> str:
+    whens = " ".join(f"WHEN {literal} THEN {result}" for literal, result in branches)
+    return f"CASE {column} {whens} END" if branches else "NULL"
+
+
+def _search_tree(column: str, branches: list[tuple[str, str]]) -> str:
+    if len(branches) <= _BRANCHES:
+        return _flat_case(column, branches)
+    size = max(_BRANCHES, math.ceil(len(branches) / _BRANCHES))
+    chunks = [branches[start : start + size] for start in range(0, len(branches), size)]
+    whens = "".join(f"\n    WHEN {column} <= {chunk[-1][0]} THEN {_search_tree(column, chunk)}" for chunk in chunks)
+    return f"CASE{whens} END"

@@ -1,0 +1,115 @@
+"""The scikit-learn behaviour that the three public transformers share."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.inverse import invert
+from rainbow_search._input.table import Table
+
+
+class LevelTransformer(TransformerMixin, BaseEstimator):
+    """A transformer whose fitted state is an ``Encoding``."""
+
+    _encoding: Encoding
+
+    def _adopt(self, encoding: Encoding) -> None:
+        self._encoding = encoding
+        self.n_features_in_ = len(encoding.names)
+        if encoding.has_names and all(isinstance(name, str) for name in encoding.names):
+            self.feature_names_in_ = np.array(encoding.names, dtype=object)
+
+    def _forget(self) -> None:
+        """Drop an earlier fit, so that nothing stale survives a refit, even a failed one."""
+        for name in list(vars(self)):
+            if name == "_encoding" or (name.endswith("_") and not name.startswith("_")):
+                delattr(self, name)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_encoding" in vars(self)
+
+    def _fitted(self) -> Encoding:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._encoding
+
+    @property
+    def orders_(self) -> dict[Hashable, list[Any]]:
+        """Each encoded column's levels, in its first order. None is the missing level."""
+        encoding = self._fitted()
+        return {lv.column: encoding.order_of(encoding.first_mapping(i)) for i, lv in enumerate(encoding.levels)}
+
+    @property
+    def all_orders_(self) -> dict[Hashable, list[Any]]:
+        """Every order by its output name, further orders and pairs too. A pair's levels are tuples."""
+        encoding = self._fitted()
+        firsts = {encoding.first_mapping(column) for column in range(len(encoding.levels))}
+        further = {
+            output.name: encoding.order_of(output.mapping)
+            for output in encoding.outputs
+            if output.mapping and output.mapping not in firsts
+        }
+        return self.orders_ | further
+
+    def _read(self, X: Any) -> tuple[Table, list[np.ndarray]]:
+        encoding = self._fitted()
+        table = Table(X)
+        table.align(encoding.names, encoding.has_names, type(self).__name__)
+        return table, encoding.read_codes(table)
+
+    def transform(self, X: Any) -> Any:
+        """Encode new rows. A frame comes back as a frame of its own kind."""
+        return self._transform(*self._read(X))
+
+    def _transform(self, table: Table, codes: Sequence[np.ndarray]) -> Any:
+        self._encoding.check_unseen(table, codes)
+        return self._encoding.assemble(table, self._encoding.encode(codes, table.n_rows))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Turn the output of ``transform`` back into levels. An unseen level comes back as None."""
+        return invert(self._fitted(), X, type(self).__name__)
+
+    def unseen_share(self, X: Any) -> dict[Hashable, float]:
+        """For each encoded column, the share of these rows whose level was not seen at fit."""
+        _, codes = self._read(X)
+        shares = self._encoding.unseen_shares(codes)
+        return {levels.column: share for levels, share in zip(self._encoding.levels, shares, strict=True)}
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the output columns."""
+        encoding = self._fitted()
+        outputs = encoding.outputs
+        if input_features is not None:
+            given = list(input_features)
+            if hasattr(self, "feature_names_in_") and given != encoding.names:
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            if len(given) != len(encoding.names):
+                raise ValueError(f"input_features should have length equal to {len(encoding.names)}, got {len(given)}.")
+            outputs = encoding.named_outputs(given)
+        return np.array([str(output.name) for output in outputs], dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def check_choice(name: str, value: Any, allowed: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in allowed:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}.")
+
+
+def training_table(X: Any) -> Table:
+    table = Table(X)
+    shape = (table.n_rows, len(table.names))
+    if 0 in shape:
+        what = "sample" if table.n_rows == 0 else "feature"
+        raise ValueError(f"X has 0 {what}(s) (shape={shape}) while a minimum of 1 is required. Pass a table with data.")
+    return table

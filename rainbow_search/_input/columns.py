@@ -1,0 +1,116 @@
+"""Reading one column of pandas, NumPy or any library that narwhals wraps."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from rainbow_search._input.levels import Factorized, Level, as_levels, kinds_of
+
+# Below this, a dict beats the set-up cost of any vectorised route.
+_FEW_ROWS = 64
+
+
+def factorize(column: Any) -> Factorized:
+    """Raises TypeError if a value is unhashable."""
+    if len(column) <= _FEW_ROWS:
+        return _factorize_list(_to_list(column))
+    if isinstance(column, nw.Series):
+        return _factorize_narwhals(column)
+    if "pandas" in sys.modules and column.dtype.kind not in "US":
+        return _factorize_pandas(column)
+    return _factorize_list(_to_list(column))
+
+
+def _to_list(column: Any) -> list[Any]:
+    if isinstance(column, np.ndarray):
+        return list(column) if column.dtype.kind in "Mm" else column.tolist()
+    return column.to_list()
+
+
+def _factorize_list(values: list[Any]) -> Factorized:
+    place = {value: i for i, value in enumerate(dict.fromkeys(values))}
+    return Factorized(as_levels(list(place)), np.fromiter(map(place.__getitem__, values), np.intp, len(values)))
+
+
+def _factorize_pandas(column: Any) -> Factorized:
+    # pandas codes missing as -1, which indexes the None at the end.
+    if column.dtype.name == "category" and len(column.dtype.categories) <= len(column):
+        index, distinct = column.array.codes, column.dtype.categories
+    else:
+        index, distinct = sys.modules["pandas"].factorize(column)
+    return Factorized([*as_levels(_to_list(distinct)), None], index)
+
+
+def _factorize_narwhals(column: nw.Series[Any]) -> Factorized:
+    if column.dtype in (nw.Categorical, nw.Enum) and column.implementation.is_polars():
+        native = column.to_native()
+        physical = (native.to_physical().cast(sys.modules["polars"].Int32) + 1).fill_null(0).to_numpy()
+        row_of = np.full(physical.max() + 1, -1)
+        row_of[physical] = np.arange(len(physical))
+        occurs = row_of >= 0
+        return Factorized(native.gather(row_of[occurs]).to_list(), (np.cumsum(occurs) - 1).take(physical))
+    if not (column.dtype == nw.String or column.dtype.is_integer()) or column.null_count() == len(column):
+        return _factorize_list(column.to_list())
+    distinct = column.drop_nulls().unique().to_list()
+    index = column.replace_strict(distinct, range(len(distinct)), default=-1, return_dtype=nw.Int32)
+    return Factorized([*distinct, None], index.fill_null(-1).to_numpy())
+
+
+def is_categorical(column: Any) -> bool:
+    """Whether ``columns="auto"`` takes the column: text, categories and booleans."""
+    if isinstance(column, nw.Series):
+        if column.dtype != nw.Object:
+            return column.dtype in (nw.String, nw.Categorical, nw.Enum, nw.Boolean)
+    elif column.dtype != object:
+        name = str(column.dtype)
+        return column.dtype.kind in "bUST" or name.startswith(("category", "str", "large_string", "dictionary"))
+    types = set(map(type, _to_list(column)))
+    hashable = all(value_type.__hash__ for value_type in types)
+    return hashable and any(issubclass(value_type, str | bool | np.bool_) for value_type in types)
+
+
+def declared_order(column: Any) -> list[Level] | None:
+    """The order that an ordered Categorical or an Enum carries."""
+    if isinstance(column, nw.Series):
+        return list(column.dtype.categories) if isinstance(column.dtype, nw.Enum) else None
+    return as_levels(column.dtype.categories.to_list()) if getattr(column.dtype, "ordered", False) else None
+
+
+def to_numbers(column: Any) -> np.ndarray | None:
+    """The column as floats with NaN for missing, or None if it holds anything but numbers."""
+    if isinstance(column, nw.Series):
+        if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+            return column.cast(nw.Float64).to_numpy()
+        return None
+    if column.dtype.kind in "biuf":
+        if isinstance(column, np.ndarray):
+            return column.astype(float)
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    if column.dtype != object:
+        return None
+    values = _to_list(column)
+    if not all(value_type.__hash__ for value_type in set(map(type, values))):
+        return None
+    values = as_levels(values)
+    return np.array(values, dtype=float) if kinds_of(values) <= {"number"} else None
+
+
+def as_column(values: Any, name: str) -> Any:
+    """Wrap a target, weights or groups, given as any 1-D container or a one-column table."""
+    frame = nw.from_native(values, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame) and frame.shape[1] == 1:
+        frame = frame[:, 0]
+    if isinstance(frame, nw.Series):
+        return frame.to_native() if frame.implementation.is_pandas() else frame
+    array = np.asarray(values)
+    if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
+        array = np.array(values, dtype=object)  # or NumPy would spell NaN as the text "nan"
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} should be a 1d array with one value per row; got an array of shape {array.shape}.")
+    return array

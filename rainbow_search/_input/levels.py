@@ -1,0 +1,213 @@
+"""What counts as a level, and how a column's values are matched to the levels seen in training."""
+
+from __future__ import annotations
+
+import datetime
+import numbers
+import re
+import sys
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from rainbow_search import _limits
+
+Level = Any  # any hashable scalar; None is the missing level
+
+
+def as_level(value: Any) -> Level:
+    """Give equal values one spelling, whichever library they came from."""
+    if type(value) in (str, int, bool) or value is None:
+        return value
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return (value.astype(f"{value.dtype.kind}8[us]") if "ns" in value.dtype.name else value).item()
+    if isinstance(value, np.generic):
+        value = value.item()
+    pandas = sys.modules.get("pandas")
+    if (pandas and value is pandas.NA) or value != value:
+        return None
+    if pandas and isinstance(value, pandas.Timestamp) and not value.nanosecond:
+        return value.to_pydatetime()
+    if pandas and isinstance(value, pandas.Timedelta) and not value.nanoseconds:
+        return value.to_pytimedelta()
+    return value
+
+
+def as_levels(values: Sequence[Any]) -> list[Level]:
+    if set(map(type, values)) <= {str, int, bool, type(None)}:
+        return list(values)
+    return [as_level(value) for value in values]
+
+
+def kind_of(level_type: type) -> str:
+    """Name the family of types whose values can equal each other."""
+    if issubclass(level_type, str):
+        return "text"
+    if issubclass(level_type, numbers.Real | Decimal):
+        return "number"
+    if issubclass(level_type, datetime.datetime):
+        return "datetime"
+    return level_type.__name__
+
+
+def kinds_of(levels: Iterable[Level]) -> set[str]:
+    return {kind_of(level_type) for level_type in set(map(type, levels)) - {type(None)}}
+
+
+def label(level: Level) -> str:
+    """A level as a reader sees it."""
+    return "(missing)" if level is None else '""' if level == "" else str(level)
+
+
+def listing(values: Sequence[Any], most: int = 5) -> str:
+    """The first few values, for a message."""
+    shown = ", ".join(repr(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+_NUMBER = re.compile(r"((?:(?<![\w%+.)\]])(?<![\d%] )-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?)")
+_BELOW = re.compile(r"\s*(<|≤|under\b|less than\b|below\b|up to\b)")
+_ABOVE = re.compile(r"\s*(>|≥|over\b|more than\b|above\b)")
+_CYCLES = (
+    "january february march april may june july august september october november december",
+    "monday tuesday wednesday thursday friday saturday sunday",
+)
+
+
+def _natural_key(level: Level) -> tuple[Any, ...]:
+    """Compare runs of digits as numbers, so that '2' < '10' and '<18' < '18-25' < '66+'."""
+    if isinstance(level, numbers.Real | Decimal):
+        return (["", float(level), ""], 0)
+    if not isinstance(level, str):
+        return (["\U0010ffff"], 0)  # dates and the like keep their own sort order; missing is last
+    text, side = level.casefold(), 0
+    for pattern, direction in ((_BELOW, -1), (_ABOVE, 1)):
+        if (match := pattern.match(text)) and _NUMBER.search(text):
+            text, side = text[match.end() :], direction
+    parts: list[Any] = _NUMBER.split(text.strip(" =$€£[("))
+    parts[1::2] = [float(number.replace(",", "")) for number in parts[1::2]]
+    if side < 0:
+        parts = parts[:2]
+    return (parts, side)
+
+
+def natural_ranks(levels: Sequence[Level]) -> np.ndarray:
+    """Each level's rank when sorted as a person would sort them."""
+    keys: list[Any] = []
+    for cycle in _CYCLES:
+        places = {name: place for place, full in enumerate(cycle.split()) for name in (full, full[:3])}
+        if all(level is None or str(level).casefold() in places for level in levels):
+            keys = [places.get(str(level).casefold(), len(places)) for level in levels]
+    keys = keys or [_natural_key(level) for level in levels]
+    return np.argsort(sorted(range(len(levels)), key=keys.__getitem__))
+
+
+def _sorted(levels: Iterable[Level]) -> list[Level]:
+    """Sort levels of any mix of types, so that codes depend neither on row order nor on hashing."""
+    present = [level for level in levels if level is not None]
+    try:
+        return sorted(present)
+    except TypeError:
+        return sorted(present, key=lambda level: (kind_of(type(level)), repr(level)))
+
+
+@dataclass(frozen=True)
+class Factorized:
+    """A column as its distinct values and, for each row, an index into them."""
+
+    values: list[Level]
+    index: np.ndarray
+
+    def used(self) -> np.ndarray:
+        """Which values occur: a category dtype also lists those that don't."""
+        used = np.zeros(len(self.values), dtype=bool)
+        used[self.index] = True
+        return used
+
+    def used_values(self) -> list[Level]:
+        return [self.values[i] for i in np.flatnonzero(self.used()).tolist()]
+
+
+class Levels:
+    """A column's known levels. A level's code is its place in ``values``, and ``len(values)`` means unseen."""
+
+    def __init__(self, column: Hashable, values: list[Level]) -> None:
+        self.column = column
+        self.values = values
+
+    @classmethod
+    def learn(cls, column: Hashable, found: Factorized) -> Levels:
+        distinct = set(found.used_values())
+        if len(distinct) > _limits.MAX_LEVELS:
+            raise ValueError(
+                f"Column {column!r} has {len(distinct):,} levels; the limit is {_limits.MAX_LEVELS:,}. "
+                "Drop the column if it is an ID, or pool its rare levels."
+            )
+        return cls(column, _sorted(distinct) + [None] * (None in distinct))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.column, self.values)
+
+    @cached_property
+    def code_of(self) -> dict[Level, int]:
+        return {level: code for code, level in enumerate(self.values)}
+
+    @cached_property
+    def kinds(self) -> set[str]:
+        return kinds_of(self.values)
+
+    def lookup(self, found: Factorized) -> np.ndarray:
+        """The code of each of ``found.values``."""
+        unseen = len(self.values)
+        codes = np.fromiter(map(self.code_of.get, found.values, repeat(unseen)), np.int64, len(found.values))
+        new_kinds = kinds_of(found.values)
+        if self.kinds and new_kinds and not self.kinds & new_kinds and kinds_of(found.used_values()):
+            raise TypeError(
+                f"Column {self.column!r} held {_type_names(self.values)} values at fit and holds "
+                f"{_type_names(found.values)} values now, so no level would match. Convert it to the type it had."
+            )
+        return codes.astype(np.min_scalar_type(unseen))
+
+    def codes(self, found: Factorized) -> np.ndarray:
+        """The code of each row."""
+        return self.lookup(found).take(found.index)
+
+    def declared_ranks(self, order: Iterable[Level]) -> np.ndarray:
+        """Each level's rank in a user's order. Missing goes last unless the order lists it."""
+        rank_of = {level: rank for rank, level in enumerate(checked_order(self.column, order))}
+        rank_of.setdefault(None, len(rank_of))
+        if omitted := [level for level in self.values if level not in rank_of]:
+            raise ValueError(
+                f"The order declared for column {self.column!r} omits {listing(omitted)}. "
+                "List every level of the data once, with the type it has there."
+            )
+        return np.array([rank_of[level] for level in self.values], dtype=float)
+
+
+def checked_order(column: Hashable, order: Any) -> list[Level]:
+    """A user's order as a list of distinct levels."""
+    if isinstance(order, str | set | frozenset) or not isinstance(order, Iterable):
+        raise TypeError(f"The order declared for column {column!r} must be a list of levels, not {order!r}.")
+    levels = as_levels(list(order))
+    seen: set[Level] = set()
+    repeated = []
+    for level in levels:
+        if level in seen:
+            repeated.append(level)
+        seen.add(level)
+    if repeated:
+        raise ValueError(f"The order declared for column {column!r} repeats {listing(repeated)}. List each level once.")
+    return levels
+
+
+def _type_names(levels: Iterable[Level]) -> str:
+    types = set(map(type, levels)) - {type(None)}
+    return " and ".join(sorted({f"{kind_of(t)} ({t.__name__})" for t in types}))

@@ -1,0 +1,156 @@
+"""A user's table, read by column and rebuilt in its own kind."""
+
+from __future__ import annotations
+
+import difflib
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import scipy.sparse as sp
+
+from rainbow_search._input import columns
+from rainbow_search._input.levels import Factorized, listing
+
+
+class Table:
+    """Columns by name. An array's names are its positions."""
+
+    def __init__(self, X: Any) -> None:
+        self.is_pandas = nw.dependencies.is_pandas_dataframe(X)
+        self.is_sparse = sp.issparse(X)
+        self.data = X if self.is_pandas or self.is_sparse else _as_frame_or_array(X)
+        self.has_names = self.is_pandas or isinstance(self.data, nw.DataFrame)
+        self.is_polars = nw.dependencies.is_polars_dataframe(X)
+        self.n_rows: int = self.data.shape[0]
+        names = self.data.columns if self.has_names else range(self.data.shape[1])
+        self._set_names(list(names))
+
+    def _set_names(self, names: list[Hashable]) -> None:
+        self.names = names
+        self._place = {name: place for place, name in enumerate(names)}
+        if len(self._place) < len(names):
+            repeated = [name for name, count in Counter(names).items() if count > 1]
+            raise ValueError(f"The table has duplicate column names: {listing(repeated)}. Rename or drop the copies.")
+
+    def column(self, name: Hashable) -> Any:
+        place = self._place[name]
+        if self.is_sparse:
+            raise TypeError(f"Column {name!r} is in a sparse matrix, which can't be encoded. Pass a dense table.")
+        if not self.has_names:
+            return self.data[:, place]
+        return self.data[self.data.columns[place]] if self.is_pandas else self.data[:, place]
+
+    def factorize(self, name: Hashable) -> Factorized:
+        column = self.column(name)
+        try:
+            return columns.factorize(column)
+        except TypeError as error:
+            raise TypeError(
+                f"Column {name!r} holds values that can't be levels ({error}): the argument must be "
+                "a string, a number or another hashable scalar. Convert the values, or leave the column out."
+            ) from error
+
+    def categorical_names(self) -> list[Hashable]:
+        return [] if self.is_sparse else [name for name in self.names if columns.is_categorical(self.column(name))]
+
+    def resolve(self, wanted: Any, argument: str) -> Hashable:
+        """The column that a name, or failing that a position, refers to."""
+        if not isinstance(wanted, bool | np.bool_):
+            if wanted in self._place:
+                return self.names[self._place[wanted]]
+            if isinstance(wanted, int | np.integer) and -len(self.names) <= wanted < len(self.names):
+                return self.names[wanted]
+        raise ValueError(f"{argument} names {wanted!r}, which is not in the table. {suggestion(wanted, self.names)}")
+
+    def align(self, fitted: Sequence[Hashable], fitted_had_names: bool, owner: str, warn: bool = True) -> None:
+        """Check that these are the columns seen at fit: by name if both have names, or else by position."""
+        if self.has_names and fitted_had_names:
+            known = set(fitted)
+            absent = [name for name in fitted if name not in self._place]
+            added = [name for name in self.names if name not in known]
+            if absent or added:
+                problems = [
+                    f"{what}: {listing(names, 20)}." for what, names in [("Absent", absent), ("Added", added)] if names
+                ]
+                raise ValueError(f"The columns differ from those at fit. {' '.join(problems)} Pass the same columns.")
+            return
+        if len(self.names) != len(fitted):
+            raise ValueError(
+                f"X has {len(self.names)} features, but {owner} is expecting {len(fitted)} features as input."
+            )
+        if warn and any(isinstance(name, str) for name in fitted):
+            warnings.warn(f"X has no column names, but {owner} had them at fit; matching by position.", stacklevel=5)
+        self._set_names(list(fitted))
+
+    def rebuild(self, layout: Sequence[tuple[Hashable, Any]], numbers: np.ndarray) -> Any:
+        """Make a table of this kind from (name, source) pairs.
+
+        A source is None for the next column of ``numbers``, or else a column.
+        """
+        if self.is_pandas:
+            return self._rebuild_pandas(layout, numbers)
+        new = iter(numbers.T)
+        if self.has_names:
+            backend = self.data.implementation
+            series = {
+                str(name): source if isinstance(source, nw.Series) else _new_series(source, new, backend)
+                for name, source in layout
+            }
+            return nw.from_dict(series, backend=backend).to_native()
+        if numbers.shape[1] == len(layout):
+            return numbers
+        parts = [next(new) if source is None else source for _, source in layout]
+        floats = [columns.to_numbers(part) for part in parts]
+        # With no new numbers these are restored levels, which keep their types.
+        if (numbers.shape[1] or self.data.dtype != object) and all(part is not None for part in floats):
+            return np.array(floats, dtype=np.float32 if self.data.dtype == np.float32 else float).T
+        return np.array([part.astype(object) for part in parts]).T
+
+    def _rebuild_pandas(self, layout: Sequence[tuple[Hashable, Any]], numbers: np.ndarray) -> Any:
+        pandas = nw.dependencies.get_pandas()
+        index, parts, start = self.data.index, [], 0
+        for is_new, run in groupby(layout, key=lambda entry: entry[1] is None):
+            sources = [source for _, source in run]
+            if is_new:
+                parts.append(pandas.DataFrame(numbers[:, start : start + len(sources)], index=index, copy=False))
+                start += len(sources)
+            else:
+                parts.extend(pandas.Series(source, index, dtype=source.dtype) for source in sources)
+        frame = parts[0] if len(parts) == 1 and start else pandas.concat(parts, axis=1)
+        frame.columns = [name for name, _ in layout]
+        return frame
+
+
+def _new_series(source: np.ndarray | None, new: Any, backend: Any) -> nw.Series[Any]:
+    return nw.new_series("", next(new) if source is None else source.tolist(), backend=backend)
+
+
+def _as_frame_or_array(X: Any) -> Any:
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame. Collect it first, or apply a fitted encoder's to_polars() expressions.")
+    if isinstance(frame, nw.DataFrame):
+        return frame
+    array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+    if array.ndim != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns; got an array of shape {array.shape}. "
+            "Reshape your data: pass df[['name']] for one column, and rows of equal length in a list."
+        )
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported. Pass the real and imaginary parts as columns.")
+    return array
+
+
+def suggestion(wanted: Any, names: Iterable[Hashable]) -> str:
+    """The sentence that follows the news of an unknown name."""
+    by_text = {str(name).casefold(): name for name in names}
+    nearest = difflib.get_close_matches(str(wanted).casefold(), by_text, n=1)
+    if nearest and isinstance(wanted, str):
+        return f"Did you mean {by_text[nearest[0]]!r}?"
+    return f"Choose from {listing(list(by_text.values()), 20)}."

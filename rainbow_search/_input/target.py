@@ -1,0 +1,116 @@
+"""The target, the weights and the groups of a fit, checked and as plain arrays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rainbow_search import _limits
+from rainbow_search._input import columns
+from rainbow_search._input.levels import Level, Levels, listing
+
+TASKS = ("auto", "regression", "classification", "binary", "multiclass")
+
+
+@dataclass(frozen=True)
+class Target:
+    """``values`` holds floats for regression, and otherwise indexes into ``classes``."""
+
+    task: str
+    values: np.ndarray
+    classes: list[Level]
+
+
+def _checked_column(values: Any, name: str, n_rows: int) -> Any:
+    column = columns.as_column(values, name)
+    if len(column) != n_rows:
+        raise ValueError(f"X has {n_rows:,} rows and {name} has {len(column):,}. Pass one value per row.")
+    return column
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = columns.to_numbers(_checked_column(sample_weight, "sample_weight", n_rows))
+    if weights is None:
+        raise TypeError("sample_weight holds values that are not numbers. Convert them.")
+    if bad := np.count_nonzero(~np.isfinite(weights) | (weights < 0)):
+        raise ValueError(f"sample_weight is missing, infinite or negative in {bad:,} rows. Use 0 to ignore a row.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero. Give at least some rows a positive weight.")
+    return weights
+
+
+def read_groups(groups: Any, n_rows: int, rows: Any) -> np.ndarray | None:
+    if groups is None:
+        return None
+    found = columns.factorize(_checked_column(groups, "groups", n_rows))
+    found = type(found)(found.values, found.index[rows])
+    return Levels.learn("groups", found).codes(found)
+
+
+def read_target(y: Any, task: str, n_rows: int, rows: Any) -> Target:
+    """Read the target of ``rows``, and work out the task if it is "auto"."""
+    if y is None:
+        raise ValueError("RainbowSearch requires y to be passed, but the target y is None.")
+    column = _checked_column(y, "y", n_rows)
+    is_labels = columns.is_categorical(column)
+    numbers = None if is_labels and task != "regression" else columns.to_numbers(column)
+    if numbers is not None:
+        numbers = numbers[rows]
+        _refuse_rows(np.count_nonzero(~np.isfinite(numbers)), "missing (NaN) or infinite")
+        if task == "regression" or (task == "auto" and _is_quantity(numbers, "float" in str(column.dtype).lower())):
+            if numbers.min() == numbers.max():
+                raise ValueError(f"The target is {numbers[0]:g} in all {len(numbers):,} rows. Pass one that varies.")
+            return Target("regression", numbers, [])
+    elif task == "regression":
+        raise TypeError("The task is regression, but the target holds values that are not numbers. Convert them.")
+    return _read_classes(column, task, rows)
+
+
+def _read_classes(column: Any, task: str, rows: Any) -> Target:
+    found = columns.factorize(column)
+    found = type(found)(found.values, found.index[rows])
+    levels = Levels.learn("y", found)
+    codes, classes = levels.codes(found), levels.values
+    if classes[-1] is None:
+        _refuse_rows(np.count_nonzero(codes == len(classes) - 1), "missing")
+    if len(classes) == 1:
+        raise ValueError(
+            f"The target has one class only: {classes[0]!r} in all {len(codes):,} rows. Add rows of another class."
+        )
+    if len(classes) > _limits.MAX_CLASSES:
+        raise ValueError(
+            f"The target has {len(classes):,} classes ({listing(classes, 3)}); the limit is {_limits.MAX_CLASSES:,}. "
+            "Pool the rare ones, or pass numbers and task='regression' if it is a quantity."
+        )
+    if task == "binary" and len(classes) > 2:
+        raise ValueError(f"The task is binary, but the target has {len(classes)} classes. Use task='multiclass'.")
+    return Target("binary" if len(classes) == 2 else "multiclass", codes, classes)
+
+
+def _refuse_rows(count: int, problem: str) -> None:
+    if count:
+        raise ValueError(f"The target is {problem} in {count:,} row{'s' * (count > 1)}. Drop or fill those rows.")
+
+
+def _is_quantity(numbers: np.ndarray, is_float: bool) -> bool:
+    """Tell a count, price or rating from class labels."""
+    if len(np.unique(numbers[:10_000])) > 100:
+        return True
+    values, counts = np.unique(numbers, return_counts=True)
+    if len(values) <= 2 or is_float:
+        return len(values) > 2
+    # Counts thin out steadily toward their largest value; labels are numbered without regard to size.
+    tail = counts[counts.argmax() :]
+    if (
+        len(values) >= 6
+        and len(tail) >= 4
+        and np.all(np.diff(tail) <= np.sqrt(tail[:-1]) + 1)
+        and tail[-1] < 0.05 * tail[0]
+    ):
+        return True
+    is_numbered = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
+    return not (len(values) <= 12 or (is_numbered and len(values) <= 50))

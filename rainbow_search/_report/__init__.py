@@ -1,0 +1,1 @@
+"""Reads a finished search, computes the evidence once, and renders it."""

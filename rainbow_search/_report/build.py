@@ -1,0 +1,46 @@
+"""Gathers the evidence of a finished fit."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.mappings import PairMap
+from rainbow_search._report.columns import column_notice, describe_column
+from rainbow_search._report.cuts import TreeCuts
+from rainbow_search._report.evidence import Evidence
+from rainbow_search._report.summary import Summary
+from rainbow_search._report.text import has_signal
+from rainbow_search._scoring.budget import Budget
+from rainbow_search._scoring.learner import Learner
+from rainbow_search._search.problem import Problem, Run
+
+
+def build_evidence(
+    problem: Problem,
+    summary: Summary,
+    learner: Learner,
+    encoding: Encoding,
+    encoded: np.ndarray,
+    budget: Budget,
+    run: Run,
+) -> Evidence:
+    dataset = problem.dataset
+    trees = TreeCuts(dataset, encoded) if has_signal(summary.comparison) else None  # cuts in noise mean nothing
+    shares = encoding.expected_unseen or []
+    columns = run(partial(describe_column, c, summary, learner, trees, share) for c, share in enumerate(shares))
+    pairs = [
+        f"{output.name}: {len(output.mapping.keys):,} combinations, ordered by target mean"
+        for output in encoding.outputs
+        if isinstance(output.mapping, PairMap)
+    ]
+    notices = [*summary.notices, *problem.notices, *filter(None, map(column_notice, columns))]
+    if one_hot := [repr(column.name) for column in columns if column.positions is None]:
+        notices.append(
+            f"One-hot did better than any order for {', '.join(one_hot)}, so the transformer emits it there."
+        )
+    return Evidence(
+        dataset.target.task, len(dataset), budget.seconds, summary.comparison, summary.results, columns, pairs, notices
+    )

@@ -1,0 +1,119 @@
+"""What every rendering of the report reads."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rainbow_search import theory
+from rainbow_search._input.levels import Level, label
+from rainbow_search._search.gain import Gain
+
+
+class Band(NamedTuple):
+    """A run of neighbouring levels that is drawn as one."""
+
+    name: str  # of its commonest level
+    start: int
+    stop: int
+    rows: int
+    effect: float
+    error: float
+    fold_places: tuple[float, float] | None  # its lowest and highest place among the folds, from 0 to 1
+
+
+@dataclass(frozen=True)
+class ColumnEvidence:
+    """Arrays run along the order. A cut, or ``unseen_place``, of n lies after the first n levels."""
+
+    name: Hashable
+    encoding: str
+    levels: list[Level]
+    positions: np.ndarray | None  # None for one-hot
+    rows: np.ndarray
+    effects: np.ndarray
+    errors: np.ndarray
+    effect_meaning: str
+    unseen_place: int | None
+    expected_unseen: float
+    fold_places: np.ndarray  # a row per fold; NaN where the fold lacks the level
+    stability: float | None
+    cuts: list[int]
+    importance: float
+
+    @property
+    def missing_place(self) -> int | None:
+        return self.levels.index(None) if None in self.levels else None
+
+    def split_counts(self) -> theory.ByEncoding[theory.Extremes] | None:
+        """For the groups between the cuts."""
+        return theory.split_counts(np.diff([0, *self.cuts, len(self.levels)])) if self.cuts else None
+
+    def table(self) -> dict[str, Any]:
+        return {
+            "level": self.levels,
+            "position": np.full(len(self.levels), np.nan) if self.positions is None else self.positions,
+            "rows": self.rows,
+            "effect": self.effects,
+            "effect_se": self.errors,
+            "group": np.searchsorted(self.cuts, np.arange(len(self.levels)), side="right"),
+        }
+
+    def bands(self, most: int) -> list[Band]:
+        """Every level if there is room. Otherwise runs that part at the cuts, and around missing and unseen."""
+        edges = set(range(len(self.levels) + 1))
+        if len(self.levels) > most:
+            edges = {0, len(self.levels), *self.cuts, self.unseen_place or 0}
+            if (missing := self.missing_place) is not None:
+                edges |= {missing, missing + 1}
+            mass = np.cumsum(np.sqrt(self.rows))
+            marks = np.linspace(0, mass[-1], max(most - len(edges), 1) + 2)[1:-1]
+            edges |= set((np.searchsorted(mass, marks) + 1).tolist())
+        return [self._band(start, stop) for start, stop in pairwise(sorted(edges))]
+
+    def _band(self, start: int, stop: int) -> Band:
+        rows = self.rows[start:stop]
+        shares, places = rows / rows.sum(), self.fold_places[:, start:stop]
+        weights = np.where(np.isnan(places), 0, rows)
+        by_fold = [np.nansum(p * w) / w.sum() for p, w in zip(places, weights, strict=True) if w.any()]
+        return Band(
+            label(self.levels[start + int(rows.argmax())]),
+            start,
+            stop,
+            int(rows.sum()),
+            float(shares @ self.effects[start:stop]),
+            float(np.linalg.norm(shares * self.errors[start:stop])),
+            (min(by_fold), max(by_fold)) if len(by_fold) > 1 else None,
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The winner against one-hot. Widths count every column that the judge sees."""
+
+    judge: str
+    metrics: list[str]
+    n_folds: int
+    over_one_hot: Gain
+    over_constant: Gain
+    width: int
+    one_hot_width: int
+    speed_up: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """``comparison`` is None if there was nothing to encode."""
+
+    task: str
+    n_rows: int
+    seconds: float = 0.0
+    comparison: Comparison | None = None
+    results: dict[str, list[Any]] = field(default_factory=dict)
+    columns: list[ColumnEvidence] = field(default_factory=list)
+    pairs: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)

@@ -1,0 +1,70 @@
+"""The report that a user holds."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Hashable
+from typing import Any
+
+from rainbow_search._files import replacing
+from rainbow_search._input.table import suggestion
+from rainbow_search._report import html, text
+from rainbow_search._report.evidence import ColumnEvidence, Evidence
+from rainbow_search._search.gain import Gain
+
+
+class Report:
+    """The evidence of one search. Print it, show it in a notebook, or call ``to_html`` or ``to_frame``."""
+
+    def __init__(self, evidence: Evidence, frame_library: str) -> None:
+        self._evidence = evidence
+        self._frame_library = frame_library
+
+    @property
+    def verdict(self) -> str:
+        """The result against one-hot, in words."""
+        return text.verdict(self._evidence)
+
+    @property
+    def task(self) -> str:
+        """One of "regression", "binary" and "multiclass"."""
+        return self._evidence.task
+
+    @property
+    def gain(self) -> Gain | None:
+        """The expected gain over one-hot on new rows: ``estimate``, ``low``, ``high`` and ``is_relative``."""
+        return self._evidence.comparison and self._evidence.comparison.over_one_hot
+
+    @property
+    def gain_over_constant(self) -> Gain | None:
+        """The same, over a model that reads no column."""
+        return self._evidence.comparison and self._evidence.comparison.over_constant
+
+    def __str__(self) -> str:
+        return text.render(self._evidence)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return html.fragment(self._evidence)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """One self-contained page, also written to ``path`` if that is given."""
+        page = html.page(self._evidence)
+        if path is not None:
+            with replacing(path) as scratch:
+                scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+        return page
+
+    def to_frame(self, column: Hashable | None = None) -> Any:
+        """The candidates, or one column's levels in order. A polars frame if X was one, or else pandas."""
+        data = self._evidence.results if column is None else self._column(column).table()
+        library = importlib.import_module(self._frame_library)
+        return library.DataFrame(data, **({"strict": False} if self._frame_library == "polars" else {}))
+
+    def _column(self, name: Hashable) -> ColumnEvidence:
+        columns = {column.name: column for column in self._evidence.columns}
+        if name not in columns:
+            raise ValueError(f"Column {name!r} was not encoded. {suggestion(name, columns)}")
+        return columns[name]

@@ -1,0 +1,115 @@
+"""The evidence that lies in the scorer: candidates, gains, and how the folds ordered the levels."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+from rainbow_search._encoding.mappings import OrderMap
+from rainbow_search._report.evidence import Comparison
+from rainbow_search._scoring.plans import Order, Plan, first_features
+from rainbow_search._scoring.scorer import CONSTANT, Scorer
+from rainbow_search._search.gain import evidence_folds, gain_over
+from rainbow_search._search.search import Search
+
+_MOST_STABILITY_FOLDS = 5
+
+
+class Summary(NamedTuple):
+    plan: Plan
+    comparison: Comparison
+    results: dict[str, list[Any]]
+    fold_places: dict[int, np.ndarray]
+    notices: list[str]
+
+
+def summarise(search: Search, n_rows: int) -> Summary:
+    scorer, folds = search.scorer, evidence_folds(search)
+    ours, theirs = ([scorer.outcomes[plan][fold] for fold in folds] for plan in (search.best, scorer.one_hot))
+    comparison = Comparison(
+        judge=scorer.rules.judge.name,
+        metrics=[metric.name for metric in scorer.rules.metrics],
+        n_folds=len(scorer.folds),
+        over_one_hot=gain_over(search, scorer.one_hot),
+        over_constant=gain_over(search, CONSTANT),
+        width=ours[-1].width,
+        one_hot_width=theirs[-1].width,
+        speed_up=sum(o.seconds for o in theirs) / max(sum(o.seconds for o in ours), 1e-9),
+    )
+    firsts = first_features(search.best)
+    places = {c: _fold_places(scorer, search.best, f) for c, f in firsts.items() if isinstance(f, Order)}
+    return Summary(search.best, comparison, _results(search), places, _notices(search, n_rows))
+
+
+def _results(search: Search) -> dict[str, list[Any]]:
+    """The winner first, then by the difference from one-hot."""
+    scorer, rows = search.scorer, []
+    for plan, candidate in search.candidates.items():
+        if not (folds := scorer.scored_folds(plan, scorer.one_hot)):
+            continue
+        outcomes = [scorer.outcomes[plan][fold] for fold in folds]
+        difference = scorer.difference(plan, scorer.one_hot, folds)
+        splits = [outcome.splits for outcome in outcomes if outcome.splits is not None]
+        rows.append(
+            {
+                "strategy": candidate.strategy,
+                "plan": candidate.description,
+                "chosen": plan == search.best,
+                "folds": len(folds),
+                **{metric.name: scorer.score(plan, folds, metric) for metric in scorer.rules.metrics},
+                "vs_one_hot": difference.mean,
+                "vs_one_hot_se": difference.error,
+                "width": round(np.mean([outcome.width for outcome in outcomes])),
+                "fit_time": float(np.mean([outcome.seconds for outcome in outcomes])),
+                "splits": float(np.mean(splits)) if splits else float("nan"),
+            }
+        )
+    results = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (not row["chosen"], -row["folds"], -row["vs_one_hot"])):
+        for name, value in row.items():
+            results[name].append(value)
+    return dict(results)
+
+
+def _fold_places(scorer: Scorer, plan: Plan, feature: Order) -> np.ndarray:
+    """For each fold, every level's place in its order, from 0 to 1."""
+    folds = scorer.scored_folds(plan)[-_MOST_STABILITY_FOLDS:]
+    places = np.full((len(folds), len(scorer.dataset.levels[feature.column])), np.nan, dtype=np.float32)
+    for row, fold in zip(places, folds, strict=True):
+        learner = scorer.folds[fold].learner
+        mapping, seen = learner.learn(feature).mapping, np.flatnonzero(learner.whole.counts(feature.column))
+        assert isinstance(mapping, OrderMap)
+        row[seen] = (rankdata(mapping.positions[seen]) - 0.5) / len(seen)
+    return places
+
+
+def _notices(search: Search, n_rows: int) -> list[str]:
+    scorer, notices = search.scorer, []
+    if scorer.rules.budget.cut_short:
+        notices.append("The time limit (max_seconds) ended the search early; this is the best plan found so far.")
+    if len(scorer.dataset) < n_rows:
+        notices.append(
+            f"Candidates were scored on a sample of {len(scorer.dataset):,} rows, so the gain is for a model of that "
+            f"size. The final orders were learnt from all {n_rows:,}."
+        )
+    if not (fold := scorer.folds[0]).is_sparse:
+        notices.append(
+            f"{scorer.rules.judge.name} can't take this table as a sparse matrix, so the one-hot baseline is dense, "
+            f"capped at the {fold.dense_cap} commonest levels of each column."
+        )
+    if len(search.clean_folds) < len(scorer.folds):
+        notices.append(
+            "The winner's pairs or trials were picked on all folds but one, so the gain comes from that one."
+        )
+    if scorer.dataset.time is not None:
+        notices.append("The folds are time-ordered, so each training row is encoded from earlier rows only.")
+    elif scorer.dataset.groups is not None:
+        notices.append("Folds, cross-fitting and intervals keep groups whole.")
+        if scorer.n_blocks < 20:
+            notices.append(f"With only {scorer.n_blocks} groups, the intervals are rough.")
+    if not scorer.rules.cross_fit:
+        notices.append("Cross-fitting is off, so the training rows' encoding may carry their own targets.")
+    return notices

@@ -1,0 +1,206 @@
+"""The models that judge an encoding."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from rainbow_search._input.target import Target
+
+
+class Rows(NamedTuple):
+    X: Any
+    target: Target
+    weights: np.ndarray | None
+
+
+class Verdict(NamedTuple):
+    """Predictions are numbers for regression, and otherwise a probability (or a score) per class."""
+
+    predictions: np.ndarray
+    splits: int | None
+
+
+@dataclass(frozen=True)
+class BoosterJudge:
+    """A quick XGBoost model.
+
+    The held-out rows come in two halves, and each is predicted with the number of rounds that was
+    best for the other: early stopping that costs no training rows, and flatters no score.
+    """
+
+    depth: int = 6
+    rate: float = 0.3
+    most_rounds: int = 200
+    patience: int = 8
+
+    name = "XGBoost"
+    is_linear = False
+    takes_nan = True
+    standardises = False
+    has_probabilities = True
+
+    def takes_sparse(self, has_nan: bool) -> bool:
+        return True
+
+    def booster(self, train: Rows, cache: list[Any]) -> tuple[Any, Any]:
+        import xgboost
+
+        params: dict[str, Any] = {"eta": self.rate, "max_depth": self.depth, "nthread": 1, "verbosity": 0}
+        if train.target.task == "multiclass":
+            params |= {"objective": "multi:softprob", "num_class": len(train.target.classes)}
+        elif train.target.task == "binary":
+            share = np.average(train.target.values, weights=train.weights)
+            params |= {"objective": "binary:logistic", "base_score": float(np.clip(share, 1e-4, 1 - 1e-4))}
+        centre, scale = _label_scale(train)
+        matrix = xgboost.DMatrix(train.X, (train.target.values - centre) / scale, weight=train.weights, nthread=1)
+        return xgboost.Booster(params, [matrix, *cache]), matrix
+
+    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
+        import xgboost
+
+        centre, scale = _label_scale(train)
+        labels = (test.target.values - centre) / scale
+        sides = [rows for rows in (np.flatnonzero(half), np.flatnonzero(~half)) if len(rows)]
+        held_out = [
+            xgboost.DMatrix(
+                test.X[rows], labels[rows], weight=None if test.weights is None else test.weights[rows], nthread=1
+            )
+            for rows in sides
+        ]
+        booster, matrix = self.booster(train, held_out)
+        rounds = self._boost(booster, matrix, held_out)
+        parts = [
+            booster.predict(side, iteration_range=(0, n)) for side, n in zip(held_out, reversed(rounds), strict=True)
+        ]
+        predictions = np.concatenate(parts)[np.argsort(np.concatenate(sides))]
+        if test.target.task == "regression":
+            predictions = predictions.astype(float) * scale + centre
+        elif test.target.task == "binary":
+            predictions = np.column_stack([1 - predictions, predictions])
+        splits = booster[: round(np.mean(rounds))].get_score(importance_type="weight")
+        return Verdict(predictions, int(sum(splits.values())))
+
+    def _boost(self, booster: Any, matrix: Any, held_out: list[Any]) -> list[int]:
+        """Train, and return each half's best number of rounds."""
+        if len(held_out) < 2:
+            for done in range(rounds := min(20, self.most_rounds)):
+                booster.update(matrix, done)
+            return [rounds]
+        best, rounds = [np.inf, np.inf], [1, 1]
+        for done in range(self.most_rounds):
+            active = [side for side in (0, 1) if done - rounds[side] < self.patience]
+            if not active:
+                break
+            booster.update(matrix, done)
+            losses = re.findall(r":(\S+)", booster.eval_set([(held_out[side], "half") for side in active], done))
+            for side, loss in zip(active, map(float, losses), strict=True):
+                if loss < best[side]:
+                    best[side], rounds[side] = loss, done + 1
+        return rounds
+
+
+def _label_scale(train: Rows) -> tuple[float, float]:
+    """XGBoost's labels are float32, so a regression target is centred and scaled."""
+    if train.target.task != "regression":
+        return 0.0, 1.0
+    return float(train.target.values.mean()), float(train.target.values.std()) or 1.0
+
+
+class EstimatorJudge:
+    """Any scikit-learn classifier or regressor."""
+
+    def __init__(self, estimator: Any, seed: int, standardises: bool = False) -> None:
+        self._estimator = clone(estimator)
+        params = self._estimator.get_params()
+        unseeded = [name for name in params if name.split("__")[-1] == "random_state" and params[name] is None]
+        self._estimator.set_params(**dict.fromkeys(unseeded, seed))
+        steps = [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
+        final, tags = steps[-1], [get_tags(step).input_tags for step in steps if hasattr(step, "fit")]
+        self.name = type(final).__name__
+        self.standardises = standardises
+        self.is_linear = (
+            any(".linear_model" in base.__module__ for base in type(final).__mro__) or self.name == "LinearSVR"
+        )
+        self.has_probabilities = hasattr(estimator, "predict_proba")
+        self.takes_nan = all(tag.allow_nan for tag in tags)
+        self._is_booster = type(final).__module__.startswith(("xgboost", "lightgbm"))
+        self._takes_sparse = self._is_booster or all(tag.sparse for tag in tags)
+        self._prefix = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
+        self.takes_weights = has_fit_parameter(final, "sample_weight")
+
+    def __repr__(self) -> str:
+        return repr(sorted((name, repr(value)) for name, value in self._estimator.get_params().items()))
+
+    def takes_sparse(self, has_nan: bool) -> bool:
+        return self._takes_sparse and (self._is_booster or not (has_nan and self.takes_nan))
+
+    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
+        model, y = clone(self._estimator), train.target.values
+        if is_classifier(model):
+            # Numbered without gaps, as XGBClassifier demands, even if the fold lacks a class.
+            present, y = np.unique(y, return_inverse=True)
+            if len(present) == 1:
+                return Verdict(np.eye(len(test.target.classes))[np.repeat(present, len(half))], 0)
+            self._renumber_class_weights(model, [train.target.classes[code] for code in present])
+        model.fit(train.X, y, **({} if train.weights is None else self._weight_argument(train.weights)))
+        splits = _count_splits(model[-1] if isinstance(model, Pipeline) else model)
+        if not is_classifier(model):
+            return Verdict(np.ravel(model.predict(test.X)), splits)
+        predictions = np.full((len(half), len(test.target.classes)), 0.0 if self.has_probabilities else -1e30)
+        predictions[:, present] = _class_scores(model, test.X, len(present))
+        return Verdict(predictions, splits)
+
+    def _weight_argument(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        if not self.takes_weights:
+            raise TypeError(f"{self.name}.fit takes no sample_weight. Choose another estimator, or drop the weights.")
+        is_routed = get_config()["enable_metadata_routing"]
+        return {("" if is_routed else self._prefix) + "sample_weight": weights}
+
+    def _renumber_class_weights(self, model: Any, classes: list[Any]) -> None:
+        name = self._prefix + "class_weight"
+        if isinstance(weights := model.get_params().get(name), dict):
+            model.set_params(**{name: {code: weights.get(label, 1.0) for code, label in enumerate(classes)}})
+
+
+def _class_scores(model: Any, X: Any, n_classes: int) -> np.ndarray:
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(X)
+    if hasattr(model, "decision_function"):
+        scores = model.decision_function(X)
+        return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    return np.eye(n_classes)[model.predict(X)]
+
+
+def _count_splits(model: Any) -> int | None:
+    if hasattr(model, "tree_"):
+        return int(model.tree_.node_count // 2)
+    if hasattr(model, "get_booster"):
+        return int(sum(model.get_booster().get_score(importance_type="weight").values()))
+    if hasattr(model, "booster_"):
+        return int(model.booster_.feature_importance("split").sum())
+    if hasattr(model, "_predictors"):  # HistGradientBoosting has no public way to its trees
+        return sum(len(tree.nodes) // 2 for trees in model._predictors for tree in trees)
+    members = [
+        m for entry in getattr(model, "estimators_", []) for m in (entry if isinstance(entry, np.ndarray) else [entry])
+    ]
+    counts = [_count_splits(member) for member in members]
+    return sum(filter(None, counts)) if counts and None not in counts else None
+
+
+Judge = BoosterJudge | EstimatorJudge
+
+
+def default_linear_judge(task: str, seed: int) -> EstimatorJudge:
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    model = Ridge(alpha=10.0) if task == "regression" else LogisticRegression(C=0.3, max_iter=1000)
+    return EstimatorJudge(model, seed, standardises=True)

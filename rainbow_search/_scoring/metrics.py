@@ -1,0 +1,185 @@
+"""Metrics on held-out predictions, with bootstrap replicates. Higher is always better."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from rainbow_search._input.table import suggestion
+
+_SLOW_REPLICATES = 60
+_AUC_REPLICATES = 200
+
+
+class HeldOut(NamedTuple):
+    """Predictions beside the truth. ``blocks`` holds each row's unit of resampling."""
+
+    y: np.ndarray
+    predictions: np.ndarray
+    weights: np.ndarray | None
+    blocks: np.ndarray
+
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+
+def _block_sums(rows: HeldOut, draws: np.ndarray, values: np.ndarray | float) -> np.ndarray:
+    return draws @ np.bincount(rows.blocks, values * rows.row_weights(), draws.shape[1])
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
+
+
+def _mean(rows: HeldOut, draws: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return _ratio(_block_sums(rows, draws, values), _block_sums(rows, draws, 1.0))
+
+
+def _squared_error(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+    return _mean(rows, draws, (rows.y - rows.predictions) ** 2)
+
+
+def _r2(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+    spread = (rows.y - np.average(rows.y, weights=rows.weights)) ** 2
+    return 1 - _ratio(_squared_error(rows, draws), _mean(rows, draws, spread))
+
+
+def _log_likelihood(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+    own = rows.predictions[np.arange(len(rows.y)), rows.y].astype(float)
+    return _mean(rows, draws, np.log(own.clip(1e-15)))
+
+
+def _f1(rows: HeldOut, draws: np.ndarray, positive: int) -> np.ndarray:
+    said, truth = rows.predictions.argmax(axis=1) == positive, rows.y == positive
+    return _ratio(2 * _block_sums(rows, draws, said & truth), _block_sums(rows, draws, 1.0 * said + truth))
+
+
+def _macro_f1(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+    scores = np.array([_f1(rows, draws, positive) for positive in range(rows.predictions.shape[1])])
+    return _ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(axis=0))
+
+
+def _auc(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+    ranks, weights = np.unique(rows.predictions[:, 1], return_inverse=True)[1], rows.row_weights()
+    wins, contests = [], []
+    for draw in draws[:_AUC_REPLICATES]:
+        drawn = weights * draw[rows.blocks]
+        positives = np.bincount(ranks, drawn * rows.y)
+        negatives = np.bincount(ranks, drawn) - positives
+        wins.append(positives @ (np.cumsum(negatives) - negatives / 2))
+        contests.append(positives.sum() * negatives.sum())
+    return _ratio(np.array(wins), np.array(contests))
+
+
+Formula = Callable[[HeldOut, np.ndarray], np.ndarray]
+
+# scikit-learn's scorers give the same values, but take milliseconds for each replicate.
+_REGRESSION: dict[str, Formula] = {
+    "neg_mean_squared_error": lambda rows, draws: -_squared_error(rows, draws),
+    "neg_root_mean_squared_error": lambda rows, draws: -np.sqrt(_squared_error(rows, draws)),
+    "neg_mean_absolute_error": lambda rows, draws: -_mean(rows, draws, np.abs(rows.y - rows.predictions)),
+    "r2": _r2,
+}
+_CLASSIFICATION: dict[str, Formula] = {
+    "neg_log_loss": _log_likelihood,
+    "accuracy": lambda rows, draws: _mean(rows, draws, rows.predictions.argmax(axis=1) == rows.y),
+    "f1_macro": _macro_f1,
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    formula: Formula
+
+    def __call__(self, rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+        """The metric under each draw, a row of counts per block. A slow one takes only the first few."""
+        return self.formula(rows, draws)
+
+
+class _StoredRegressor(RegressorMixin, BaseEstimator):
+    """Lets any scikit-learn scorer read predictions that were already made: its X is the predictions."""
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X
+
+
+class _StoredClassifier(ClassifierMixin, BaseEstimator):
+    def __init__(self, classes: np.ndarray) -> None:
+        self.classes = self.classes_ = classes
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[X.argmax(axis=1)]
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return X
+
+
+def _through_scorer(scorer: Any, classes: np.ndarray | None) -> Formula:
+    model = _StoredRegressor() if classes is None else _StoredClassifier(classes)
+
+    def score(rows: HeldOut, draw: np.ndarray) -> float:
+        drawn = np.repeat(np.arange(len(rows.y)), draw.astype(int)[rows.blocks])
+        weights = {} if rows.weights is None else {"sample_weight": rows.weights[drawn]}
+        y = rows.y[drawn] if classes is None else classes[rows.y[drawn]]
+        is_whole = classes is None or len(np.unique(y)) == len(np.unique(rows.y))
+        return scorer(model, rows.predictions[drawn], y, **weights) if len(drawn) and is_whole else np.nan
+
+    return lambda rows, draws: np.array([score(rows, draw) for draw in draws[:_SLOW_REPLICATES]], dtype=float)
+
+
+def named_scorers(scoring: Any) -> dict[str, Any]:
+    """The ``scoring`` argument as scorers, or their scikit-learn names, by the name to show."""
+    if scoring is None or isinstance(scoring, dict):
+        scorers = dict(scoring or {})
+    else:
+        several = scoring if isinstance(scoring, list | tuple) else [scoring]
+        scorers = {s if isinstance(s, str) else "score" + f"_{i + 1}" * (i > 0): s for i, s in enumerate(several)}
+    for scorer in scorers.values():
+        if not callable(scorer) and (not isinstance(scorer, str) or scorer not in get_scorer_names()):
+            raise ValueError(f"scoring names {scorer!r}, which is no scorer. {suggestion(scorer, get_scorer_names())}")
+    return scorers
+
+
+def implied_task(scorer: Any) -> str:
+    """Whether a scorer's name says what kind of target it is for."""
+    if not isinstance(scorer, str):
+        return "auto"
+    is_regression = scorer in ("r2", "explained_variance") or scorer.endswith(("error", "deviance", "error_score"))
+    return "regression" if is_regression else "classification"
+
+
+def make_metrics(scorers: dict[str, Any], classes: list[Any], has_probabilities: bool) -> list[Metric]:
+    default = "neg_mean_squared_error" if not classes else "neg_log_loss" if has_probabilities else "accuracy"
+    metrics = []
+    for name, scorer in (scorers or {default: default}).items():
+        if implied_task(scorer) == ("regression" if classes else "classification"):
+            task = "classification" if classes else "regression"
+            raise ValueError(f"The metric {scorer!r} does not fit a {task} task. Change scoring, or set task.")
+        if scorer in ("neg_log_loss", "neg_brier_score") and not has_probabilities:
+            raise ValueError(f"The metric {scorer!r} needs an estimator with predict_proba. Change either one.")
+        if len(classes) > 2 and scorer in ("f1", "roc_auc", "precision", "recall"):
+            other = "roc_auc_ovr" if scorer == "roc_auc" else f"{scorer}_macro"
+            raise ValueError(f"The metric {scorer!r} is for two classes, and there are {len(classes)}. Use {other!r}.")
+        metrics.append(Metric(name, _formula(scorer, classes)))
+    return metrics
+
+
+def _formula(scorer: Any, classes: list[Any]) -> Formula:
+    if not isinstance(scorer, str):
+        return _through_scorer(scorer, np.array(classes) if classes else None)
+    if not classes:
+        return _REGRESSION.get(scorer) or _through_scorer(get_scorer(scorer), None)
+    # As in scikit-learn, the positive class is the label 1; failing that, the last.
+    positive = classes.index(1) if 1 in classes else len(classes) - 1
+    if scorer == "f1":
+        return lambda rows, draws: _f1(rows, draws, positive)
+    if scorer == "roc_auc":
+        return _auc
+    numbered = np.arange(len(classes)) + (len(classes) == 2 and positive == 0)
+    return _CLASSIFICATION.get(scorer) or _through_scorer(get_scorer(scorer), numbered)

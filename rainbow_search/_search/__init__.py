@@ -1,0 +1,1 @@
+"""Decides which plans to score and which one wins."""

@@ -1,0 +1,68 @@
+"""How much better the winner will be on new rows, allowing for its having been picked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from rainbow_search._scoring.plans import Plan
+from rainbow_search._search.search import Search
+
+
+@dataclass(frozen=True)
+class Gain:
+    """An estimate with its 95% interval, positive if the winner is better.
+
+    For a loss it is a share of the other plan's loss, and otherwise a difference in the metric.
+    """
+
+    estimate: float
+    low: float
+    high: float
+    is_relative: bool
+
+
+def evidence_folds(search: Search) -> tuple[int, ...]:
+    scored = search.scorer.scored_folds(search.best, search.scorer.one_hot)
+    return tuple(fold for fold in search.clean_folds if fold in scored)
+
+
+def gain_over(search: Search, other: Plan) -> Gain:
+    scorer, folds = search.scorer, evidence_folds(search)
+    theirs = scorer.replicates(other, folds)
+    is_relative = scorer.rules.metrics[0].name.startswith("neg_") and theirs[0] < 0
+    if search.best == other:
+        return Gain(0.0, 0.0, 0.0, is_relative)
+    gaps = scorer.replicates(search.best, folds) - theirs - _optimism(search, folds)
+    scale = -theirs[0] if is_relative else 1.0
+    if is_relative:
+        gaps = np.where(theirs < 0, gaps / np.where(theirs < 0, -theirs, 1), gaps[0] / scale)
+    error = np.hypot(gaps[1:].std(), _refit_error(search, other, folds) / scale)
+    units = len(np.unique(np.concatenate([scorer.folds[fold].blocks for fold in folds])))
+    reach = stats.t.ppf(0.975, max(units - 1, 1)) * error
+    return Gain(float(gaps[0]), float(gaps[0] - reach), float(gaps[0] + reach), is_relative)
+
+
+def _optimism(search: Search, folds: tuple[int, ...]) -> float:
+    """By how much the winner's score flatters it.
+
+    Adding a bootstrap draw's noise to the scores, and subtracting it, gives two independent
+    versions of them. Picking the best on one and reading it on the other is free of selection.
+    """
+    scorer = search.scorer
+    finalists = [plan for plan in search.candidates if set(folds) <= set(scorer.scored_folds(plan))]
+    replicates = np.array([scorer.replicates(p, folds) for p in finalists if p != scorer.one_hot or p == search.best])
+    scores, noise = replicates[:, :1], replicates[:, 1:] - replicates[:, :1]
+    picked = (scores + noise).argmax(axis=0)
+    honest = (scores - noise + noise.mean(axis=1, keepdims=True))[picked, np.arange(len(picked))].mean()
+    return max(float(scorer.replicates(search.best, folds)[0] - honest), 0.0)
+
+
+def _refit_error(search: Search, other: Plan, folds: tuple[int, ...]) -> float:
+    """The spread between folds that their held-out rows don't explain: another model would gain more or less."""
+    if len(folds) < 2:
+        return 0.0
+    gaps = np.array([search.scorer.difference(search.best, other, [fold]) for fold in folds])
+    return float(np.sqrt(max(gaps[:, 0].var(ddof=1) - (gaps[:, 1] ** 2).mean(), 0.0)))

@@ -1,0 +1,250 @@
+"""The search: a sequence of races, each of which may replace the best plan so far."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rainbow_search._scoring.plans import OneHot, Order, Plan, RankHot, arranged, first_features, replaced
+from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._search.arena import TrialArena, trial_scorer
+from rainbow_search._search.race import beats, race, stages
+from rainbow_search._search.screening import columns_by_importance, promising_pairs
+from rainbow_search.strategies import Declared, Frequency, Natural, Strategy, TargetMean
+from rainbow_search.strategies._base import Tuner
+
+# How many standard errors a challenger must win by.
+_SLIGHTLY = 0.5
+_CLEARLY = 2.0
+
+_FEW_LEVELS = 32  # one-hot is emitted up to this many
+_TUNED_COLUMNS = 3
+_SINGLY_TRIED_COLUMNS = 8
+_TRIALS_WARM = 3
+_TRIALS_COLD = 60
+
+
+@dataclass(frozen=True)
+class Options:
+    strategies: Sequence[Strategy]
+    declared: Mapping[int, Sequence[Strategy]]
+    max_orders: int = 1
+    max_pairs: int = 0
+    output: str = "auto"
+    n_trials: int | None = None
+
+
+class Candidate(NamedTuple):
+    strategy: str
+    description: str
+
+
+class Search:
+    """After ``run``: the ``best`` plan, all ``candidates``, and the ``clean_folds`` that can vouch for the best."""
+
+    def __init__(self, scorer: Scorer, options: Options) -> None:
+        self.scorer, self.options = scorer, options
+        self.candidates: dict[Plan, Candidate] = {scorer.one_hot: Candidate("one_hot", "one-hot")}
+        self.best: Plan = ()
+        self.clean_folds = scorer.all_folds
+        self._sample = scorer.folds[-1].learner.whole
+        self._sizes = [len(levels) for levels in scorer.dataset.levels]
+        self._is_contest = len(options.strategies) > 1
+        self._form = RankHot if options.output == "rank_hot" else Order
+        self._tuners = [strategy for strategy in options.strategies if isinstance(strategy, Tuner)]
+
+    def run(self) -> None:
+        steps = [
+            ("orders", 0.4, self._choose_orders),
+            ("one-hot", 0.55, lambda: self.scorer.run([self.scorer.one_hot, self.best], self.scorer.all_folds)),
+            ("declared orders", 0.57, self._try_declared),
+            ("output forms", 0.62, self._try_forms),
+            ("further orders", 0.75, self._add_orders),
+            ("pairs", 0.85, self._add_pairs),
+            ("trials", 0.95, self._tune),
+        ]
+        for name, share, step in steps:
+            if not self.best or self.scorer.rules.budget.allows_more():
+                self.scorer.rules.budget.enter(name, share)
+                step()
+        # However short the time, there is a comparison with one-hot to report.
+        self.scorer.run([self.scorer.one_hot, self.best], stages(self.scorer)[0], required=True)
+
+    def _feature(self, column: int, recipe: Strategy) -> Order:
+        return (self._form if self._sizes[column] > 1 else Order)(column, recipe)
+
+    def _with_recipes(self, recipes: Mapping[int, Strategy]) -> Plan:
+        """The best plan with other first orders. Before there is one, the other columns get their natural order."""
+        if not self.best:
+            return tuple(self._feature(c, recipes.get(c, Natural())) for c in range(len(self._sizes)))
+        old = first_features(self.best)
+        forms = {column: RankHot if isinstance(old[column], RankHot) else Order for column in recipes}
+        return replaced(self.best, {column: forms[column](column, recipe) for column, recipe in recipes.items()})
+
+    def _enter(self, plan: Plan, strategy: str | None, change: str) -> Plan:
+        """Name a plan: the best one so far with a change, due to a strategy or to none."""
+        base = self.candidates[self.best] if self.best else Candidate("", "")
+        description = f"{base.description}; {change}" if self.best else change
+        self.candidates.setdefault(plan, Candidate(strategy or base.strategy, description))
+        return plan
+
+    def _challenge(self, plans: Sequence[Plan], margin: float) -> bool:
+        previous, self.best = self.best, race(self.scorer, self.best, plans, margin)
+        return self.best != previous
+
+    def _names(self, columns: Sequence[int]) -> str:
+        return ", ".join(str(self._sample.name(c)) for c in columns) if len(columns) <= 3 else f"{len(columns)} columns"
+
+    def _by_importance(self, columns: Sequence[int]) -> list[int]:
+        return [column for column in columns_by_importance(self._sample) if column in columns]
+
+    def _choose_orders(self) -> None:
+        """Race the recipes, each applied to every column. A choice per column mostly fits noise."""
+        plans = []
+        for strategy in self.options.strategies:
+            if isinstance(strategy, Declared):
+                continue
+            for recipe in (strategy._rival_recipes if self._is_contest else strategy.recipes)(self._sample):
+                plan = self._with_recipes(dict.fromkeys(range(len(self._sizes)), recipe))
+                plans.append(self._enter(plan, strategy.name, recipe._label))
+        if not plans and any(isinstance(strategy, Declared) for strategy in self.options.strategies):
+            plans = [self._enter(plan, "declared", label) for plan, label in self._declared_plans()]
+        if not plans:
+            return self._start_cold(self._tuners.pop(0))
+        self.best, *rivals = self._distinct(plans)
+        self._challenge(rivals, _SLIGHTLY)
+        return None
+
+    def _distinct(self, plans: list[Plan]) -> list[Plan]:
+        """Drop plans that are bound to give the judge the same columns as an earlier one."""
+        learner, kept = self.scorer.folds[-1].learner, {}
+        for plan in plans:
+            if kept and not self.scorer.rules.budget.allows_more():
+                break
+            strategy = self.candidates[plan].strategy
+            kept.setdefault((strategy, *(learner.signature(feature) for feature in plan)), plan)
+        return list(kept.values())
+
+    def _declared_plans(self) -> list[tuple[Plan, str]]:
+        """Every column's first declared order together, then the second ones, and so on."""
+        declared, plans = self.options.declared, []
+        for n in range(max(map(len, declared.values()), default=0)):
+            recipes = {c: orders[min(n, len(orders) - 1)] for c, orders in declared.items()}
+            plans.append((self._with_recipes(recipes), f"declared order {n + 1} for {self._names(list(recipes))}"))
+        return plans
+
+    def _try_declared(self) -> None:
+        declared = self.options.declared
+        if self._is_contest or not isinstance(self.options.strategies[0], Declared):
+            self._challenge([self._enter(plan, "declared", label) for plan, label in self._declared_plans()], 0.0)
+        if len(declared) > 1:
+            for column in self._by_importance(list(declared))[:_TUNED_COLUMNS]:
+                changes = {
+                    f"{recipe._label} for {self._names([column])}": {column: recipe} for recipe in declared[column]
+                }
+                plans = [self._enter(self._with_recipes(new), "declared", label) for label, new in changes.items()]
+                self._challenge(plans, _SLIGHTLY)
+
+    def _try_forms(self) -> None:
+        """Let one-hot, and for a linear judge rank-hot, stand in for the position."""
+        orders = {c: f for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2}
+        few = [column for column in orders if self._sizes[column] <= min(_FEW_LEVELS, self.scorer.folds[0].dense_cap)]
+        if self.options.output == "rank_hot":
+            plan = replaced(self.best, {c: Order(c, f.recipe) for c, f in orders.items()})
+            self.scorer.run([self._enter(plan, None, "as rank index")], self.scorer.all_folds)
+        elif self.options.output == "auto" and self.scorer.rules.judge.is_linear:
+            self._choose_linear_forms(orders)
+        elif self.options.output == "auto" and self._is_contest and few:
+            plan = replaced(self.best, {column: OneHot(column) for column in few})
+            self._challenge([self._enter(plan, "one_hot", f"one-hot for {self._names(few)}")], _CLEARLY)
+
+    def _choose_linear_forms(self, orders: dict[int, Order]) -> None:
+        """For all columns at once, and then one by one for those that matter most."""
+        singles = [[column] for column in self._by_importance(list(orders))[:_SINGLY_TRIED_COLUMNS]]
+        for columns in [list(orders)] * (len(orders) > 1) + singles:
+            forms: dict[str, dict[int, Order | OneHot]] = {
+                "rank index": {c: orders[c] for c in columns},
+                "rank-hot": {c: RankHot(c, orders[c].recipe) for c in columns},
+                "one-hot": {c: OneHot(c) for c in columns if self._sizes[c] <= self.scorer.folds[0].dense_cap},
+            }
+            plans = [
+                self._enter(
+                    replaced(self.best, new),
+                    "one_hot" if form == "one-hot" else None,
+                    f"{form} for {self._names(list(new))}",
+                )
+                for form, new in forms.items()
+            ]
+            self._challenge(plans, _SLIGHTLY)
+
+    def _further_recipes(self) -> list[Strategy]:
+        """What most often adds to a first order comes first."""
+        recipes = [
+            recipe
+            for strategy in self.options.strategies
+            if not isinstance(strategy, Declared)
+            for recipe in strategy._further_recipes(self._sample)
+        ]
+        first = {TargetMean(_axis=1): 0, Natural(): 1, TargetMean(): 2, Frequency(): 4}
+        return sorted(recipes, key=lambda recipe: first.get(recipe, 3 if recipe.uses_target else 5))
+
+    def _add_orders(self) -> None:
+        room = self.options.max_orders - 1
+        firsts = {c: f for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2}
+        used = {feature.recipe for feature in firsts.values()}
+        recipes = [recipe for recipe in self._further_recipes() if {recipe} != used]
+        if not (room and firsts and recipes):
+            return
+        bundles = [recipes[:room], recipes[-room:], *([recipe] for recipe in recipes)]
+        plans = []
+        for bundle in bundles:
+            extra = [Order(c, recipe) for recipe in bundle for c, first in firsts.items() if recipe != first.recipe]
+            change = "plus " + ", ".join(recipe._label for recipe in bundle)
+            plans.append(self._enter(arranged((*self.best, *extra)), None, change))
+        self._challenge(plans, 0.0)
+
+    def _add_pairs(self) -> None:
+        if not self.options.max_pairs:
+            return
+        pairs = promising_pairs(self.scorer.folds[-1], self.best, self.options.max_pairs)
+        plans = []
+        for count in sorted({len(pairs), min(1, len(pairs))} - {0}, reverse=True):
+            names = [f"{self._sample.name(pair.column)} x {self._sample.name(pair.other)}" for pair in pairs[:count]]
+            plans.append(self._enter((*self.best, *pairs[:count]), None, "plus " + ", ".join(names)))
+        # The screening saw every row but those that the last fold holds out, so they must agree.
+        last = self.scorer.all_folds[-1:]
+        finished = self.scorer.run([self.best, *plans], last)
+        if self._challenge(
+            [p for p in plans if p in finished and beats(self.scorer, p, self.best, last, 0.0)], _SLIGHTLY
+        ):
+            self.clean_folds = last
+
+    def _trials(self, tuner: Tuner, scorer: Scorer, columns: Sequence[int]) -> Plan:
+        n_trials = tuner.n_trials or self.options.n_trials or (_TRIALS_WARM if self._has_recipes() else _TRIALS_COLD)
+        recipes = tuner._tune(TrialArena(scorer, self.best or None, self._with_recipes, columns, n_trials))
+        return self._enter(self._with_recipes(recipes), tuner.name, f"{tuner.name} for {self._names(list(recipes))}")
+
+    def _has_recipes(self) -> bool:
+        return not all(isinstance(strategy, Tuner) for strategy in self.options.strategies)
+
+    def _start_cold(self, tuner: Tuner) -> None:
+        scorer = trial_scorer(self.scorer, is_cold=True)
+        if scorer is None:
+            raise ValueError(f"There are too few rows or groups for {tuner.name} trials. Use another strategy.")
+        self.best = self._trials(tuner, scorer, range(len(self._sizes)))
+        self.clean_folds = self.scorer.all_folds[-1:]
+
+    def _tune(self) -> None:
+        """A trial's winner must win again, and clearly, on rows that no trial saw."""
+        orders = [c for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2]
+        if not self._tuners or not orders or (self.options.n_trials == 0 and not any(t.n_trials for t in self._tuners)):
+            return
+        scorer, last = trial_scorer(self.scorer, is_cold=False), self.scorer.all_folds[-1:]
+        for tuner in self._tuners:
+            if scorer is None or not self.scorer.rules.budget.allows_more():
+                return
+            plan = self._trials(tuner, scorer, self._by_importance(orders)[:_TUNED_COLUMNS])
+            finished = self.scorer.run([self.best, plan], last)
+            if len(finished) == 2 and beats(self.scorer, plan, self.best, last, _CLEARLY):
+                self.best, self.clean_folds = plan, last

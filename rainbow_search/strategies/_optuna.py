@@ -1,0 +1,195 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rainbow_search._input.sample import Sample
+from rainbow_search.strategies._base import Arena, Precision, Strategy, Tuner, checked_scores
+from rainbow_search.strategies._frequency import Frequency
+from rainbow_search.strategies._natural import Natural
+from rainbow_search.strategies._target_mean import TargetMean
+
+# A sampler's cost grows with the number of keys, so past this many, levels share them.
+_OWN_KEYS = 24
+_SHARED_KEYS = 8
+_MIXED_IN: tuple[Strategy, ...] = (TargetMean(), Frequency(), Natural())
+
+
+@dataclass(frozen=True)
+class OptunaSearch(Tuner):
+    """Search permutations with Optuna, by a random key per level.
+
+    After other strategies, the keys shift the levels of the best order so far, and further keys
+    mix other orders into it. Alone, it starts cold and the keys are the order.
+
+    Parameters
+    ----------
+    n_trials : int, optional
+        Overrides the search's ``n_trials``. Trials that ``storage`` already holds count toward it.
+    sampler : optuna.samplers.BaseSampler, optional
+        By default TPE, seeded from the search's ``random_state``.
+    storage : str or optuna.storages.BaseStorage, optional
+        With one, and a fixed ``random_state``, an interrupted search resumes.
+    study_name : str, optional
+        By default a name derived from the data, so that several fits can share a storage.
+    """
+
+    n_trials: int | None = None
+    sampler: Any = None
+    storage: Any = None
+    study_name: str | None = None
+    name = "optuna"
+
+    def _tune(self, arena: Arena) -> dict[int, Strategy]:
+        space = _KeySpace(arena)
+        with _quiet_optuna() as optuna:
+            study, states = self._open_study(optuna, arena), optuna.trial.TrialState
+            history = [(trial.value, trial.params) for trial in study.get_trials(states=[states.COMPLETE])]
+            while len(history) < arena.n_trials:
+                study.enqueue_trial(space.fixed_keys(_best_keys(history), len(history)))
+                trial = study.ask()
+                keys = {name: trial.suggest_float(name, -1, 1) for name in space.names}
+                losses = []
+                try:
+                    losses = arena.losses([space.recipes(keys)])
+                finally:  # also on an interrupt, so that no trial stays running in the storage
+                    study.tell(trial, *losses, state=None if losses else states.FAIL)
+                if not losses:
+                    break
+                history.append((losses[0], keys))
+        # A warm start's first trial is the incumbent itself.
+        return space.recipes(_best_keys(history[space.is_warm :]) or dict.fromkeys(space.names, 0.0))
+
+    def _open_study(self, optuna: Any, arena: Arena) -> Any:
+        fingerprint = arena.fingerprint()
+        study = optuna.create_study(
+            study_name=self.study_name or f"rainbow-search-{fingerprint}", storage=self.storage, load_if_exists=True
+        )
+        if study.user_attrs.get("fingerprint", None if study.trials else fingerprint) != fingerprint:
+            raise ValueError(
+                f"The Optuna study {study.study_name!r} was run on other data, folds or settings. Resume it with the "
+                "same table and the same integer random_state, or choose another study_name."
+            )
+        study.set_user_attr("fingerprint", fingerprint)
+        # A sampler with its old seed would replay the first trials.
+        study.sampler = self.sampler or optuna.samplers.TPESampler(
+            seed=(arena.seed + len(study.trials)) % 2**32, multivariate=False
+        )
+        if self.sampler and study.trials:
+            study.sampler.reseed_rng()
+        return study
+
+
+def _best_keys(history: list[tuple[float, dict[str, float]]]) -> dict[str, float] | None:
+    """Of equals the latest, so that the search can drift across a plateau."""
+    return min(reversed(history), key=lambda trial: trial[0])[1] if history else None
+
+
+@contextmanager
+def _quiet_optuna() -> Iterator[Any]:
+    import optuna
+
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        yield optuna
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+class _KeySpace:
+    """The keys of one search, and the recipes that they stand for."""
+
+    def __init__(self, arena: Arena) -> None:
+        self._arena = arena
+        self.is_warm = arena.incumbent is not None
+        self._blocks = {column: _blocks(arena.sample.counts(column)) for column in arena.columns}
+        self._names = {
+            column: [f"column {column}, key {block}" for block in range(blocks.max() + 1)]
+            for column, blocks in self._blocks.items()
+        }
+        self._mix_names = {
+            column: [f"column {column}, {recipe.name}" for recipe in _MIXED_IN if self.is_warm]
+            for column in arena.columns
+        }
+        self.names = [name for column in arena.columns for name in self._names[column] + self._mix_names[column]]
+
+    def fixed_keys(self, best: dict[str, float] | None, number: int) -> dict[str, float]:
+        """The keys that a trial keeps from the best one. The sampler draws the rest.
+
+        Moving a few keys at a time climbs much faster than drawing all of them again.
+        """
+        if best is None:
+            return dict.fromkeys(self.names, 0.0) if self.is_warm else {}
+        if not self.is_warm and number < self._arena.n_trials // 10:
+            return {}
+        rng = np.random.default_rng([self._arena.seed, number])
+        mixes = [name for names in self._mix_names.values() for name in names]
+        pool = mixes if mixes and number % 2 else self.names
+        free = set(rng.choice(pool, min(len(pool), 1 + number % 3 // 2 + len(pool) // 40), replace=False))
+        return {name: key for name, key in best.items() if name not in free}
+
+    def recipes(self, keys: dict[str, float]) -> dict[int, Strategy]:
+        recipes: dict[int, Strategy] = {}
+        for column, blocks in self._blocks.items():
+            own, mix = (tuple(keys[name] for name in names[column]) for names in (self._names, self._mix_names))
+            if self._arena.incumbent is None:
+                recipes[column] = _KeyOrder(blocks, own)
+            elif any(own + mix):
+                recipes[column] = _ShiftedOrder(blocks, own, self._arena.incumbent[column], mix)
+        return recipes
+
+
+def _blocks(counts: np.ndarray) -> np.ndarray:
+    """Each level's key: its own for the commonest levels, and one shared with its neighbours for the rest."""
+    if len(counts) <= _OWN_KEYS + _SHARED_KEYS:
+        return np.arange(len(counts))
+    blocks = _OWN_KEYS + np.arange(len(counts)) * _SHARED_KEYS // len(counts)
+    blocks[np.argsort(-counts, kind="stable")[:_OWN_KEYS]] = np.arange(_OWN_KEYS)
+    return blocks
+
+
+@dataclass(frozen=True)
+class _KeyOrder(Strategy):
+    blocks: np.ndarray = field(compare=False)  # one array per column and search
+    keys: tuple[float, ...]
+    name = "optuna"
+    uses_target = False
+
+    def scores(self, sample: Sample, column: int) -> np.ndarray:
+        return np.array(self.keys)[self.blocks]
+
+
+@dataclass(frozen=True)
+class _ShiftedOrder(_KeyOrder):
+    """A recipe that is learnt in each fold, moved by keys in units of its own spread."""
+
+    base: Strategy
+    mix: tuple[float, ...]
+    uses_target = True
+
+    def scores(self, sample: Sample, column: int) -> np.ndarray:
+        shift = super().scores(sample, column)
+        for recipe, weight in zip(_MIXED_IN, self.mix, strict=True):
+            if weight:
+                scores = checked_scores(recipe, sample if recipe.uses_target else sample._whole or sample, column)
+                shift = shift + weight * (scores[:-1] - scores[-1]) / _spread(recipe, sample, column)
+        return checked_scores(self.base, sample, column)[:-1] + shift * _spread(self.base, sample, column)
+
+    def _precision(self, sample: Sample, column: int) -> Precision:
+        return self.base._precision(sample, column)
+
+
+def _spread(recipe: Strategy, sample: Sample, column: int) -> float:
+    """The standard deviation of a recipe's scores over rows, on one scale for all cross-fitting folds."""
+    whole = sample._whole or sample
+
+    def compute() -> float:
+        scores = checked_scores(recipe, whole, column)
+        return float(np.sqrt(np.average((scores[:-1] - scores[-1]) ** 2, weights=whole.counts(column)))) or 1.0
+
+    return whole.cached(("spread", recipe, column), compute)

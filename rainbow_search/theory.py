@@ -1,0 +1,72 @@
+"""How many splits a tree needs to separate groups of levels.
+
+A column's levels fall into groups that act alike. A Rainbow needs a split between every two
+neighbours from different groups. One-hot peels off a level at a time until the rest are one group.
+"""
+
+from __future__ import annotations
+
+import numbers
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from itertools import groupby
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+__all__ = ["ByEncoding", "Extremes", "simulate", "split_counts", "splits_for_order"]
+
+T = TypeVar("T")
+
+
+class Extremes(NamedTuple):
+    """Split counts over all orders of the levels."""
+
+    best: int
+    average: float
+    worst: int
+
+
+class ByEncoding(NamedTuple, Generic[T]):
+    """A result for each of the two encodings."""
+
+    rainbow: T
+    one_hot: T
+
+
+def _checked(sizes: Iterable[int]) -> list[int]:
+    sizes = list(sizes)
+    if len(sizes) < 2 or not all(isinstance(size, numbers.Integral) and size >= 1 for size in sizes):
+        raise ValueError(f"sizes must give two or more groups a whole, positive number of levels each; got {sizes}.")
+    return [int(size) for size in sizes]
+
+
+def split_counts(sizes: Iterable[int]) -> ByEncoding[Extremes]:
+    """The best, average and worst split counts for groups with these numbers of levels."""
+    sizes = _checked(sizes)
+    levels, largest = sum(sizes), max(sizes)
+    changes = levels - 1 - sum(size * (size - 1) for size in sizes) / levels
+    # The last run's expected length. C(G, j) / C(K, j) sums over j >= 1 to G / (K - G + 1).
+    last_run = sum(count * size / (levels - size + 1) for size, count in Counter(sizes).items())
+    return ByEncoding(
+        Extremes(len(sizes) - 1, changes, min(levels - 1, 2 * (levels - largest))),
+        Extremes(levels - largest, levels - last_run, levels - 1),
+    )
+
+
+def splits_for_order(groups: Iterable[Hashable]) -> ByEncoding[int]:
+    """The split counts for one order, given as each level's group. One-hot peels the levels off in that order."""
+    runs = [sum(1 for _ in run) for _, run in groupby(groups)]
+    if not runs:
+        raise ValueError("groups is empty. Give each level's group, in the order of the levels.")
+    return ByEncoding(len(runs) - 1, sum(runs) - runs[-1])
+
+
+def simulate(sizes: Iterable[int], n_orders: int = 1000, random_state: int | None = None) -> ByEncoding[np.ndarray]:
+    """The split counts of ``n_orders`` random orders."""
+    sizes = _checked(sizes)
+    if n_orders < 1:
+        raise ValueError(f"n_orders must be at least 1; got {n_orders}.")
+    rng, groups = np.random.default_rng(random_state), np.repeat(np.arange(len(sizes)), sizes)
+    counts = np.array([splits_for_order(rng.permutation(groups).tolist()) for _ in range(n_orders)])
+    return ByEncoding(counts[:, 0], counts[:, 1])
