@@ -1,0 +1,1 @@
+"""The rainbow-search command. docs/command-line.md describes it."""

@@ -1,0 +1,128 @@
+"""The commands and their options."""
+
+from __future__ import annotations
+
+import io
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from rainbow_search._encoding.sql import DIALECTS
+from rainbow_search._input.target import TASKS
+
+PROGRAM = "rainbow-search"
+_TABLE = "a CSV, TSV or Parquet file"
+_ENCODER = "a file that fit --encoder or RainbowEncoder.save wrote"
+
+
+class UsageError(ValueError):
+    """The command line itself is wrong."""
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings, allow_abbrev=False)  # or a new option could break a script
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See {self.prog} --help.")
+
+
+def make_parser() -> ArgumentParser:
+    parser = _Parser(prog=PROGRAM, description="Encode each categorical column of a table as one number.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose)
+
+    fit = command("fit", "Search the best orders, and print the report.")
+    fit.add_argument("table", type=Path, metavar="TABLE", help=_TABLE)
+    _add_roles(fit.add_argument_group("columns").add_argument)
+    _add_fit_outputs(fit.add_argument_group("output").add_argument)
+    _add_search(fit.add_argument_group("search").add_argument)
+    _add_reading(fit.add_argument_group("reading").add_argument)
+
+    transform = command("transform", "Apply a saved encoder to new rows.")
+    transform.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
+    transform.add_argument("table", type=Path, metavar="TABLE", help=_TABLE)
+    transform.add_argument(
+        "--output", type=Path, metavar="FILE", help="a .csv, .tsv or .parquet file (default: CSV on standard output)"
+    )
+    _add_reading(transform.add_argument_group("reading").add_argument)
+
+    sql = command("sql", "Print a saved encoder as a SELECT statement.")
+    sql.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
+    sql.add_argument("--table", required=True, metavar="NAME", help="the table to select from: name or schema.name")
+    sql.add_argument("--dialect", choices=DIALECTS, default="duckdb", help="default: duckdb")
+    return parser
+
+
+def _add_roles(add: Callable[..., Any]) -> None:
+    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("--columns", **_several("COLUMN"), help="the columns to encode (default: text and boolean columns)")
+    add("--drop", **_several("COLUMN"), help="columns to leave out, such as IDs and leaks")
+    add("--groups", metavar="COLUMN", help="rows with the same value here stay in one fold")
+    add("--weights", metavar="COLUMN", help="the rows' weights")
+
+
+def _add_fit_outputs(add: Callable[..., Any]) -> None:
+    add("--encoder", type=Path, metavar="FILE", help="write the encoder, as JSON")
+    add("--report", type=Path, metavar="FILE", help="write the report, as HTML")
+    add("--output", type=Path, metavar="FILE", help="write the cross-fitted table: .csv, .tsv or .parquet")
+    add("--quiet", action="store_true", help="print only warnings and errors")
+
+
+def _add_search(add: Callable[..., Any]) -> None:
+    add("--task", choices=TASKS, default="auto", help="default: auto")
+    add("--strategies", **_several("NAME"), help="such as residual or target_mean (default: all)")
+    add("--scoring", metavar="NAME", help="a scikit-learn scorer (default: log loss or squared error)")
+    add("--cv", type=_at_least(2), default=3, metavar="N", help="the number of folds (default: 3)")
+    add("--max-orders", type=_at_least(1), default=1, metavar="N", help="the most orders per column (default: 1)")
+    add("--max-pairs", type=_at_least(0), default=0, metavar="N", help="the most columns for pairs (default: 0)")
+    add(
+        "--form",
+        choices=("auto", "order", "rank_hot"),
+        default="auto",
+        help="auto (default) may keep one-hot where it is clearly better; rank_hot is for linear models",
+    )
+    add("--n-trials", type=_at_least(0), metavar="N", help="trials for each of the random and optuna strategies")
+    add("--max-seconds", type=_at_least(0, float), metavar="S", help="start no further candidate after this long")
+    add("--n-jobs", type=int, metavar="N", help="threads; -1 for all cores")
+    add("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
+
+
+def _add_reading(add: Callable[..., Any]) -> None:
+    add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252, latin-1 or utf-16 (default: utf-8)")
+    add("--separator", type=_separator, metavar="CHAR", help="such as ';' or tab (default: detected)")
+    add("--decimal", choices=(".", ","), default=".", metavar="MARK", help="'.' (default) or ','")
+    add("--missing", action="append", default=[], metavar="TEXT", help="text that means missing; may be repeated")
+    add("--header", action=BooleanOptionalAction, help="whether the first row holds names (default: detected)")
+    add("--skip-rows", type=_at_least(0), default=0, metavar="N", help="lines to skip above the table")
+
+
+def _several(metavar: str) -> dict[str, Any]:
+    return {"nargs": "+", "action": "extend", "default": [], "metavar": metavar}
+
+
+def _at_least(least: int, convert: Callable[[str], float] = int) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not convert(text) >= least:
+            raise ArgumentTypeError(f"must be at least {least}, not {text}")
+        return convert(text)
+
+    return number
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise ArgumentTypeError(f"{name!r} is no text encoding; try cp1252, latin-1 or utf-16") from None
+    return name
+
+
+def _separator(text: str) -> str:
+    separator = "\t" if text in ("tab", r"\t") else text
+    if len(separator) != 1 or separator in '"\r\n':
+        raise ArgumentTypeError(f"must be one character, such as ';', or the word tab; not {text!r}")
+    return separator

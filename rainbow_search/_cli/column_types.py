@@ -1,0 +1,169 @@
+"""The types of a training file's columns, decided from all their values.
+
+They follow DuckDB's where they can, so that the exported SQL matches the same file loaded there.
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+import unicodedata
+import warnings
+from dataclasses import replace
+from itertools import takewhile
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rainbow_search._cli.cells import TRUTH, Spelling, is_usual_marker, iso_moment
+from rainbow_search._input.levels import listing
+
+_FORMATTED_NUMBER = re.compile(r"[(+−-]?[$€£¥]?\s?-?\d[\d.,'’\s]*[%$€£)-]?")
+_FEW_NUMBERS = 10  # up to here, numbers among words are levels such as 1, 2, "3+"
+
+
+def is_temporal(detected: str) -> bool:
+    return detected.startswith(("DATE", "TIME"))
+
+
+def as_feature(name: str, text: pa.Array, detected: str, spelling: Spelling, is_named: bool) -> pa.Array:
+    """``is_named`` says that the user asked for this column to be encoded, whatever it looks like."""
+    if (moments := _as_moments(text)) is not None:
+        return moments
+    if is_temporal(detected):
+        return text
+    if _has_codes(text):
+        return text
+    if (numbers := _as_numbers(name, text, spelling, exact=is_named)) is not None:
+        return numbers
+    words = pc.utf8_lower(text)
+    if set(pc.unique(words).to_pylist()) <= {*TRUTH, None}:
+        return pa.array(list(TRUTH.values())).take(pc.index_in(words, pa.array(list(TRUTH), words.type)))
+    if not is_named and (doubt := _doubt(name, text, spelling)):
+        problem, is_certain = doubt
+        if is_certain:
+            raise ValueError(f"{problem} If it is a category, name it in --columns; to leave it out, in --drop.")
+        warnings.warn(f"{problem} It is read as text.", stacklevel=2)
+    return text
+
+
+def as_target(name: str, text: pa.Array, spelling: Spelling, task: str) -> pa.Array:
+    if task == "regression":
+        return as_quantity(name, text, spelling)
+    if _has_codes(text):
+        return text
+    if (numbers := _as_numbers(name, text, spelling)) is not None:
+        return numbers
+    if task == "auto" and (doubt := _doubt(name, text, spelling)):
+        raise ValueError(f"{doubt[0]} If these are classes, pass --task classification.")
+    return text
+
+
+def as_quantity(name: str, text: pa.Array, spelling: Spelling) -> pa.Array:
+    """A column that has to be numbers."""
+    if (numbers := _as_numbers(name, text, spelling)) is not None:
+        return numbers
+    if doubt := _doubt(name, text, spelling):
+        raise ValueError(doubt[0])
+    strays = [value for value in _distinct(text) if not spelling.is_number(value)]
+    raise ValueError(f"Column {name!r} must hold numbers, but has {listing(strays, 3)}. Correct them, or pick another.")
+
+
+def warn_of_twins(name: str, text: pa.Array) -> None:
+    """Levels that look alike stay apart, as they do in Python and SQL, so the user should know."""
+    first_spelling: dict[str, str] = {}
+    for level in pc.unique(text).drop_null().to_pylist():
+        twin = first_spelling.setdefault(unicodedata.normalize("NFKC", level).strip().casefold(), level)
+        if twin != level:
+            warnings.warn(
+                f"Column {name!r} has levels that differ only in spaces, case or Unicode form, such as {twin!a} and "
+                f"{level!a}. They count as different levels; respell them if they are one.",
+                stacklevel=2,
+            )
+            return
+
+
+def _trimmed(text: pa.Array) -> pa.Array:
+    trimmed = pc.utf8_trim_whitespace(text)
+    return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+
+
+def _distinct(text: pa.Array) -> list[str]:
+    return pc.unique(_trimmed(text)).drop_null().to_pylist()
+
+
+def _has_codes(text: pa.Array) -> bool:
+    """A leading zero, as in 007, says that the digits are a name and not an amount."""
+    return bool(pc.any(pc.match_substring_regex(text, r"^\s*0[0-9]")).as_py())
+
+
+def _as_numbers(name: str, text: pa.Array, spelling: Spelling, exact: bool = False) -> pa.Array | None:
+    """None unless every value is a number. With ``exact``, also None for integers that a float would merge."""
+    trimmed = _trimmed(text)
+    if not pc.all(pc.match_substring_regex(trimmed, spelling.number_pattern), min_count=0).as_py():
+        return None
+    plain = pc.utf8_ltrim(pc.replace_substring(trimmed, spelling.decimal, "."), "+")
+    if not pc.all(pc.match_substring_regex(plain, r"^-?[0-9]+$")).as_py():
+        _warn_of_thousands(name, trimmed, spelling)
+        return plain.cast(pa.float64())
+    try:
+        return plain.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None if exact else plain.cast(pa.float64())
+
+
+def _warn_of_thousands(name: str, numbers: pa.Array, spelling: Spelling) -> None:
+    """59 beside 1.787 and 4.790, and never 0.5 or 1.25: the mark probably groups thousands."""
+    marked = pc.match_substring(numbers, spelling.decimal)
+    grouped = pc.match_substring_regex(numbers, r"^-?([0-9]{1,3}|[1-9][0-9]{0,2}[.,][0-9]{3})$")
+    if pc.all(grouped).as_py() and not pc.all(marked).as_py():
+        example = numbers.filter(marked)[0].as_py()
+        warnings.warn(
+            f"Column {name!r} has numbers such as {example!r}, read as decimals. If {spelling.decimal!r} separates "
+            "thousands there, save the file without that separator.",
+            stacklevel=2,
+        )
+
+
+def _as_moments(text: pa.Array) -> pa.Array | None:
+    """None unless every value is a date, or every value a time, in ISO form."""
+    trimmed = _trimmed(text)
+    distinct = pc.unique(trimmed).drop_null()
+    moments = list(takewhile(lambda moment: moment is not None, (iso_moment(value.as_py()) for value in distinct)))
+    if len(moments) < len(distinct) or len(set(map(type, moments))) != 1:
+        return None
+    typed = pa.array(moments).take(pc.index_in(trimmed, distinct))
+    return typed.cast(pa.date32()) if pc.all(pc.match_substring_regex(distinct, r"^....-..-..$")).as_py() else typed
+
+
+def _doubt(name: str, text: pa.Array, spelling: Spelling) -> tuple[str, bool] | None:
+    """Why this text may be numbers that were misread, with the fix, and whether that is all but certain."""
+    values = _distinct(text)
+    markers = [value for value in values if is_usual_marker(value)]
+    rest = [value for value in values if not is_usual_marker(value)]
+    strays = [value for value in rest if not spelling.is_number(value)]
+    other = replace(spelling, decimal="," if spelling.decimal == "." else ".")
+    fixes = [f"--missing {shlex.quote(marker)}" for marker in markers]
+    if rest and not strays:
+        return f"Column {name!r} holds numbers and {listing(markers)}. Pass {' '.join(fixes)}.", True
+    if rest and all(map(other.is_number, rest)):
+        return (
+            f"Column {name!r} holds numbers such as {strays[0]!r}. Pass "
+            f"{' '.join([f'--decimal {other.decimal!r}', *fixes])} if {other.decimal!r} is the decimal mark; "
+            "if it separates thousands, save the file without it."
+        ), True
+    words = [value for value in strays if not _FORMATTED_NUMBER.fullmatch(value)]
+    n_numbers = len(rest) - len(words)
+    if rest and not words:
+        return (
+            f"Column {name!r} holds formatted numbers such as {strays[0]!r}. If it is a quantity, save it as plain "
+            "numbers: no thousands separators or units, and a leading '-' for negatives."
+        ), False
+    is_word = pc.is_in(_trimmed(text), pa.array(words, text.type))
+    is_rare = pc.sum(is_word, min_count=0).as_py() <= 0.05 * len(text)
+    if n_numbers > len(words) and (n_numbers > _FEW_NUMBERS or is_rare):
+        return (
+            f"Column {name!r} holds mostly numbers, but also {listing(words, 3)}. Correct those cells, "
+            f"or pass --missing {shlex.quote(words[0])} if that means missing."
+        ), False
+    return None

@@ -1,0 +1,33 @@
+"""Where the encoded columns stand among a file's own."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+
+import pyarrow as pa
+
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.mappings import PairMap
+from rainbow_search._input.levels import listing
+
+
+class Layout:
+    """The file's columns in their order, each encoded one replaced by its outputs, and then the pairs."""
+
+    def __init__(self, encoding: Encoding, name_in_file: Mapping[Hashable, str], schema: pa.Schema) -> None:
+        outputs = [out for out in encoding.named_outputs([name_in_file[n] for n in encoding.names]) if out.mapping]
+        self.encoded_names = [str(out.name) for out in outputs]
+        replacements: dict[str | None, list[pa.Field]] = {}
+        for out in outputs:
+            replaced = None if isinstance(out.mapping, PairMap) else name_in_file[out.source]
+            replacements.setdefault(replaced, []).append(pa.field(str(out.name), pa.float32()))
+        fields = [new for field in schema for new in replacements.get(field.name, [field])]
+        self.schema = pa.schema(fields + replacements.get(None, []))
+        if repeated := [name for name, count in Counter(self.schema.names).items() if count > 1]:
+            raise ValueError(f"The output would have two columns named {listing(repeated)}. Rename it in the table.")
+
+    def fill(self, rows: pa.Table, encoded: Sequence[pa.Array]) -> pa.Table:
+        """``encoded`` stands in the order of ``encoded_names``."""
+        new = dict(zip(self.encoded_names, encoded, strict=True))
+        return pa.table([new[name] if name in new else rows[name] for name in self.schema.names], schema=self.schema)

@@ -1,0 +1,88 @@
+"""The transform command."""
+
+from __future__ import annotations
+
+import re
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from rainbow_search._cli.cells import Spelling
+from rainbow_search._cli.layout import Layout
+from rainbow_search._cli.matching import LevelMatcher
+from rainbow_search._cli.reading import Source, open_table
+from rainbow_search._cli.writing import check_outputs, write_table
+from rainbow_search._encoding import storage
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._files import replacing
+from rainbow_search._input.table import Table
+
+_MOST_OUTPUT_CELLS = 5_000_000  # at a time; one-hot columns can make a batch far wider than it was
+
+
+def run(options: Namespace) -> None:
+    check_outputs({"--output": options.output}, {"the input table": options.table, "the encoder": options.encoder})
+    encoding = storage.load(options.encoder)
+    with open_table(options.table, options) as source:
+        name_in_file = _find_columns(encoding, source)
+        layout = Layout(encoding, name_in_file, source.schema)
+        parts = _encoded_parts(encoding, source, name_in_file, layout, Spelling(options.decimal, options.missing))
+        if options.output is None:
+            write_table(sys.stdout.buffer, ".csv", layout.schema, parts, options.decimal)
+            return
+        with replacing(options.output) as scratch, scratch.open("wb") as file:
+            write_table(file, options.output.suffix, layout.schema, parts, options.decimal)
+
+
+def _find_columns(encoding: Encoding, source: Source) -> dict[Hashable, str]:
+    """What the file calls each of the encoder's input columns."""
+    names = source.schema.names
+    if not encoding.has_names:
+        if len(names) != len(encoding.names):
+            raise ValueError(
+                f"The encoder was fitted on {len(encoding.names)} columns without names, and {source.path} has "
+                f"{len(names)}. Pass the same columns in the same order."
+            )
+        return dict(zip(encoding.names, names, strict=True))
+    for levels in encoding.levels:
+        source.require(str(levels.column), "The encoder")
+    if not source.has_header and not {str(name) for name in encoding.names} <= set(names):
+        raise ValueError(
+            f"{source.path} has no header and fewer columns than at fit, so its columns may have moved. "
+            "Put each column in the place that it had."
+        )
+    return {name: str(name) for name in encoding.names}
+
+
+def _encoded_parts(
+    encoding: Encoding, source: Source, name_in_file: dict[Hashable, str], layout: Layout, spelling: Spelling
+) -> Iterator[pa.Table]:
+    matchers = {name_in_file[levels.column]: LevelMatcher(levels, spelling) for levels in encoding.levels}
+    most_rows = max(_MOST_OUTPUT_CELLS // len(layout.schema), 100)
+    warned: set[str] = set()
+    for batch in source.batches:
+        for start in range(0, len(batch), most_rows):
+            rows = batch.slice(start, most_rows)
+            matched = [matcher.match(rows[name]) for name, matcher in matchers.items()]
+            codes = [column for _, column in matched]
+            if matched:
+                _check_unseen(encoding, np.array([levels for levels, _ in matched]).T, codes, warned)
+            yield layout.fill(rows, [pa.array(column) for column in encoding.encode(codes, len(rows)).T])
+
+
+def _check_unseen(encoding: Encoding, found: np.ndarray, codes: list[np.ndarray], warned: set[str]) -> None:
+    """The library's check of a batch, with one warning per column and not one per batch."""
+    table = Table(found)
+    table.align([levels.column for levels in encoding.levels], True, "The encoder", warn=False)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        encoding.check_unseen(table, codes)
+    for warning in caught:
+        subject = re.sub(r"\d+% of .*", "", str(warning.message))
+        if subject not in warned:
+            warned.add(subject)
+            warnings.warn(warning.message, stacklevel=2)
