@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -48,6 +49,11 @@ def is_text(column: pa.Array) -> bool:
 def is_usual_marker(text: str) -> bool:
     """Whether people write this for a missing value. Only --missing makes it one."""
     return _USUAL_MARKER.fullmatch(text.strip()) is not None
+
+
+def folded(text: str) -> str:
+    """Equal for texts that differ only in outer spaces, case or Unicode form."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def iso_moment(text: str) -> datetime.datetime | datetime.time | None:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 import shlex
-import unicodedata
 import warnings
 from dataclasses import replace
 from itertools import takewhile
@@ -15,7 +14,7 @@ from itertools import takewhile
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rainbow_search._cli.cells import TRUTH, Spelling, is_usual_marker, iso_moment
+from rainbow_search._cli.cells import TRUTH, Spelling, folded, is_usual_marker, iso_moment
 from rainbow_search._input.levels import listing
 
 _FORMATTED_NUMBER = re.compile(r"[(+−-]?[$€£¥]?\s?-?\d[\d.,'’\s]*[%$€£)-]?")
@@ -73,7 +72,7 @@ def warn_of_twins(name: str, text: pa.Array) -> None:
     """Levels that look alike stay apart, as they do in Python and SQL, so the user should know."""
     first_spelling: dict[str, str] = {}
     for level in pc.unique(text).drop_null().to_pylist():
-        twin = first_spelling.setdefault(unicodedata.normalize("NFKC", level).strip().casefold(), level)
+        twin = first_spelling.setdefault(folded(level), level)
         if twin != level:
             warnings.warn(
                 f"Column {name!r} has levels that differ only in spaces, case or Unicode form, such as {twin!a} and "

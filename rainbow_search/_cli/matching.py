@@ -8,12 +8,13 @@ import warnings
 from collections import Counter
 from collections.abc import Hashable
 from decimal import Decimal
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rainbow_search._cli.cells import TRUTH, Spelling, is_usual_marker, iso_moment
+from rainbow_search._cli.cells import TRUTH, Spelling, folded, is_usual_marker, iso_moment
 from rainbow_search._input.levels import Level, Levels, as_level
 
 
@@ -30,7 +31,6 @@ class LevelMatcher:
         typed = [level for level in levels.values if level is not None and not isinstance(level, str)]
         self._typed = {self._meaning(level): level for level in typed}
         self._typed |= {int(level): level for level in typed if isinstance(level, bool)}
-        self._texts: dict[Hashable, str] | None = None
 
     def match(self, column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """Each row's level, or its own value if it is unseen, and its code."""
@@ -48,24 +48,26 @@ class LevelMatcher:
             return cell
         if not isinstance(cell, str):
             meaning = self._meaning(cell)
-            return self._typed.get(meaning, self._text_levels().get(meaning, cell))
-        if self._typed:
-            meaning = self._meaning(cell)
-            if meaning is None or meaning in self._typed:
-                return self._typed.get(meaning)
-            if isinstance(meaning, str) and "text" not in self._levels.kinds:
-                self._warn(cell, "of another type than its levels", "check --decimal and the spelling")
-        if is_usual_marker(cell) and None in self._levels.code_of:
-            self._warn(cell, "not among its levels", "ignore this")
+            return self._typed.get(meaning, self._texts.get(meaning, cell))
+        if self._typed and ((meaning := self._meaning(cell)) is None or meaning in self._typed):
+            return self._typed.get(meaning)
+        if not self._has_warned and (advice := self._advice(cell)):
+            self._has_warned = True
+            warnings.warn(
+                f"Column {self._levels.column!r} has {cell!a}, which counts as unseen. {advice}", stacklevel=2
+            )
         return cell
 
-    def _text_levels(self) -> dict[Hashable, str]:
-        """By meaning. If both "7" and "07" are levels, the number 7 is the one spelled like it."""
-        if self._texts is None:
-            meanings = {level: self._meaning(level) for level in self._levels.values if isinstance(level, str)}
-            counts = Counter(meanings.values())
-            self._texts = {key: level for level, key in meanings.items() if counts[key] == 1 or str(key) == level}
-        return self._texts
+    @cached_property
+    def _texts(self) -> dict[Hashable, str]:
+        """The text levels by meaning. If both "7" and "07" are levels, the number 7 is the one spelled like it."""
+        meanings = {level: self._meaning(level) for level in self._levels.values if isinstance(level, str)}
+        counts = Counter(meanings.values())
+        return {key: level for level, key in meanings.items() if counts[key] == 1 or str(key) == level}
+
+    @cached_property
+    def _lookalikes(self) -> dict[str, str]:
+        return {folded(level): level for level in self._levels.values if isinstance(level, str)}
 
     def _meaning(self, value: Level) -> Hashable:
         """A key that is equal for 7, 7.0 and "7", for True and "yes", and for a date and its ISO text."""
@@ -83,11 +85,14 @@ class LevelMatcher:
             return ("truth", TRUTH[text.lower()])
         return iso_moment(text) or text or None
 
-    def _warn(self, cell: str, cause: str, otherwise: str) -> None:
-        if not self._has_warned:
-            self._has_warned = True
-            warnings.warn(
-                f"Column {self._levels.column!r} has {cell!r}, which is {cause} and counts as unseen. "
-                f"Pass --missing {shlex.quote(cell)} if it means missing; otherwise {otherwise}.",
-                stacklevel=2,
-            )
+    def _advice(self, cell: str) -> str | None:
+        """For unseen text that looks more like a misreading than a new level."""
+        is_typed = self._typed and "text" not in self._levels.kinds
+        if is_usual_marker(cell) and (is_typed or None in self._levels.code_of):
+            return f"Pass --missing {shlex.quote(cell)} if it means missing."
+        if is_typed and isinstance(self._meaning(cell), str):
+            example = self._levels.values[0]
+            return f"The levels are values such as {example}: check --decimal, and write dates as YYYY-MM-DD."
+        if twin := self._lookalikes.get(folded(cell)):
+            return f"Respell it if it is the level {twin!a}."
+        return None

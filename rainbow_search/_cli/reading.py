@@ -28,6 +28,7 @@ _DUCKDB_SETTINGS: dict[str, Any] = {
     "temp_directory": "",
     "threads": 1,  # more would only read ahead and hold more of the file
 }
+_MADE_UP_NAME = re.compile(r"column\d+")  # by DuckDB, for a column without a header
 _ENCODING_FIX = "Pass its encoding, such as --encoding cp1252 (Windows), latin-1 or utf-16."
 
 
@@ -46,7 +47,7 @@ class Source:
 
     @property
     def has_header(self) -> bool:
-        return not (self.is_text and all(re.fullmatch(r"column\d+", name) for name in self.schema.names))
+        return not (self.is_text and all(_MADE_UP_NAME.fullmatch(name) for name in self.schema.names))
 
     def require(self, name: str, asker: str) -> str:
         """The name, if it is a column's."""
@@ -57,6 +58,8 @@ class Source:
             advice += (
                 " No header was read: pass --header if the first row is one, or --skip-rows if it is further down."
             )
+        elif self.is_text and _MADE_UP_NAME.fullmatch(name):
+            advice += " The first row was read as a header: pass --no-header if it is data."
         elif self.is_text and not advice.startswith("Did you mean"):
             advice += " If those are not its column names, pass --separator, --skip-rows or --no-header."
         raise ValueError(f"{asker} names {name!r}, which is not a column of {self.path}. {advice}")

@@ -1,0 +1,425 @@
+import csv
+import datetime
+import io
+import os
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from rainbow_search import RainbowEncoder, RainbowSearch
+from rainbow_search._cli import fit as fit_command
+from rainbow_search._cli import reading
+from rainbow_search._cli.main import main
+
+QUICK = ["--strategies", "target_mean", "--form", "order", "--cv", "2", "--n-jobs", "1"]
+N = 120
+
+
+def shop_columns():
+    rng = np.random.default_rng(0)
+    city, code = rng.integers(4, size=N), rng.integers(3, size=N)
+    return {
+        "city": [["Zürich", "Oslo, N", 'the "Hub"', ""][c] for c in city],
+        "code": [["007", "070", "700"][c] for c in code],
+        "sales": [f"{value:.2f}" for value in 10 * city + 3 * code + rng.normal(size=N)],
+        "price": [f"{1 + row % 7}.50" for row in range(N)],
+        "member": [["yes", "no"][row % 2] for row in range(N)],
+        "day": [f"2024-01-0{1 + row % 5}" for row in range(N)],
+        "floor": [str(row % 3) for row in range(N)],
+    }
+
+
+def write(name, columns, encoding="utf-8", header=True, **dialect):
+    with open(name, "w", encoding=encoding, newline="") as file:
+        csv.writer(file, **dialect).writerows([list(columns)] * header + list(zip(*columns.values(), strict=True)))
+    return name
+
+
+def parse(text, **dialect):
+    header, *rows = csv.reader(io.StringIO(text, newline=""), **dialect)
+    return {name: [row[place] for row in rows] for place, name in enumerate(header)}
+
+
+def read(name, **dialect):
+    return parse(Path(name).read_bytes().decode(), **dialect)
+
+
+def numbers(cells):
+    return np.array(cells, dtype=np.float32).tolist()
+
+
+def levels(path="e.json"):
+    return {name: set(order) for name, order in RainbowEncoder.load(path).orders_.items()}
+
+
+def declare(**orders):
+    """Save an encoder in which a level's position is its place in its list."""
+    RainbowEncoder(orders).fit(pa.table(orders)).save("e.json")
+    return {name: entry["unseen"] for name, entry in RainbowEncoder.load("e.json").to_dict().items()}
+
+
+class Command:
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def __call__(self, *arguments):
+        status = main(arguments)
+        self.out, self.err = self._capsys.readouterr()
+        assert status == 0, self.err
+        return self.out
+
+    def fit(self, table, *arguments, target="sales"):
+        return self("fit", table, "--target", target, "--encoder", "e.json", *QUICK, *arguments)
+
+    def fails(self, *arguments):
+        before = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+        assert main(arguments) in (1, 2)
+        (line,) = self._capsys.readouterr().err.splitlines()
+        assert line.startswith("rainbow-search: error: ")
+        assert {path: path.read_bytes() for path in Path().iterdir() if path.is_file()} == before
+        return line
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write("shop.csv", shop_columns())
+    return Command(capsys)
+
+
+def test_fit_gives_the_librarys_result_and_keeps_other_columns_as_spelled(run):
+    shop = shop_columns()
+    report = run.fit("shop.csv", "--output", "out.csv", "--report", "r.html")
+    X = pa.table(
+        {
+            "city": [city or None for city in shop["city"]],
+            "code": shop["code"],
+            "price": list(map(float, shop["price"])),
+            "member": [word == "yes" for word in shop["member"]],
+            "floor": list(map(int, shop["floor"])),
+        }
+    )
+    search = RainbowSearch(strategies="target_mean", output="order", cv=2, random_state=0, n_jobs=1)
+    expected, out = search.fit_transform(X, list(map(float, shop["sales"]))), read("out.csv")
+    assert list(out) == list(shop)
+    for name in shop:
+        assert numbers(out[name]) == expected[name].to_pylist() if name in search.orders_ else out[name] == shop[name]
+    assert RainbowEncoder.load("e.json").orders_ == search.orders_
+    assert search.orders_["code"] == ["007", "070", "700"]
+    assert "Task: regression, 120 rows" in report
+    assert "Zürich" in Path("r.html").read_text(encoding="utf-8")
+    assert run.err == ""
+
+
+def test_roles_are_not_features_and_names_may_hold_commas(run):
+    extra = {"a, b": ["u", "v"] * 60, "shop id": [f"s{row // 10}" for row in range(N)], "w": ["1", "2", "3"] * 40}
+    write("t.csv", shop_columns() | extra)
+    roles = ["--groups", "shop id", "--weights", "w", "--drop", "price,day", "--drop", "member"]
+    assert run.fit("t.csv", *roles, "--columns", "a, b,floor", "city", "--output", "out.tsv", "--quiet") == ""
+    out = read("out.tsv", delimiter="\t")
+    assert list(RainbowEncoder.load("e.json").feature_names_in_) == ["city", "code", "floor", "a, b"]
+    assert list(levels()) == ["city", "floor", "a, b"]
+    assert levels()["floor"] == {0, 1, 2}
+    assert list(out) == ["city", "code", "sales", "floor", "a, b", "shop id", "w"]
+    assert (out["shop id"], out["w"], out["code"]) == (extra["shop id"], extra["w"], shop_columns()["code"])
+
+
+@pytest.mark.parametrize(
+    ("saved", "options"),
+    [
+        ({"delimiter": "\t"}, []),
+        ({"delimiter": ";", "quoting": csv.QUOTE_ALL, "encoding": "utf-8-sig"}, []),
+        ({"delimiter": "~"}, ["--separator", "~"]),
+        ({"encoding": "cp1252"}, ["--encoding", "cp1252"]),
+        ({"encoding": "utf-16", "delimiter": "\t"}, ["--encoding", "utf-16", "--separator", "tab"]),
+    ],
+)
+def test_other_dialects_give_the_same_rows(run, saved, options):
+    declare(city=["Oslo, N", "Zürich", 'the "Hub"', None])
+    out = parse(run("transform", "e.json", write("t.csv", shop_columns(), **saved), *options))
+    place = {"Oslo, N": "0", "Zürich": "1", 'the "Hub"': "2", "": "3"}
+    assert out == shop_columns() | {"city": [place[city] for city in shop_columns()["city"]]}
+
+
+def test_decimal_commas_markers_and_title_rows_give_the_clean_encoder(run):
+    shop = shop_columns()
+    shop["price"][3] = ""
+    run.fit(write("clean.csv", shop))
+    clean = Path("e.json").read_text(encoding="utf-8")
+    shop |= {name: [cell.replace(".", ",") or "?" for cell in shop[name]] for name in ("sales", "price", "city")}
+    text = Path(write("t.csv", shop, delimiter=";")).read_bytes()
+    Path("t.csv").write_bytes(b"Sales\r\n\r\n" + text + b";;;;;;\r\n")
+    command = ["fit", "t.csv", "--target", "sales"]
+    assert "--skip-rows 2" in run.fails(*command)
+    run.fit("t.csv", "--skip-rows", "2", "--decimal", ",", "--missing", "?", "--output", "out.csv")
+    assert run.err == "rainbow-search: warning: Left out 1 empty row of t.csv.\n"
+    assert Path("e.json").read_text(encoding="utf-8") == clean
+    assert read("out.csv")["price"] == shop["price"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "advice"),
+    [
+        ("price", ["1.5", "?", "NA"], "Pass --missing '?' --missing NA."),
+        ("price", ["1,5", "2", "NA"], "Pass --decimal ',' --missing NA"),
+        ("sales", ["1,5", "2,5", "3"], "Pass --decimal ','"),
+        ("sales", ["1", "2", "?"], "Pass --missing '?'"),
+        ("sales", ["$1,200", "$5", "$70"], "plain numbers"),
+    ],
+)
+def test_numbers_do_not_become_text_silently(run, column, cells, advice):
+    message = run.fails("fit", write("t.csv", shop_columns() | {column: cells * 40}), "--target", "sales")
+    assert repr(column) in message
+    assert advice in message
+
+
+def test_doubtful_columns_get_a_warning_each(run):
+    odd = {"age": ["about 30", *map(str, range(1, N))], "sum": ["59", "1.787"] * 60, "tea": ["green", "Green "] * 60}
+    run.fit(write("t.csv", shop_columns() | odd | {"doors": ["2", "4", "5more"] * 40}))
+    assert [line.split("'")[1] for line in run.err.splitlines()] == ["age", "sum", "tea"]
+    assert levels()["doors"] == {"2", "4", "5more"}
+
+
+@pytest.mark.parametrize(("cells", "task"), [(["1", "2", "3"], "multiclass"), (["1.0", "2.0", "3.0"], "regression")])
+def test_an_integer_target_stays_integer(run, cells, task):
+    assert f"Task: {task}" in run.fit(write("t.csv", shop_columns() | {"sales": cells * 40}))
+
+
+def test_a_file_without_a_header(run):
+    shop = shop_columns()
+    run.fit(write("t.csv", shop, header=False), target="column2")
+    assert levels()["column1"] == {"007", "070", "700"}
+    assert len(parse(run("transform", "e.json", "t.csv"))["column0"]) == N
+    del shop["sales"]
+    assert "may have moved" in run.fails("transform", "e.json", write("new.csv", shop, header=False))
+
+
+def test_csv_parquet_and_sql_agree(run):
+    run.fit("shop.csv", "--columns", "city,code,member,day,floor,price")
+    encoded = parse(run("transform", "e.json", "shop.csv"))
+    database = duckdb.connect()
+    database.sql("CREATE SCHEMA s; CREATE TABLE s.shop AS FROM 'shop.csv'; COPY s.shop TO 'shop.parquet'")
+    by_sql = database.sql(run("sql", "e.json", "--table", "s.shop")).fetchnumpy()
+    run("transform", "e.json", "shop.parquet", "--output", "out.parquet")
+    by_parquet = pq.read_table("out.parquet")
+    for name, known in levels().items():
+        assert len(set(encoded[name])) == len(known)
+        assert numbers(encoded[name]) == by_sql[name].tolist() == by_parquet[name].to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("order", "cells"),
+    [
+        ([7, 2**60 + 1], ["7.0", str(2**60 + 1), str(2**60)]),
+        ([0.1, 2.5], ["0.10", " 25e-1", "big"]),
+        ([Decimal("0.1"), Decimal("2.5")], ["0.10", "2.5", "3"]),
+        ([False, True], ["0", "Yes", "maybe"]),
+        ([datetime.date(2024, 1, 2), datetime.date(2024, 2, 1)], ["2024-01-02", "2024-02-01 00:00", "01/02/2024"]),
+        ([datetime.datetime(2024, 1, 2), datetime.datetime(2024, 1, 2, 9)], ["2024-01-02", "2024-01-02T09:00", "1"]),
+        (["007", "7"], ["007", "7", "07"]),
+        (["007", "12"], pa.array([7, 12, 5])),
+        (["1", "2"], pa.array([1.0, 2.0, 2.5])),
+        (["2024-01-01", "2024-01-02"], pa.array([datetime.date(2024, 1, day) for day in (1, 2, 3)])),
+        ([1, 2], pa.array(["1", "2", "x"]).dictionary_encode()),
+    ],
+)
+def test_a_cell_finds_its_level_whatever_the_rest_of_the_file_holds(run, order, cells):
+    expected = [0, 1, declare(a=order)["a"]]
+    for rows in (slice(0, 3), slice(0, 1), slice(2, 3)):
+        if isinstance(cells, list):
+            table = write("t.csv", {"a": cells[rows]})
+        else:
+            pq.write_table(pa.table({"a": cells[rows]}), table := "t.parquet")
+        assert numbers(parse(run("transform", "e.json", table))["a"]) == expected[rows]
+
+
+def test_parquet_keeps_its_types(run):
+    kept = {
+        "at": pa.array(range(N), pa.timestamp("ns", "Asia/Tokyo")),
+        "small": pa.array(range(N), pa.uint8()),
+        "tags": pa.array([[1, 2]] * N),
+        "money": pa.array([Decimal("1.50")] * N),
+        "sales": pa.array(map(float, shop_columns()["sales"])),
+    }
+    pq.write_table(pa.table({"code": pa.array(shop_columns()["code"]).dictionary_encode(), **kept}), "t.parquet")
+    run.fit("t.parquet", "--output", "train.parquet")
+    run("transform", "e.json", "t.parquet", "--output", "new.parquet")
+    for name in ("train.parquet", "new.parquet"):
+        out = pq.read_table(name)
+        assert out["code"].type == pa.float32()
+        assert out.drop_columns("code").equals(pq.read_table("t.parquet").drop_columns("code"))
+    assert parse(run("transform", "e.json", "t.parquet"))["money"] == ["1.50"] * N
+
+
+def test_extra_outputs_stand_where_the_library_puts_them(run):
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(4, size=(2, 400))
+    X = pa.table({"a": [f"a{i}" for i in a], "b": [f"b{i}" for i in b]})
+    search = RainbowSearch(strategies="target_mean", output="rank_hot", cv=2, random_state=0).fit(X, a + b / 2)
+    search.encoder_.save("e.json")
+    out = parse(run("transform", "e.json", write("t.csv", {"id": range(400), **X.to_pydict()})))
+    assert out.pop("id") == list(map(str, range(400)))
+    assert len(out) > 2
+    assert [(name, numbers(out[name])) for name in out] == list(search.encoder_.transform(X).to_pydict().items())
+    clash = write("t.csv", {next(iter(out)): range(400), **X.to_pydict()})
+    assert "two columns named" in run.fails("transform", "e.json", clash)
+
+
+def test_an_encoder_fitted_on_an_array_matches_by_position(run):
+    RainbowEncoder({1: ["b", "a"]}).fit(np.array([[1, "a"], [2, "b"]], dtype=object)).save("e.json")
+    assert run("transform", "e.json", write("t.csv", {"n": ["01", "2"], "c": "ab"})) == "n,c\n01,1\n2,0\n"
+    assert "same order" in run.fails("transform", "e.json", "shop.csv")
+
+
+def test_batches_keep_every_row_and_warn_once(run, monkeypatch):
+    run.fit("shop.csv", "--columns", "code,city")
+    monkeypatch.setattr(reading, "_BATCH_CELLS", 1)
+    notes = ["plain"] * 24_996 + ["# no comment", "'quoted'", 'late, "quote"', "line\rbreak"]
+    new = {"note": notes, "city": ["Atlantis"] * 25_000, "code": ["007"] * 25_000}
+    run("transform", "e.json", write("t.csv", new), "--output", "out.csv")
+    assert read("out.csv")["note"] == notes
+    (warning,) = run.err.splitlines()
+    assert warning.startswith("rainbow-search: warning: Column 'city' has an unseen level")
+    with open("t.csv", "a", newline="") as file:
+        file.write("one,too,many,cells\r\n")
+    declare(code=["007"])
+    assert "Line 25,002 of t.csv" in run.fails("transform", "e.json", "t.csv", "--output", "out.csv")
+
+
+def test_transform_points_out_likely_misreadings(run):
+    unseen = declare(a=["x", None], b=["Oslo", "Rome"])
+    table = write("t.csv", {"a": ["?", "x"], "b": ["oslo", "Rome"]})
+    assert numbers(parse(run("transform", "e.json", table))["a"]) == [unseen["a"], 0]
+    assert "--missing '?'" in run.err
+    assert "the level 'Oslo'" in run.err
+    assert parse(run("transform", "e.json", table, "--missing", "?"))["a"] == ["1", "0"]
+
+
+def test_an_encoder_that_refuses_unseen_levels(run):
+    RainbowEncoder({"a": [1, 2]}, handle_unknown="error").fit(pa.table({"a": [1, 2]})).save("e.json")
+    assert "not seen at fit: '3'." in run.fails(
+        "transform", "e.json", write("t.csv", {"a": "123"}), "--output", "o.csv"
+    )
+
+
+def test_a_header_alone_gives_a_header(run):
+    declare(a=["x"])
+    assert run("transform", "e.json", write("t.csv", {"a": [], "b": []})) == "a,b\n"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows forbids these names")
+def test_a_file_name_is_no_pattern(run):
+    declare(a=["x", "y"])
+    os.mkdir("k=v")
+    write("k=v/it's 1 b.csv", {"a": "x", "b": "1"})
+    assert run("transform", "e.json", write("k=v/it's [1] *.csv", {"a": "y", "b": "2"})) == "a,b\n1,2\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (b"", "is empty"),
+        (b"a,sales\n", "no rows"),
+        (b"a,sales\n\xe9,1\n", "--encoding"),
+        (b"a,sales\nx,1\ny,2,3\nz,4\n", "Line 3 of t.csv"),
+        (b"a,sales\nx,1\ny,2\nz,4,5\n", "Line 4 of t.csv"),
+        (b"a,sales\n1,1\n2,2\n", "--columns"),
+        (b"x,1\ny,2\n", "--header"),
+    ],
+)
+def test_bad_files(run, content, advice):
+    Path("t.csv").write_bytes(content)
+    assert advice in run.fails("fit", "t.csv", "--target", "sales")
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["--target", "Sale"], "Did you mean 'sales'?"),
+        (["--drop", "price,membr"], "Did you mean 'member'?"),
+        (["--columns", "sales"], "both --target and --columns"),
+        (["--strategies", "targetmean"], "Did you mean 'target_mean'?"),
+        (["--task", "binary", "--target", "floor"], "--task multiclass"),
+        (["--weights", "city"], "'city' must hold numbers"),
+        (["--cv", "1"], "--cv: must be at least 2"),
+        (["--encoding", "klingon"], "no text encoding"),
+        (["--encoding", "ascii"], "is not ascii text"),
+    ],
+)
+def test_bad_options(run, options, advice):
+    assert advice in run.fails("fit", "shop.csv", "--target", "sales", *options)
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["--output", "./shop.csv"], "overwrite the input"),
+        (["--encoder", "link.csv"], "overwrite the input"),
+        (["--encoder", "x", "--report", "x"], "overwrite the --encoder file"),
+        (["--report", "absent/r.html"], "does not exist"),
+        (["--report", "."], "not a regular file"),
+        (["--output", "out.xlsx"], ".parquet"),
+    ],
+)
+def test_outputs_are_checked_before_the_search(run, monkeypatch, options, advice):
+    os.link("shop.csv", "link.csv")
+    monkeypatch.delattr(fit_command, "RainbowSearch")
+    assert advice in run.fails("fit", "shop.csv", "--target", "sales", *options)
+
+
+def test_transform_errors(run):
+    declare(cities=["x"])
+    assert "Did you mean 'city'?" in run.fails("transform", "e.json", "shop.csv")
+    assert "not a saved encoder" in run.fails("transform", "shop.csv", "e.json")
+    assert "absent.csv does not exist" in run.fails("transform", "e.json", "absent.csv")
+    assert "absent.json: No such file" in run.fails("sql", "absent.json", "--table", "t")
+    assert "not a Parquet file" in run.fails("transform", "e.json", write("t.parquet", shop_columns()))
+
+
+@pytest.mark.parametrize(("error", "status"), [(OSError("Disk full."), 1), (KeyboardInterrupt(), 130)])
+def test_a_late_failure_leaves_no_output(run, monkeypatch, capsys, error, status):
+    def fail(file, *_):
+        file.write(b"half")
+        raise error
+
+    monkeypatch.setattr(fit_command, "write_table", fail)
+    outputs = ["--encoder", "e.json", "--report", "r.html", "--output", "out.csv"]
+    assert main(["fit", "shop.csv", "--target", "sales", *QUICK, *outputs]) == status
+    assert len(capsys.readouterr().err.splitlines()) == 1
+    assert os.listdir() == ["shop.csv"]
+
+
+def test_without_the_extra(run, monkeypatch):
+    declare(a=["x"])
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    assert "pip install 'rainbow-search[cli]'" in run.fails("transform", "e.json", "shop.csv")
+    assert run("sql", "e.json", "--table", "t", "--dialect", "sqlite").count("AS REAL") == 1
+
+
+def test_transform_and_sql_need_no_search_or_frame_library_and_survive_a_closed_pipe(run):
+    declare(a=["x"])
+    write("t.csv", {"a": "x" * 100_000, "b": range(100_000)})
+    script = """
+import runpy, sys
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("xgboost", "optuna", "pandas", "polars"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent())
+from rainbow_search._cli.main import main
+assert main(["sql", "e.json", "--table", "t"]) == 0
+sys.argv[1:] = ["transform", "e.json", "t.csv"]
+runpy.run_module("rainbow_search", run_name="__main__")
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert b"0,5\n" in iter(process.stdout.readline, b"")
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 141
