@@ -93,7 +93,9 @@ def _open_parquet(path: Path, stack: ExitStack) -> Source:
 
 def _open_text(path: Path, options: Namespace, stack: ExitStack) -> Source:
     readable = _utf8_copy(path, options.encoding, stack) if options.encoding else path
-    file = _TextFile(path, readable, options, stack.enter_context(duckdb.connect(config=_DUCKDB_SETTINGS)))
+    connection = stack.enter_context(duckdb.connect(config=_DUCKDB_SETTINGS))
+    connection.execute("SET enable_progress_bar = false")  # it draws on standard output, among the rows
+    file = _TextFile(path, readable, options, connection)
     with file.explaining():
         typed = file.read()
         if len(typed.columns) == 1 and options.separator is None and (problem := file.uneven_rows()):
@@ -160,7 +162,7 @@ class _TextFile:
     def _bad_line(self, line: int, cause: str) -> str:
         return (
             f"Line {line:,} of {self.shown} does not fit the table ({cause.rstrip('.')}). "
-            "Correct that line, or pass --separator or --skip-rows."
+            "Check its cells, quotes and line end, or pass --separator or --skip-rows."
         )
 
     def uneven_rows(self) -> str | None:
