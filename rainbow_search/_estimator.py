@@ -68,7 +68,7 @@ class RainbowSearch(LevelTransformer):
         "auto" may emit one-hot where that is clearly better; "order" never does. "rank_hot" is for linear models.
     handle_unknown : {"neutral", "error"}, default "neutral"
     n_trials : int, optional
-        For each of "random" and "optuna". By default 3 beside other strategies, and 60 without.
+        For each of "random" and "optuna". By default 3 beside other strategies, and 100 without.
     max_seconds : float, optional
         After this long, no further candidate is started.
     cross_fit : bool, default True
@@ -173,7 +173,7 @@ class RainbowSearch(LevelTransformer):
         target, seed = problem.dataset.target, int(check_random_state(self.random_state).randint(2**31 - 1))
         judge = settings.resolve_judge(self.estimator, self.output, target.task, seed)
         metrics = make_metrics(scorers, target.classes, judge.has_probabilities)
-        declared = declared_recipes(orders, table, problem.dataset.levels)
+        declared = declared_recipes(orders, table, problem.dataset.levels, strategies)
         options = Options(strategies, declared, self.max_orders, self.max_pairs, self.output, self.n_trials)
         rules = Rules(judge, metrics, self.cross_fit, seed, self.n_jobs, budget)
         try:

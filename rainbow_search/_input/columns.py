@@ -106,6 +106,8 @@ def as_column(values: Any, name: str) -> Any:
         frame = frame[:, 0]
     if isinstance(frame, nw.Series):
         return frame.to_native() if frame.implementation.is_pandas() else frame
+    if getattr(getattr(values, "dtype", None), "name", "") == "category":
+        return sys.modules["pandas"].Series(values)
     array = np.asarray(values)
     if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
         array = np.array(values, dtype=object)  # or NumPy would spell NaN as the text "nan"

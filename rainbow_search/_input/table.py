@@ -87,10 +87,11 @@ class Table:
             warnings.warn(f"X has no column names, but {owner} had them at fit; matching by position.", stacklevel=5)
         self._set_names(list(fitted))
 
-    def rebuild(self, layout: Sequence[tuple[Hashable, Any]], numbers: np.ndarray) -> Any:
+    def rebuild(self, layout: Sequence[tuple[Hashable, Any]], numbers: np.ndarray, keep_types: bool = False) -> Any:
         """Make a table of this kind from (name, source) pairs.
 
-        A source is None for the next column of ``numbers``, or else a column.
+        A source is None for the next column of ``numbers``, or else a column. An array is made of
+        floats if it can be, unless ``keep_types`` is set.
         """
         if self.is_pandas:
             return self._rebuild_pandas(layout, numbers)
@@ -106,8 +107,7 @@ class Table:
             return numbers
         parts = [next(new) if source is None else source for _, source in layout]
         floats = [columns.to_numbers(part) for part in parts]
-        # With no new numbers these are restored levels, which keep their types.
-        if (numbers.shape[1] or self.data.dtype != object) and all(part is not None for part in floats):
+        if not keep_types and all(part is not None for part in floats):
             return np.array(floats, dtype=np.float32 if self.data.dtype == np.float32 else float).T
         return np.array([part.astype(object) for part in parts]).T
 

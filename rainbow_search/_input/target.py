@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def read_target(y: Any, task: str, n_rows: int, rows: Any) -> Target:
     if numbers is not None:
         numbers = numbers[rows]
         _refuse_rows(np.count_nonzero(~np.isfinite(numbers)), "missing (NaN) or infinite")
-        if task == "regression" or (task == "auto" and _is_quantity(numbers, "float" in str(column.dtype).lower())):
+        if task == "regression" or (task == "auto" and _is_quantity(numbers, _holds_floats(column))):
             if numbers.min() == numbers.max():
                 raise ValueError(f"The target is {numbers[0]:g} in all {len(numbers):,} rows. Pass one that varies.")
             return Target("regression", numbers, [])
@@ -93,7 +94,15 @@ def _read_classes(column: Any, task: str, rows: Any) -> Target:
 
 def _refuse_rows(count: int, problem: str) -> None:
     if count:
-        raise ValueError(f"The target is {problem} in {count:,} row{'s' * (count > 1)}. Drop or fill those rows.")
+        raise ValueError(
+            f"The target is {problem} in {count:,} row{'s' if count > 1 else ''}. Drop or fill those rows."
+        )
+
+
+def _holds_floats(column: Any) -> bool:
+    if isinstance(column.dtype, np.dtype) and column.dtype == object:
+        return not all(isinstance(value, Integral) for value in column)
+    return any(word in str(column.dtype).lower() for word in ("float", "double", "decimal"))
 
 
 def _is_quantity(numbers: np.ndarray, is_float: bool) -> bool:

@@ -26,7 +26,7 @@ class TreeCuts:
         rows = np.arange(0, len(dataset), len(dataset) // most + 1)
         sample = dataset.take(rows)
         train = Rows(np.column_stack([encoded[rows], *sample.numbers]), sample.target, sample.weights)
-        booster, matrix = BoosterJudge(depth=4).booster(train, [])
+        booster, matrix = BoosterJudge(depth=4, rate=0.3).booster(train, [])
         for done in range(_ROUNDS):
             booster.update(matrix, done)
         self._gains: dict[int, Counter[float]] = defaultdict(Counter)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
+from sklearn.utils import _safe_indexing
 
 from rainbow_search._input.sample import Dataset
 
@@ -33,7 +34,7 @@ def user_splits(cv: Any, X: Any, dataset: Dataset, n_rows: int, kept: np.ndarray
             place[kept] = np.arange(len(kept))
             splits = [(place[a][place[a] >= 0], place[b][place[b] >= 0]) for a, b in splits]
     else:
-        splits = _checked(cv.split(X, y, dataset.groups), len(kept))
+        splits = _checked(cv.split(_safe_indexing(X, kept), y, dataset.groups), len(kept))
     if not splits or any(len(train) == 0 or len(test) == 0 for train, test in splits):
         raise ValueError(
             "cv gave no folds, or a fold without rows. Pass a splitter, or a list and not a spent generator."

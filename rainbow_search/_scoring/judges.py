@@ -38,9 +38,10 @@ class BoosterJudge:
     """
 
     depth: int = 6
-    rate: float = 0.3
-    most_rounds: int = 200
-    patience: int = 8
+    rate: float = 0.2
+    most_rounds: int = 300
+    patience: int = 10
+    rising_but_last: int | None = None  # if set, the prediction may only rise with all but this many last columns
 
     name = "XGBoost"
     is_linear = False
@@ -60,6 +61,9 @@ class BoosterJudge:
         elif train.target.task == "binary":
             share = np.average(train.target.values, weights=train.weights)
             params |= {"objective": "binary:logistic", "base_score": float(np.clip(share, 1e-4, 1 - 1e-4))}
+        if self.rising_but_last is not None and train.target.task != "multiclass":
+            signs = [1] * (train.X.shape[1] - self.rising_but_last) + [0] * self.rising_but_last
+            params["monotone_constraints"] = f"({','.join(map(str, signs))})"
         centre, scale = _label_scale(train)
         matrix = xgboost.DMatrix(train.X, (train.target.values - centre) / scale, weight=train.weights, nthread=1)
         return xgboost.Booster(params, [matrix, *cache]), matrix

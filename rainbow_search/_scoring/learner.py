@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -32,7 +31,7 @@ MOST_RANK_HOT_COLUMNS = 32
 # Early blocks are short, so that few rows have nothing before them to learn from.
 _TIME_BLOCK_ENDS = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 # An unseen combination follows its parts only faintly: that it is new at all tells a tree more.
-_PART_WEIGHT = 0.125
+_PART_WEIGHT = 0.25
 
 
 class Learnt(NamedTuple):
@@ -70,12 +69,6 @@ class Learner:
         if isinstance(feature, OneHot):
             return Learnt(OneHotMap((feature.column,), np.flatnonzero(self.whole.counts(feature.column))))
         return self._learn_pair(feature) if isinstance(feature, Pair) else self._learn_order(feature)
-
-    def signature(self, feature: Feature) -> int:
-        """Equal for orders that give the same output."""
-        mapping, rows, _ = self.learn(feature)
-        assert isinstance(mapping, OrderMap)
-        return zlib.crc32(mapping.positions.tobytes() + rows.tobytes())
 
     def prepare(self, plan: Plan, run: Callable[[Iterable[Callable[[], Any]]], Any]) -> None:
         """Learn a plan with ``run``, which may use threads: fold by fold, then feature by feature."""
@@ -159,20 +152,23 @@ class Learner:
         joint = Sample(replace(self.dataset, levels=[Levels(sources, [None] * len(keys))], codes=[codes]))
         counts, scores, precision = joint.counts(0), checked_scores(recipe, joint, 0), recipe._precision(joint, 0)
         direction = recipe._direction(joint, 0)
-        grid = power_of_two(np.abs(scores).max()) * 2.0**-12  # so that a sum of parts is exact in any precision
+        unsettled = self._is_unsettled(counts, precision.settled_rows)
+        steps = np.where(counts < precision.settled_rows, precision.step, 0.0)
+        # A power of two, so that a sum of parts is exact in any precision.
+        grid = max(precision.step, power_of_two(np.abs(scores).max()) * 2.0**-12)
 
         def parts(sample: Sample) -> list[np.ndarray]:
             effects = (direction @ recipe._effects(sample, source).values for source in sources)
-            return [np.append(np.round(_PART_WEIGHT * each / grid) * grid, 0).astype(np.float32) for each in effects]
+            return [np.append(_rounded(_PART_WEIGHT * each, grid), 0).astype(np.float32) for each in effects]
 
         def held_out(fold: Sample, rows: np.ndarray) -> np.ndarray:
             joint_fold, (a, b) = Sample(joint._dataset, fold._rows, joint), parts(fold)
-            found = recipe.scores(joint_fold, 0)[codes[rows]]
+            found = _rounded(recipe.scores(joint_fold, 0), steps)[codes[rows]]
             return np.where(joint_fold.counts(0)[codes[rows]] > 0, found, a[left[rows]] + b[right[rows]])
 
         a, b = parts(self.whole)
-        mapping = PairMap(sources, keys, _positions(scores, np.zeros(len(keys)), counts)[:-1], (a, b))
-        return self._cross_fitted(mapping, self._is_unsettled(counts, precision.settled_rows)[codes], held_out, 0.0)
+        mapping = PairMap(sources, keys, _positions(scores, steps, counts)[:-1], (a, b))
+        return self._cross_fitted(mapping, unsettled[codes], held_out, 0.0)
 
 
 def _cross_fit_blocks(dataset: Dataset, seed: int) -> np.ndarray:
@@ -187,7 +183,7 @@ def _scores(recipe: Strategy, sample: Sample, column: int) -> np.ndarray:
 
 
 def _rounded(scores: np.ndarray, steps: Any) -> np.ndarray:
-    return np.where(steps > 0, np.round(scores / np.where(steps > 0, steps, 1.0)) * steps, scores)
+    return np.where(steps > 0, np.round(scores / np.where(steps > 0, steps, 1.0)) * steps, scores) + 0.0  # no -0.0
 
 
 def _positions(scores: np.ndarray, steps: np.ndarray, counts: np.ndarray) -> np.ndarray:

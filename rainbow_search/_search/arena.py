@@ -8,20 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from rainbow_search._scoring.folds import Split, deal_rows, row_hashes
-from rainbow_search._scoring.judges import BoosterJudge
+from rainbow_search._scoring.folds import deal_rows, row_hashes
+from rainbow_search._scoring.judges import BoosterJudge, Judge
 from rainbow_search._scoring.plans import Order, Plan, first_features
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search.strategies import Strategy
 
-# Deep trees make up for any order of a few levels, which leaves a cold search nothing to climb.
-_STUMPS = BoosterJudge(depth=1, rate=0.7, most_rounds=8)
 
+def trial_scorers(scorer: Scorer, is_cold: bool) -> list[Scorer]:
+    """Scorers within the last fold's training rows, so that its held-out rows can judge the result.
 
-def trial_scorer(scorer: Scorer, is_cold: bool) -> Scorer | None:
-    """A scorer within the last fold's training rows, so that its held-out rows can judge the result.
-
-    None if those rows are too few to split.
+    A trial's loss is the mean of theirs. There are none if those rows are too few to split.
     """
     dataset, rules = scorer.folds[-1].train, scorer.rules
     if dataset.time is not None and np.ptp(dataset.time):
@@ -29,23 +26,28 @@ def trial_scorer(scorer: Scorer, is_cold: bool) -> Scorer | None:
     else:
         held_out = deal_rows(dataset, 3, np.random.default_rng([rules.seed, 4])) == 1
     if held_out.all() or not held_out.any():
-        return None
-    if is_cold and isinstance(rules.judge, BoosterJudge):
-        rules = replace(rules, judge=_STUMPS)
-    split: Split = np.flatnonzero(~held_out), np.flatnonzero(held_out)
-    return Scorer(dataset, [split], rules)
+        return []
+    splits = [(np.flatnonzero(~held_out), np.flatnonzero(held_out))]
+    if not is_cold:
+        return [Scorer(dataset, splits, rules)]
+    # Free trees make up for almost any order, which leaves a cold search nothing to climb.
+    # A small model that may only rise along the order rewards every step toward a good one.
+    guide = BoosterJudge(depth=1 if dataset.target.task == "multiclass" else 2, rate=0.5, most_rounds=8)
+    judges: list[Judge] = [replace(guide, rising_but_last=len(dataset.numbers))]
+    judges += [] if isinstance(rules.judge, BoosterJudge) else [rules.judge]
+    return [Scorer(dataset, splits, replace(rules, judge=judge)) for judge in judges]
 
 
 class TrialArena:
     def __init__(
         self,
-        scorer: Scorer,
+        scorers: Sequence[Scorer],
         incumbent: Plan | None,
         plan_for: Callable[[dict[int, Strategy]], Plan],
         columns: Sequence[int],
         n_trials: int,
     ) -> None:
-        self._scorer, self._plan_for = scorer, plan_for
+        self._scorers, self._plan_for, scorer = scorers, plan_for, scorers[-1]
         self.sample = scorer.folds[0].learner.whole
         self.columns, self.n_trials, self.seed = columns, n_trials, scorer.rules.seed
         self.incumbent: dict[int, Strategy] | None = None
@@ -55,13 +57,19 @@ class TrialArena:
 
     def losses(self, trials: Sequence[dict[int, Strategy]]) -> list[float]:
         plans = [self._plan_for(trial) for trial in trials]
-        for plan in self._scorer.run([plan for plan in plans if plan not in self._losses], [0]):
-            self._losses[plan] = float(np.nan_to_num(-self._scorer.score(plan, [0])))
-            del self._scorer.outcomes[plan]  # hundreds of trials need not keep their predictions
+        new = [plan for plan in plans if plan not in self._losses]
+        for scorer in self._scorers:
+            new = scorer.run(new, [0])
+        for plan in new:
+            self._losses[plan] = -float(np.nan_to_num(np.mean([scorer.score(plan, [0]) for scorer in self._scorers])))
+            for scorer in self._scorers:
+                del scorer.outcomes[plan]  # hundreds of trials need not keep their predictions
         return [self._losses[plan] for plan in plans if plan in self._losses]
 
     def fingerprint(self) -> str:
-        rules = self._scorer.rules
+        rules = self._scorers[-1].rules
         recipes = {column: recipe._label for column, recipe in (self.incumbent or {}).items()}
         settings = rules.judge, rules.metrics[0].name, rules.cross_fit, self.seed, list(self.columns), recipes
-        return hashlib.sha256(row_hashes(self._scorer.dataset).tobytes() + repr(settings).encode()).hexdigest()[:16]
+        return hashlib.sha256(row_hashes(self._scorers[-1].dataset).tobytes() + repr(settings).encode()).hexdigest()[
+            :16
+        ]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from rainbow_search._scoring.plans import Plan
+from rainbow_search._search.race import stages
 from rainbow_search._search.search import Search
 
 
@@ -32,7 +33,7 @@ def evidence_folds(search: Search) -> tuple[int, ...]:
 def gain_over(search: Search, other: Plan) -> Gain:
     scorer, folds = search.scorer, evidence_folds(search)
     theirs = scorer.replicates(other, folds)
-    is_relative = scorer.rules.metrics[0].name.startswith("neg_") and theirs[0] < 0
+    is_relative = scorer.rules.metrics[0].name.startswith("neg_") and bool(theirs[0] < 0)
     if search.best == other:
         return Gain(0.0, 0.0, 0.0, is_relative)
     gaps = scorer.replicates(search.best, folds) - theirs - _optimism(search, folds)
@@ -42,7 +43,9 @@ def gain_over(search: Search, other: Plan) -> Gain:
     error = np.hypot(gaps[1:].std(), _refit_error(search, other, folds) / scale)
     units = len(np.unique(np.concatenate([scorer.folds[fold].blocks for fold in folds])))
     reach = stats.t.ppf(0.975, max(units - 1, 1)) * error
-    return Gain(float(gaps[0]), float(gaps[0] - reach), float(gaps[0] + reach), is_relative)
+    return Gain(
+        float(gaps[0]), float(gaps[0] - reach), float(min(gaps[0] + reach, 1.0 if is_relative else np.inf)), is_relative
+    )
 
 
 def _optimism(search: Search, folds: tuple[int, ...]) -> float:
@@ -62,7 +65,8 @@ def _optimism(search: Search, folds: tuple[int, ...]) -> float:
 
 def _refit_error(search: Search, other: Plan, folds: tuple[int, ...]) -> float:
     """The spread between folds that their held-out rows don't explain: another model would gain more or less."""
-    if len(folds) < 2:
+    batches = [batch for batch in stages(search.scorer) if set(batch) <= set(folds)]
+    if len(batches) < 2:
         return 0.0
-    gaps = np.array([search.scorer.difference(search.best, other, [fold]) for fold in folds])
+    gaps = np.array([search.scorer.difference(search.best, other, batch) for batch in batches])
     return float(np.sqrt(max(gaps[:, 0].var(ddof=1) - (gaps[:, 1] ** 2).mean(), 0.0)))

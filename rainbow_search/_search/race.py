@@ -9,8 +9,8 @@ import numpy as np
 from rainbow_search._scoring.plans import Plan
 from rainbow_search._scoring.scorer import Scorer
 
-_SURVIVORS = (3, 2)  # challengers kept after the first and the second stage
-_HOPELESS = 1.0  # standard errors behind the leader
+_SURVIVORS = (4, 2)  # challengers kept after the first and the second stage
+_HOPELESS = 1.5  # standard errors behind the leader
 
 
 def stages(scorer: Scorer) -> list[list[int]]:
@@ -35,8 +35,9 @@ def race(scorer: Scorer, incumbent: Plan, challengers: Sequence[Plan], margin: f
         folds += stage
         leader, *_ = ranking = sorted(finished, key=lambda plan: -scorer.replicates(plan, folds)[0])
         ranking.remove(incumbent)
-        winner = next((plan for plan in ranking if beats(scorer, plan, incumbent, folds, margin)), incumbent)
-        alive = [plan for plan in ranking if not beats(scorer, leader, plan, folds, _HOPELESS)][:survivors]
+        alive = [plan for plan in ranking if not beats(scorer, leader, plan, folds, _HOPELESS)]
+        winner = next((plan for plan in alive if beats(scorer, plan, incumbent, folds, margin)), incumbent)
+        alive = alive[:survivors]
         if not alive:
-            return winner if folds == sum(stages(scorer), []) else incumbent
+            break
     return winner

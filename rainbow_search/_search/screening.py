@@ -34,7 +34,7 @@ def promising_pairs(fold: Fold, plan: Plan, count: int) -> list[Pair]:
     if not pairs:
         return []
     train, _ = fold.matrices((*pairs, *(feature for feature in plan if type(feature) is Order)))
-    booster, matrix = BoosterJudge(depth=4).booster(Rows(train, fold.train.target, fold.train.weights), [])
+    booster, matrix = BoosterJudge(depth=4, rate=0.3).booster(Rows(train, fold.train.target, fold.train.weights), [])
     # Sampling columns lets a pair show its worth even where a similar one is slightly better.
     booster.set_param({"colsample_bynode": 0.5, "min_child_weight": 5})
     for done in range(_ROUNDS):

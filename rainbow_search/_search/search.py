@@ -4,25 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 from rainbow_search._scoring.plans import OneHot, Order, Plan, RankHot, arranged, first_features, replaced
 from rainbow_search._scoring.scorer import Scorer
-from rainbow_search._search.arena import TrialArena, trial_scorer
+from rainbow_search._search.arena import TrialArena, trial_scorers
 from rainbow_search._search.race import beats, race, stages
 from rainbow_search._search.screening import columns_by_importance, promising_pairs
-from rainbow_search.strategies import Declared, Frequency, Natural, Strategy, TargetMean
+from rainbow_search.strategies import Context, Declared, Frequency, Natural, Residual, Strategy, TargetMean
 from rainbow_search.strategies._base import Tuner
+from rainbow_search.strategies._held_out import HeldOut
 
 # How many standard errors a challenger must win by.
 _SLIGHTLY = 0.5
+_FAIRLY = 1.0
 _CLEARLY = 2.0
 
 _FEW_LEVELS = 32  # one-hot is emitted up to this many
 _TUNED_COLUMNS = 3
+_SINGLE_RECIPES = 4
 _SINGLY_TRIED_COLUMNS = 8
 _TRIALS_WARM = 3
-_TRIALS_COLD = 60
+_TRIALS_COLD = 100
 
 
 @dataclass(frozen=True)
@@ -103,28 +107,24 @@ class Search:
         """Race the recipes, each applied to every column. A choice per column mostly fits noise."""
         plans = []
         for strategy in self.options.strategies:
-            if isinstance(strategy, Declared):
-                continue
-            for recipe in (strategy._rival_recipes if self._is_contest else strategy.recipes)(self._sample):
+            for recipe in self._first_recipes(strategy):
                 plan = self._with_recipes(dict.fromkeys(range(len(self._sizes)), recipe))
                 plans.append(self._enter(plan, strategy.name, recipe._label))
         if not plans and any(isinstance(strategy, Declared) for strategy in self.options.strategies):
-            plans = [self._enter(plan, "declared", label) for plan, label in self._declared_plans()]
-        if not plans:
-            return self._start_cold(self._tuners.pop(0))
-        self.best, *rivals = self._distinct(plans)
-        self._challenge(rivals, _SLIGHTLY)
-        return None
+            declared = self._declared_plans() or [(self._with_recipes({}), "natural, as no order was declared")]
+            plans = [self._enter(plan, "declared", label) for plan, label in declared]
+        if plans:
+            self.best = plans[0]
+            self._challenge(plans[1:], _FAIRLY)
+        else:
+            self._start_cold(self._tuners.pop(0))
 
-    def _distinct(self, plans: list[Plan]) -> list[Plan]:
-        """Drop plans that are bound to give the judge the same columns as an earlier one."""
-        learner, kept = self.scorer.folds[-1].learner, {}
-        for plan in plans:
-            if kept and not self.scorer.rules.budget.allows_more():
-                break
-            strategy = self.candidates[plan].strategy
-            kept.setdefault((strategy, *(learner.signature(feature) for feature in plan)), plan)
-        return list(kept.values())
+    def _first_recipes(self, strategy: Strategy) -> Sequence[Strategy]:
+        if not self._is_contest:
+            return strategy.recipes(self._sample)
+        if type(strategy) in (Natural, Context):
+            return [HeldOut(strategy)]
+        return strategy._rival_recipes(self._sample)
 
     def _declared_plans(self) -> list[tuple[Plan, str]]:
         """Every column's first declared order together, then the second ones, and so on."""
@@ -136,8 +136,7 @@ class Search:
 
     def _try_declared(self) -> None:
         declared = self.options.declared
-        if self._is_contest or not isinstance(self.options.strategies[0], Declared):
-            self._challenge([self._enter(plan, "declared", label) for plan, label in self._declared_plans()], 0.0)
+        self._challenge([self._enter(plan, "declared", label) for plan, label in self._declared_plans()], 0.0)
         if len(declared) > 1:
             for column in self._by_importance(list(declared))[:_TUNED_COLUMNS]:
                 changes = {
@@ -180,59 +179,66 @@ class Search:
 
     def _further_recipes(self) -> list[Strategy]:
         """What most often adds to a first order comes first."""
-        recipes = [
-            recipe
-            for strategy in self.options.strategies
-            if not isinstance(strategy, Declared)
-            for recipe in strategy._further_recipes(self._sample)
-        ]
-        first = {TargetMean(_axis=1): 0, Natural(): 1, TargetMean(): 2, Frequency(): 4}
-        return sorted(recipes, key=lambda recipe: first.get(recipe, 3 if recipe.uses_target else 5))
+        recipes = [recipe for strategy in self.options.strategies for recipe in strategy._further_recipes(self._sample)]
+        places = {TargetMean(_axis=1): 0, TargetMean(): 1, Natural(): 2, Frequency(): 3, Context(): 4}
+        if self._sample.task == "multiclass":
+            places[TargetMean()] = 5
+        elif self.candidates[self.best].strategy == "target_mean":
+            places[Residual()] = 1
+        return sorted(recipes, key=lambda recipe: places.get(recipe, 6))
 
     def _add_orders(self) -> None:
+        firsts = {
+            c: f.recipe for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2
+        }
+        used = {recipe._label.removesuffix(" (less cross-fitting)") for recipe in firsts.values()}
+        recipes = [recipe for recipe in self._further_recipes() if {recipe._label} != used]
         room = self.options.max_orders - 1
-        firsts = {c: f for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2}
-        used = {feature.recipe for feature in firsts.values()}
-        recipes = [recipe for recipe in self._further_recipes() if {recipe} != used]
         if not (room and firsts and recipes):
             return
-        bundles = [recipes[:room], recipes[-room:], *([recipe] for recipe in recipes)]
+        # The leading recipes with each left out in turn, then each alone, and all on the columns of many levels only.
+        leading = recipes[: room + 1]
+        bundles = [*combinations(leading, min(room, len(leading))), *([recipe] for recipe in recipes[:_SINGLE_RECIPES])]
+        many = [column for column in firsts if self._sizes[column] > _FEW_LEVELS]
         plans = []
-        for bundle in bundles:
-            extra = [Order(c, recipe) for recipe in bundle for c, first in firsts.items() if recipe != first.recipe]
+        for bundle, columns in [*((bundle, list(firsts)) for bundle in bundles), (recipes[:room], many)]:
+            extra = [Order(column, HeldOut(recipe, firsts[column])) for recipe in bundle for column in columns]
             change = "plus " + ", ".join(recipe._label for recipe in bundle)
+            change += f" for {self._names(columns)}" * (len(columns) < len(firsts))
             plans.append(self._enter(arranged((*self.best, *extra)), None, change))
-        self._challenge(plans, 0.0)
+        # Further orders gain more on all rows than the folds show, so the fullest plan is the one to beat.
+        if self.scorer.run(plans[:1], stages(self.scorer)[0]):
+            self.best = race(self.scorer, plans[0], [self.best, *plans[1:]], _FAIRLY)
 
     def _add_pairs(self) -> None:
         if not self.options.max_pairs:
             return
         pairs = promising_pairs(self.scorer.folds[-1], self.best, self.options.max_pairs)
         plans = []
-        for count in sorted({len(pairs), min(1, len(pairs))} - {0}, reverse=True):
+        for count in sorted({len(pairs), min(1, len(pairs)), (len(pairs) + 1) // 2} - {0}, reverse=True):
             names = [f"{self._sample.name(pair.column)} x {self._sample.name(pair.other)}" for pair in pairs[:count]]
             plans.append(self._enter((*self.best, *pairs[:count]), None, "plus " + ", ".join(names)))
-        # The screening saw every row but those that the last fold holds out, so they must agree.
+        # The screening saw every row but those that the last fold holds out, so those may veto.
         last = self.scorer.all_folds[-1:]
         finished = self.scorer.run([self.best, *plans], last)
         if self._challenge(
-            [p for p in plans if p in finished and beats(self.scorer, p, self.best, last, 0.0)], _SLIGHTLY
+            [p for p in plans if p in finished and beats(self.scorer, p, self.best, last, -_FAIRLY)], _SLIGHTLY
         ):
             self.clean_folds = last
 
-    def _trials(self, tuner: Tuner, scorer: Scorer, columns: Sequence[int]) -> Plan:
+    def _trials(self, tuner: Tuner, scorers: list[Scorer], columns: Sequence[int]) -> Plan:
         n_trials = tuner.n_trials or self.options.n_trials or (_TRIALS_WARM if self._has_recipes() else _TRIALS_COLD)
-        recipes = tuner._tune(TrialArena(scorer, self.best or None, self._with_recipes, columns, n_trials))
+        recipes = tuner._tune(TrialArena(scorers, self.best or None, self._with_recipes, columns, n_trials))
         return self._enter(self._with_recipes(recipes), tuner.name, f"{tuner.name} for {self._names(list(recipes))}")
 
     def _has_recipes(self) -> bool:
         return not all(isinstance(strategy, Tuner) for strategy in self.options.strategies)
 
     def _start_cold(self, tuner: Tuner) -> None:
-        scorer = trial_scorer(self.scorer, is_cold=True)
-        if scorer is None:
+        scorers = trial_scorers(self.scorer, is_cold=True)
+        if not scorers:
             raise ValueError(f"There are too few rows or groups for {tuner.name} trials. Use another strategy.")
-        self.best = self._trials(tuner, scorer, range(len(self._sizes)))
+        self.best = self._trials(tuner, scorers, range(len(self._sizes)))
         self.clean_folds = self.scorer.all_folds[-1:]
 
     def _tune(self) -> None:
@@ -240,11 +246,11 @@ class Search:
         orders = [c for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2]
         if not self._tuners or not orders or (self.options.n_trials == 0 and not any(t.n_trials for t in self._tuners)):
             return
-        scorer, last = trial_scorer(self.scorer, is_cold=False), self.scorer.all_folds[-1:]
+        scorers, last = trial_scorers(self.scorer, is_cold=False), self.scorer.all_folds[-1:]
         for tuner in self._tuners:
-            if scorer is None or not self.scorer.rules.budget.allows_more():
+            if not scorers or not self.scorer.rules.budget.allows_more():
                 return
-            plan = self._trials(tuner, scorer, self._by_importance(orders)[:_TUNED_COLUMNS])
+            plan = self._trials(tuner, scorers, self._by_importance(orders)[:_TUNED_COLUMNS])
             finished = self.scorer.run([self.best, plan], last)
             if len(finished) == 2 and beats(self.scorer, plan, self.best, last, _CLEARLY):
                 self.best, self.clean_folds = plan, last

@@ -22,6 +22,9 @@ class Declared(Natural):
 
     name = "declared"
 
+    def recipes(self, sample: Sample) -> Sequence[Strategy]:
+        return []  # they differ by column, so the search gets them from declared_recipes
+
 
 class DeclaredOrder(Declared):
     """One declared order of one column."""
@@ -56,11 +59,11 @@ def _is_order(item: Any) -> bool:
 
 
 def declared_recipes(
-    given: dict[Hashable, list[Any]], table: Table, levels: Sequence[Levels]
+    given: dict[Hashable, list[Any]], table: Table, levels: Sequence[Levels], strategies: Sequence[Strategy]
 ) -> dict[int, list[DeclaredOrder]]:
-    recipes = {}
+    recipes, takes_dtypes = {}, Declared() in strategies
     for column, known in enumerate(levels):
-        carried = declared_order(table.column(known.column))
+        carried = declared_order(table.column(known.column)) if takes_dtypes else None
         orders = given.get(known.column, []) + ([carried] if carried else [])
         if orders:
             recipes[column] = [DeclaredOrder(known.declared_ranks(order), n) for n, order in enumerate(orders, 1)]

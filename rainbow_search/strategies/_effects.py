@@ -15,6 +15,7 @@ from rainbow_search._input.sample import Sample
 from rainbow_search.strategies._base import SETTLED_ROWS, Precision, Strategy
 
 _MOST_DIMENSIONS = 16
+_TRUSTED_ROWS = 5
 _STRONGEST_PRIOR = 1000.0  # in rows; finite, so that shrinkage never erases an order
 
 
@@ -102,6 +103,12 @@ class Grouping:
         return self.shrink(self.means(values), self.sum_of_squares(values))
 
 
+def trust_settings(sample: Sample) -> list[bool]:
+    """Trusting first, if any level is of a size at which it makes a difference."""
+    counts = np.concatenate([sample.counts(column) for column in range(sample.n_columns)])
+    return [True, False] if np.any((counts >= _TRUSTED_ROWS) & (counts < SETTLED_ROWS)) else [False]
+
+
 def principal_axes(profiles: np.ndarray, mass: np.ndarray) -> np.ndarray:
     """As rows, the strongest first, each with a fixed sign."""
     axes = np.linalg.eigh((profiles * mass) @ profiles.T)[1].T[::-1]
@@ -143,7 +150,9 @@ class EffectStrategy(Strategy):
 
     def _precision(self, sample: Sample, column: int) -> Precision:
         effects = self._effects(sample, column)
-        settled = float(np.clip(3 * effects.prior_rows, 5, SETTLED_ROWS)) if self._trusting else SETTLED_ROWS
+        settled = (
+            float(np.clip(3 * effects.prior_rows, _TRUSTED_ROWS, SETTLED_ROWS)) if self._trusting else SETTLED_ROWS
+        )
         # A rare level's effect is known to no better than this; finer detail only invites overfitting.
         return Precision(settled, power_of_two(0.15 * effects.noise) if effects.noise > 1e-12 else 0.0)
 

@@ -119,19 +119,26 @@ class _KeySpace:
         self.names = [name for column in arena.columns for name in self._names[column] + self._mix_names[column]]
 
     def fixed_keys(self, best: dict[str, float] | None, number: int) -> dict[str, float]:
-        """The keys that a trial keeps from the best one. The sampler draws the rest.
+        """The keys that a trial is given. The sampler draws the rest.
 
-        Moving a few keys at a time climbs much faster than drawing all of them again.
+        Moving a few of the best trial's keys climbs much faster than drawing all of them again.
+        A sampler stays near what has worked, so every other trial jumps instead.
         """
         if best is None:
             return dict.fromkeys(self.names, 0.0) if self.is_warm else {}
         if not self.is_warm and number < self._arena.n_trials // 10:
             return {}
         rng = np.random.default_rng([self._arena.seed, number])
+        if not self.is_warm and number % 4 == 0:  # turn a stretch of one column's order around
+            low, high = np.sort(rng.uniform(-1.5, 1.5, 2).clip(-1, 1))
+            names = self._names[rng.choice(list(self._names))]
+            return best | {name: float(low + high - best[name]) for name in names if low < best[name] < high}
         mixes = [name for names in self._mix_names.values() for name in names]
         pool = mixes if mixes and number % 2 else self.names
-        free = set(rng.choice(pool, min(len(pool), 1 + number % 3 // 2 + len(pool) // 40), replace=False))
-        return {name: key for name, key in best.items() if name not in free}
+        moved = rng.choice(pool, 1 + len(pool) // 40, replace=False).tolist()
+        if number % 2 == 0:
+            return best | {name: rng.uniform(-1, 1) for name in moved}
+        return {name: key for name, key in best.items() if name not in moved}
 
     def recipes(self, keys: dict[str, float]) -> dict[int, Strategy]:
         recipes: dict[int, Strategy] = {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from rainbow_search._input.sample import Sample
 from rainbow_search.strategies._base import Strategy
-from rainbow_search.strategies._effects import Effects, EffectStrategy, Grouping, outcome
+from rainbow_search.strategies._effects import Effects, EffectStrategy, Grouping, outcome, trust_settings
 
 _SWEEPS = 4
 _BINS = 24
@@ -37,7 +37,7 @@ class Residual(EffectStrategy):
         return unexplained(sample) + self._effects(sample, column).values.take(sample.codes(column), axis=1)
 
     def _rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
-        return [BlendedResidual(_trusting=True), BlendedResidual()]
+        return [BlendedResidual(_trusting=trusting) for trusting in trust_settings(sample)]
 
 
 @dataclass(frozen=True)

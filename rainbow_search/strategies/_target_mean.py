@@ -7,7 +7,7 @@ import numpy as np
 
 from rainbow_search._input.sample import Sample
 from rainbow_search.strategies._base import Strategy
-from rainbow_search.strategies._effects import Effects, EffectStrategy, Grouping, outcome
+from rainbow_search.strategies._effects import Effects, EffectStrategy, Grouping, outcome, trust_settings
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class TargetMean(EffectStrategy):
         return sample.cached("target means", compute)[column]
 
     def _rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
-        variants: list[Strategy] = [self, TargetMean(_trusting=True)]
+        variants: list[Strategy] = [TargetMean(_trusting=trusting) for trusting in trust_settings(sample)]
         return [*variants, LikeliestClass()] if sample.task == "multiclass" else variants
 
     def _further_recipes(self, sample: Sample) -> Sequence[Strategy]:

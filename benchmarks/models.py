@@ -1,0 +1,84 @@
+"""The final models. Each returns a loss per test row: squared error, or log loss."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+import xgboost
+from encoders import number_parts, text_parts
+from sklearn import ensemble
+from tables import Problem
+
+MOST_DENSE_COLUMNS = 300
+
+
+def _losses(problem: Problem, model: Any, X: Any) -> np.ndarray:
+    if problem.task == "regression":
+        return (problem.test.y - model.predict(X)) ** 2
+    return -np.log(model.predict_proba(X)[np.arange(len(problem.test.y)), problem.test.y].clip(1e-7))
+
+
+def _kind(problem: Problem) -> str:
+    return "Regressor" if problem.task == "regression" else "Classifier"
+
+
+def _dense(matrices: list[Any]) -> list[Any]:
+    """Of a sparse one-hot table, the numbers and the commonest levels."""
+    if not sp.issparse(matrices[0]):
+        return matrices
+    kept = np.sort(np.argsort(-matrices[0].getnnz(axis=0), kind="stable")[:MOST_DENSE_COLUMNS])
+    return [matrix[:, kept].toarray() for matrix in matrices]
+
+
+def xgb(problem: Problem, matrices: list[Any]) -> np.ndarray:
+    model = getattr(xgboost, f"XGB{_kind(problem)}")(
+        n_estimators=1000, learning_rate=0.1, max_depth=6, early_stopping_rounds=30, enable_categorical=True, n_jobs=1
+    )
+    model.fit(matrices[0], problem.train.y, eval_set=[(matrices[1], problem.stop.y)], verbose=False)
+    return _losses(problem, model, matrices[2])
+
+
+def lgbm(problem: Problem, matrices: list[Any]) -> np.ndarray:
+    import lightgbm
+
+    model = getattr(lightgbm, f"LGBM{_kind(problem)}")(n_estimators=1000, n_jobs=1, verbose=-1)
+    stopping = lightgbm.early_stopping(30, verbose=False)
+    model.fit(matrices[0], problem.train.y, eval_set=[(matrices[1], problem.stop.y)], callbacks=[stopping])
+    return _losses(problem, model, matrices[2])
+
+
+def hist(problem: Problem, matrices: list[Any]) -> np.ndarray:
+    train, stop, test = _dense(matrices)
+    model = getattr(ensemble, f"HistGradientBoosting{_kind(problem)}")(max_iter=1000, early_stopping=True, random_state=0)
+    return _losses(problem, model.fit(train, problem.train.y, X_val=stop, y_val=problem.stop.y), test)
+
+
+def forest(problem: Problem, matrices: list[Any]) -> np.ndarray:
+    train, _, test = _dense(matrices)
+    model = getattr(ensemble, f"RandomForest{_kind(problem)}")(50, min_samples_leaf=5, max_features=0.33, random_state=0)
+    return _losses(problem, model.fit(train, problem.train.y), test)
+
+
+def catboost_itself(problem: Problem) -> np.ndarray:
+    """CatBoost's own model, on the raw columns."""
+    import catboost
+
+    pieces = zip(text_parts(problem), number_parts(problem), strict=True)
+    train, stop, test = (pd.concat([text, pd.DataFrame(numbers).add_prefix("number ")], axis=1) for text, numbers in pieces)
+    model = getattr(catboost, f"CatBoost{_kind(problem)}")(
+        learning_rate=0.1, cat_features=problem.categories, thread_count=1, verbose=False, allow_writing_files=False
+    )
+    model.fit(train, problem.train.y, eval_set=(stop, problem.stop.y), early_stopping_rounds=30)
+    return _losses(problem, model, test)
+
+
+MODELS: dict[str, Callable[[Problem, list[Any]], np.ndarray]] = {
+    "xgboost": xgb,
+    "lightgbm": lgbm,
+    "hist_gradient_boosting": hist,
+    "random_forest": forest,
+}

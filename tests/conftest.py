@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import settings
+
+from rainbow_search import RainbowSearch
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+FRAMES = {
+    "pandas": pd.DataFrame,
+    "nullable": lambda data: pd.DataFrame(data).convert_dtypes(),
+    "polars": lambda data: pl.DataFrame(data, strict=False),
+}
+
+
+@pytest.fixture(params=FRAMES)
+def frame(request):
+    """Makes a frame of each flavour from a dict of lists."""
+    return FRAMES[request.param]
+
+
+@pytest.fixture(scope="session")
+def shops():
+    """Sales that depend on a city, a shop with a long tail, a pair of columns, and a number."""
+    rng, n = np.random.default_rng(0), 1800
+    city, shop = rng.integers(12, size=n), rng.zipf(1.3, n) % 300
+    day, colour, size = rng.integers(7, size=n), rng.integers(9, size=n), rng.normal(size=n)
+    y = rng.normal(size=12)[city] + rng.normal(size=300)[shop] + 1.5 * rng.normal(size=(7, 9))[day, colour] + size
+    X = pd.DataFrame(
+        {
+            "city": [None if c == 0 else f"city {c}" for c in city],
+            "size": size,
+            "shop": [f"s{s}" for s in shop],
+            "day": [f"d{d}" for d in day],
+            "colour": [f"c{c}" for c in colour],
+        }
+    )
+    return X, y + 0.3 * rng.normal(size=n)
+
+
+@pytest.fixture(scope="session")
+def new_shops(shops):
+    """Known rows, then rows with unseen levels and with missing values that the fit never had."""
+    odd = {"city": ["Atlantis", None, "city 3"], "shop": ["s1", "new", None], "day": ["d9", "d1", None]}
+    return pd.concat([shops[0].head(60), pd.DataFrame(odd | {"size": 0.0, "colour": "c2"})], ignore_index=True)
+
+
+@pytest.fixture(scope="session")
+def default_search(shops):
+    return RainbowSearch(random_state=0, verbose=0).fit(*shops)
+
+
+@pytest.fixture(scope="session")
+def wide_search(shops):
+    return RainbowSearch(max_orders=3, max_pairs=2, random_state=0, verbose=0).fit(*shops)

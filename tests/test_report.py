@@ -1,0 +1,124 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import planted, quick, rising
+from matplotlib.figure import Figure
+from sklearn.linear_model import Ridge
+
+from rainbow_search import plots
+
+MARKUP = ["<script>document.title='run'</script>", '"><img src=x>', "a & b", "$\\frac$", "\x1b[31m"]
+
+
+@pytest.fixture(scope="module")
+def markup_report():
+    values, y = rising(MARKUP)
+    return quick().fit(pd.DataFrame({"<img src=y>": values}), y).report_
+
+
+@pytest.fixture(scope="module")
+def large_report():
+    X, y, _ = planted(n_levels=5000, n_rows=12_000)
+    others = pd.DataFrame(np.random.default_rng(0).integers(4, size=(len(y), 99)).astype(str)).add_prefix("other ")
+    return quick(max_seconds=0).fit(pd.concat([others, X], axis=1), y).report_
+
+
+def test_every_rendering_opens_with_the_verdict(default_search, tmp_path):
+    report = default_search.report_
+    assert re.match(r"(Better than|Tied with|Worse than) one-hot: MSE .*95% interval.* 5 columns instead of", str(report))
+    page = report.to_html(tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text(encoding="utf-8") == page and report._repr_html_() in page
+    assert unescape(re.search("<h1.*?>(.*?)</h1>", page)[1]) == report.verdict == str(report).splitlines()[0]
+    assert not re.search(r"https?:|src=|<script", page)
+    assert report.to_frame().equals(pd.DataFrame(default_search.results_))
+
+
+def test_report_admits_a_loss():
+    X, y, _ = planted(n_levels=30)
+    report = quick(strategies=["natural"], estimator=Ridge(), output="order").fit(X.assign(x=y // 10), y).report_
+    assert report.verdict.startswith("Worse than one-hot") and report.gain.high < 0
+
+
+def test_column_evidence_matches_the_truth():
+    X, ranks, order = planted(n_levels=12, n_rows=3000, noise=0)
+    y = 10.0 * (ranks // 4) + np.random.default_rng(0).normal(size=3000)
+    report = quick().fit(pl.from_pandas(X), y).report_
+    levels = report.to_frame("c")
+    assert [order.index(level) // 4 for level in levels["level"]] == levels["group"].to_list()
+    truth = pd.Series(y - y.mean()).groupby(X["c"]).agg(["mean", "size"]).loc[levels["level"].to_list()]
+    assert np.allclose(levels["effect"], truth["mean"]) and np.array_equal(levels["rows"], truth["size"])
+    assert np.allclose(levels["effect_se"], truth["size"] ** -0.5, rtol=0.1)
+    sentence = "3 groups: 2 splits in this order, against 8.0 in a random order and at least 8 with one-hot"
+    assert sentence in " ".join(str(report).split()) and sentence in report.to_html()
+
+
+def test_stability_tells_signal_from_noise():
+    X, y, _ = planted(n_levels=50)
+    X["noise"] = np.random.default_rng(1).integers(50, size=len(y)).astype(str)
+    signal, noise = map(float, re.findall(r"Stability across folds (\S+)\.", str(quick().fit(X, y).report_)))
+    assert signal > 0.95 and noise < 0.8
+
+
+def test_text_stays_short_and_safe_for_a_terminal(large_report, markup_report):
+    assert len(str(large_report).splitlines()) < 500 and "\x1b" not in str(markup_report)
+
+
+PROBE = """<script>document.body.dataset.probe = JSON.stringify({
+    title: document.title, images: document.images.length, height: document.body.scrollHeight,
+    overflow: document.documentElement.scrollWidth > innerWidth,
+    names: [...document.querySelectorAll('details[open] td.name')].map(cell => cell.textContent),
+    sections: [...document.querySelectorAll('summary b')].map(name => name.textContent),
+    dots: [...document.querySelectorAll('details[open] .dot')].map(dot => dot.getBoundingClientRect().left),
+})</script>"""
+
+
+def in_chromium(report, folder):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not browser:
+        pytest.skip("Chromium is not installed")
+    page = folder / "page.html"
+    page.write_text(report.to_html().replace("</body>", PROBE + "</body>"), encoding="utf-8")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    command = [browser, *(f"--{flag}" for flag in flags.split()), "--disable-sync", f"--user-data-dir={folder / 'profile'}"]
+    command += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    dom = subprocess.run([*command, "--dump-dom", page.as_uri()], capture_output=True, timeout=120, check=True).stdout
+    return json.loads(unescape(re.search('data-probe="(.*?)"', dom.decode())[1]))
+
+
+def test_levels_stay_text_in_a_browser(markup_report, tmp_path):
+    seen = in_chromium(markup_report, tmp_path)
+    assert seen["title"] == "Rainbow Search report" and seen["images"] == 0
+    assert seen["names"][:4] == MARKUP[:4] and seen["sections"] == ["<img src=y>"]
+    assert np.all(np.diff(seen["dots"]) > 20)
+
+
+def test_page_stays_readable_with_5000_levels_and_100_columns(large_report, tmp_path):
+    seen = in_chromium(large_report, tmp_path)
+    assert len(seen["sections"]) == 100 and seen["sections"][0] == "c"
+    assert len(seen["names"]) < 60 and seen["height"] < 7000 and not seen["overflow"]
+
+
+def drawn(plot, *args):
+    ax = Figure().subplots()
+    assert plot(*args, ax=ax) is ax
+    ax.figure.draw_without_rendering()
+    return ax
+
+
+def test_plots(markup_report, large_report, default_search):
+    labels = drawn(plots.plot_rainbow, markup_report, "<img src=y>").get_yticklabels()
+    assert labels[3].get_text() == "$\\frac$ (30)"
+    assert len(drawn(plots.plot_rainbow, large_report, "c").get_yticks()) <= 30
+    assert len(drawn(plots.plot_candidates, default_search.report_).get_yticks()) == len(default_search.results_["plan"])
+    lines = {line.get_label(): line.get_ydata()[0] for line in drawn(plots.plot_split_counts, [(2, 2)]).lines}
+    assert lines["Rainbow, best"] == 1 and lines["one-hot, average"] == pytest.approx(8 / 3)
+    with pytest.raises(ValueError, match="Did you mean 'city'"):
+        plots.plot_rainbow(default_search.report_, "citty")

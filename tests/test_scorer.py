@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from sklearn.metrics import get_scorer
+
+from rainbow_search._input.levels import Levels
+from rainbow_search._input.sample import Dataset
+from rainbow_search._input.target import Target
+from rainbow_search._scoring import metrics
+from rainbow_search._scoring.folds import draw_folds
+from rainbow_search._scoring.judges import BoosterJudge, Rows, Verdict
+from rainbow_search._scoring.plans import Order
+from rainbow_search._scoring.scorer import CONSTANT, Rules, Scorer
+from rainbow_search._search.race import race
+from rainbow_search.strategies import Frequency, Natural, TargetMean
+from rainbow_search.strategies._effects import Grouping
+
+MEAN, NATURAL, FREQUENCY = ((Order(0, recipe),) for recipe in (TargetMean(), Natural(), Frequency()))
+
+
+def make_scorer(judge=None, groups=None, offset=0.0):
+    rng = np.random.default_rng(0)
+    codes, number = rng.integers(40, size=1200), rng.integers(2, size=1200).astype(np.float32)
+    y = rng.normal(size=40)[codes] * (1 + offset) + rng.normal(size=1200)
+    dataset = Dataset([Levels("c", list(range(40)))], [codes], [number], Target("regression", y, []), groups=groups)
+    rules = Rules(judge or BoosterJudge(depth=2, most_rounds=5), metrics.make_metrics({}, [], True))
+    return Scorer(dataset, draw_folds(dataset, 3, rng), rules)
+
+
+class Spy(BoosterJudge):
+    def __init__(self):
+        object.__setattr__(self, "seen", [])
+
+    def judge(self, train, test, half):
+        self.seen.append((train, test))
+        return Verdict(np.zeros(len(half)), None)
+
+
+def test_plans_share_folds_and_nothing_is_trained_twice():
+    scorer = make_scorer(spy := Spy())
+    for _ in range(2):
+        scorer.run([MEAN, scorer.one_hot, MEAN], scorer.all_folds)
+    assert len(spy.seen) == 6
+    for (_, ours), (train, theirs) in zip(spy.seen[:3], spy.seen[3:], strict=True):
+        assert np.array_equal(ours.target.values, theirs.target.values)
+        assert sp.issparse(train.X) and train.X.shape == (800, 41) and train.X.nnz == 1600  # zeros are stored
+
+
+def test_orders_are_learnt_from_the_training_rows_alone():
+    def held_out_matrix(spoiled_side):
+        scorer = make_scorer()
+        if spoiled_side:
+            getattr(scorer.folds[0], spoiled_side).target.values[:] *= -1
+        return scorer.folds[0].matrices(MEAN)[1]
+
+    assert np.array_equal(held_out_matrix("test"), held_out_matrix(None))
+    assert not np.array_equal(held_out_matrix("train"), held_out_matrix(None))
+
+
+def test_no_row_picks_its_own_number_of_rounds():
+    rng = np.random.default_rng(0)
+    X, half = rng.normal(size=(400, 1)), np.arange(400) % 2 == 0
+    train = Rows(X, Target("regression", X[:, 0], []), None)
+    honest, spoiled = (
+        BoosterJudge().judge(train, Rows(X, Target("regression", y, []), None), half).predictions
+        for y in (X[:, 0], np.where(half, -X[:, 0], X[:, 0]))
+    )
+    assert np.array_equal(honest[half], spoiled[half]) and not np.array_equal(honest[~half], spoiled[~half])
+
+
+def test_paired_error_matches_the_textbook_formula():
+    scorer = make_scorer()
+    scorer.run([MEAN], scorer.all_folds)
+    gaps = np.concatenate(
+        [
+            (fold.test.target.values - scorer.outcomes[CONSTANT][i].predictions) ** 2
+            - (fold.test.target.values - scorer.outcomes[MEAN][i].predictions) ** 2
+            for i, fold in enumerate(scorer.folds)
+        ]
+    )
+    difference = scorer.difference(MEAN, CONSTANT, scorer.all_folds)
+    assert difference.mean == pytest.approx(gaps.mean())
+    assert difference.error == pytest.approx(gaps.std() / np.sqrt(1200), rel=0.15)
+
+
+def test_groups_stay_whole_and_widen_the_interval():
+    plain = make_scorer()
+    groups = np.argsort(np.argsort(plain.dataset.target.values)) // 40  # of rows that are alike
+    grouped = make_scorer(groups=groups)
+    assert all(not set(fold.train.groups) & set(fold.test.groups) for fold in grouped.folds)
+    errors = [s.replicates(CONSTANT, s.all_folds)[1:].std() for s in (plain, grouped)]
+    assert errors[1] > 3 * errors[0]
+
+
+def test_race_drops_a_hopeless_plan_and_finds_the_best():
+    scorer = make_scorer(offset=2)
+    assert race(scorer, NATURAL, [FREQUENCY, MEAN], margin=1) == MEAN
+    assert len(scorer.scored_folds(FREQUENCY)) == 1 and len(scorer.scored_folds(MEAN)) == 3
+    assert race(scorer, NATURAL, [MEAN], margin=1000) == NATURAL
+
+
+@pytest.mark.parametrize(
+    ("name", "n_classes"),
+    [(name, 0) for name in [*metrics._REGRESSION, "neg_median_absolute_error"]]
+    + [(name, 3) for name in [*metrics._CLASSIFICATION, "roc_auc_ovr"]]
+    + [("f1", 2), ("roc_auc", 2), ("average_precision", 2)],
+)
+def test_metrics_and_their_replicates_equal_scikit_learns(name, n_classes):
+    rng = np.random.default_rng(0)
+    if n_classes:
+        y, predictions = rng.integers(n_classes, size=200), rng.integers(1, 5, (200, n_classes)).astype(float)
+        predictions /= predictions.sum(axis=1, keepdims=True)
+        model = metrics._StoredClassifier(np.arange(n_classes))
+    else:
+        y, predictions, model = rng.normal(size=200), rng.normal(size=200), metrics._StoredRegressor()
+    weights, blocks, draws = rng.random(200), np.arange(200) % 4, np.array([[1.0, 1, 1, 1], [2, 0, 1, 1]])
+    [metric] = metrics.make_metrics({name: name}, list(range(n_classes)), True)
+    values = metric(metrics.HeldOut(y, predictions, weights, blocks), draws)
+    for value, draw, tolerance in zip(values, draws, (1e-9, 0.02), strict=True):
+        rows = np.repeat(np.arange(200), draw.astype(int)[blocks])
+        expected = get_scorer(name)(model, predictions[rows], y[rows], sample_weight=weights[rows])
+        assert value == pytest.approx(expected, rel=tolerance)
+
+
+def test_shrinkage_finds_the_true_ratio_of_variances():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(2000, size=20_000)
+    values = (rng.normal(size=2000)[codes] + 2 * rng.normal(size=20_000))[None]
+    for weights in None, rng.exponential(size=20_000):
+        assert Grouping(codes, 2000, weights).effects(values).prior_rows == pytest.approx(4, rel=0.15)
