@@ -22,7 +22,9 @@ def measure(args: argparse.Namespace, name: str, seed: int) -> list[dict[str, An
 
     def record(encoder: str, model: str, losses: np.ndarray, encode_s: float, start: float) -> None:
         times = {"encode_s": encode_s, "train_s": time.perf_counter() - start}
-        records.append({"table": name, "seed": seed, "encoder": encoder, "model": model, "loss": losses.mean(), **times})
+        records.append(
+            {"table": name, "seed": seed, "encoder": encoder, "model": model, "loss": losses.mean(), **times}
+        )
 
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="statsmodels|category_encoders")  # the mixed model's convergence
@@ -58,7 +60,9 @@ def show(results: pd.DataFrame) -> None:
 def main() -> None:
     parser = tables.parser(__doc__)
     everyone = [*ENCODERS, "catboost"]
-    parser.add_argument("--encoders", nargs="+", choices=everyone, default=everyone, help="catboost is listed with xgboost")
+    parser.add_argument(
+        "--encoders", nargs="+", choices=everyone, default=everyone, help="catboost is listed with xgboost"
+    )
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--out", help="write every measurement to this CSV file")
     args = parser.parse_args()

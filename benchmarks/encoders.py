@@ -62,7 +62,9 @@ def native(problem: Problem, seed: int) -> list[Any]:
     levels = [pd.Index(sorted(set(values))) for _, values in text[0].items()]
     frames = []
     for part, numbers in zip(text, number_parts(problem), strict=True):
-        columns = [pd.Categorical.from_codes(known.get_indexer(part.iloc[:, i]), known) for i, known in enumerate(levels)]
+        columns = [
+            pd.Categorical.from_codes(known.get_indexer(part.iloc[:, i]), known) for i, known in enumerate(levels)
+        ]
         frames.append(pd.DataFrame({f"f{i}": column for i, column in enumerate([*columns, *numbers.T])}))
     return frames
 

@@ -53,13 +53,17 @@ def lgbm(problem: Problem, matrices: list[Any]) -> np.ndarray:
 
 def hist(problem: Problem, matrices: list[Any]) -> np.ndarray:
     train, stop, test = _dense(matrices)
-    model = getattr(ensemble, f"HistGradientBoosting{_kind(problem)}")(max_iter=1000, early_stopping=True, random_state=0)
+    model = getattr(ensemble, f"HistGradientBoosting{_kind(problem)}")(
+        max_iter=1000, early_stopping=True, random_state=0
+    )
     return _losses(problem, model.fit(train, problem.train.y, X_val=stop, y_val=problem.stop.y), test)
 
 
 def forest(problem: Problem, matrices: list[Any]) -> np.ndarray:
     train, _, test = _dense(matrices)
-    model = getattr(ensemble, f"RandomForest{_kind(problem)}")(50, min_samples_leaf=5, max_features=0.33, random_state=0)
+    model = getattr(ensemble, f"RandomForest{_kind(problem)}")(
+        50, min_samples_leaf=5, max_features=0.33, random_state=0
+    )
     return _losses(problem, model.fit(train, problem.train.y), test)
 
 
@@ -68,7 +72,9 @@ def catboost_itself(problem: Problem) -> np.ndarray:
     import catboost
 
     pieces = zip(text_parts(problem), number_parts(problem), strict=True)
-    train, stop, test = (pd.concat([text, pd.DataFrame(numbers).add_prefix("number ")], axis=1) for text, numbers in pieces)
+    train, stop, test = (
+        pd.concat([text, pd.DataFrame(numbers).add_prefix("number ")], axis=1) for text, numbers in pieces
+    )
     model = getattr(catboost, f"CatBoost{_kind(problem)}")(
         learning_rate=0.1, cat_features=problem.categories, thread_count=1, verbose=False, allow_writing_files=False
     )

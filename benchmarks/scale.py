@@ -76,7 +76,9 @@ def fits(n_rows: int, parts: list[str]) -> None:
         peer = in_fresh_process(fit_one_hot_model, n_rows, 20)
         print(f"Time over a 300-round XGBoost fit on sparse one-hot: {base['seconds'] / peer['seconds']:.2f}")
     if "threads" in parts:
-        print(f"Speed-up on two threads: {base['seconds'] / in_fresh_process(fit_search, n_rows, 20, 2)['seconds']:.2f}")
+        print(
+            f"Speed-up on two threads: {base['seconds'] / in_fresh_process(fit_search, n_rows, 20, 2)['seconds']:.2f}"
+        )
     for part, shape in ("rows", (10 * n_rows, 20)), ("columns", (n_rows, 200)):
         if part in parts:
             large = in_fresh_process(fit_search, *shape, 1)
@@ -100,7 +102,9 @@ def transforms(n_rows: int) -> None:
     few = strings.iloc[: n_rows // 5, 1:8]
     ours, peer = RankHotEncoder().fit(few), OneHotEncoder(drop="first", sparse_output=False, dtype=np.float32).fit(few)
     print(f"RankHotEncoder's speed-up over OneHotEncoder, dense: {speed_up(ours, peer, few):.1f}")
-    ours = RainbowSearch(strategies=["target_mean"], output="rank_hot", max_seconds=0, verbose=0).fit(few, y[: len(few)])
+    ours = RainbowSearch(strategies=["target_mean"], output="rank_hot", max_seconds=0, verbose=0).fit(
+        few, y[: len(few)]
+    )
     peer.set_params(max_categories=33).fit(few)
     print(f"The same for output='rank_hot': {speed_up(ours.encoder_, peer, few):.1f}")
 

@@ -64,8 +64,8 @@ def plot_candidates(report: Report, ax: Axes | None = None) -> Axes:
         fill = None if results["folds"][place] == comparison.n_folds else "white"
         ax.errorbar(gap, place, xerr=1.96 * error, fmt="o", mfc=fill, color="C2" if results["chosen"][place] else "0.4")
     ax.axvline(0, color="0.75", lw=0.8, zorder=0)
-    names = [plan if len(plan) <= 45 else "..." + plan[-42:] for plan in results["plan"]]
-    ax.set_yticks(range(len(names)), [short(name, 60) for name in names], **_AS_TEXT)
+    steps = [plan.split("; ") for plan in results["plan"]]
+    ax.set_yticks(range(len(steps)), [short("... " * (len(each) > 1) + each[-1], 48) for each in steps], **_AS_TEXT)
     ax.invert_yaxis()
     ax.set_xlabel(f"{comparison.metrics[0]}, less one-hot's (higher is better)", **_AS_TEXT)
     ax.set_title("Candidates (green is chosen; hollow ran on fewer folds)")

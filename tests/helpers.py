@@ -24,5 +24,3 @@ def rising(levels, repeats=30):
 
 def numbers(table, column):
     return np.asarray(table[column].to_numpy(), dtype=float)
-
-

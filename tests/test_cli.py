@@ -102,7 +102,7 @@ def test_fit_gives_the_librarys_result_and_keeps_other_columns_as_spelled(run):
             "city": [city or None for city in shop["city"]],
             "code": shop["code"],
             "price": list(map(float, shop["price"])),
-            "member": [word == "yes" for word in shop["member"]],
+            "member": shop["member"],
             "floor": list(map(int, shop["floor"])),
         }
     )
@@ -399,7 +399,7 @@ def test_a_late_failure_leaves_no_output(run, monkeypatch, capsys, error, status
 def test_without_the_extra(run, monkeypatch):
     declare(a=["x"])
     monkeypatch.setitem(sys.modules, "duckdb", None)
-    assert "pip install 'rainbow-search[cli]'" in run.fails("transform", "e.json", "shop.csv")
+    assert "pip install" in run.fails("transform", "e.json", "shop.csv")
     assert run("sql", "e.json", "--table", "t", "--dialect", "sqlite").count("AS REAL") == 1
 
 

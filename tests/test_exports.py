@@ -68,7 +68,7 @@ def test_every_kind_of_mapping(assert_exports):
     assert_exports(RainbowEncoder.load(VERSION_1), pl.DataFrame(rows | {"paid": [True, None, False]}))
 
 
-@pytest.mark.parametrize("name", ['a "b" \\ \'c\'; --', "^a.*$", "*"])
+@pytest.mark.parametrize("name", ["a \"b\" \\ 'c'; --", "^a.*$", "*"])
 def test_quotes_and_backslashes_stay_text(assert_exports, name):
     levels = ["it's", "\\", "\\'; DROP TABLE t; --", '"', "", "NULL", "東京", "a\nb", "a\0b", "%", "A", "a", None]
     rows = pl.DataFrame({name: [*levels, "new"], "ab": 1.0})
@@ -96,6 +96,12 @@ def test_5000_levels(assert_exports):
 )
 def test_typed_levels(assert_exports, levels, later):
     assert_exports(RainbowEncoder({"c": levels}).fit(pl.DataFrame({"c": levels})), pl.DataFrame({"c": later}))
+
+
+def test_yes_and_no_match_a_column_that_duckdb_loaded_as_boolean():
+    encoder = RainbowEncoder({"c": ["Yes", "no"]}).fit(pl.DataFrame({"c": ["no"]}))
+    for values in ["no", "Yes", None], [False, True, None]:
+        assert in_duckdb(encoder, pl.DataFrame({"c": values}))["c"].to_list() == [1, 0, 0.5]
 
 
 def test_what_cannot_be_exported_is_explained():

@@ -107,7 +107,9 @@ def test_hash_seed_does_not_matter():
         "X = [[f'a{i}', [i % 7, 'x', None][i % 3]] for i in g.integers(90, size=200).tolist()];"
         "print(r.RainbowSearch(random_state=0, verbose=0).fit(X, g.integers(2, size=200)).orders_)"
     )
-    runs = {subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"}
+    runs = {
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"
+    }
     assert len(runs) == 1
 
 

@@ -32,7 +32,9 @@ def test_noise_stays_unpredictable_for_many_classes():
     X, y = noise(700)
     classes = np.digitize(y, [-0.5, 0.5])
     leaks = [
-        max(predictiveness(quick(cross_fit=cross_fit).fit_transform(X, classes), 1.0 * (classes == c)) for c in range(3))
+        max(
+            predictiveness(quick(cross_fit=cross_fit).fit_transform(X, classes), 1.0 * (classes == c)) for c in range(3)
+        )
         for cross_fit in (True, False)
     ]
     assert leaks[0] < 0.1 and leaks[1] > 0.4

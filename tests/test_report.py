@@ -33,7 +33,9 @@ def large_report():
 
 def test_every_rendering_opens_with_the_verdict(default_search, tmp_path):
     report = default_search.report_
-    assert re.match(r"(Better than|Tied with|Worse than) one-hot: MSE .*95% interval.* 5 columns instead of", str(report))
+    assert re.match(
+        r"(Better than|Tied with|Worse than) one-hot: MSE .*95% interval.* 5 columns instead of", str(report)
+    )
     page = report.to_html(tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == page and report._repr_html_() in page
     assert unescape(re.search("<h1.*?>(.*?)</h1>", page)[1]) == report.verdict == str(report).splitlines()[0]
@@ -87,7 +89,12 @@ def in_chromium(report, folder):
     page = folder / "page.html"
     page.write_text(report.to_html().replace("</body>", PROBE + "</body>"), encoding="utf-8")
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    command = [browser, *(f"--{flag}" for flag in flags.split()), "--disable-sync", f"--user-data-dir={folder / 'profile'}"]
+    command = [
+        browser,
+        *(f"--{flag}" for flag in flags.split()),
+        "--disable-sync",
+        f"--user-data-dir={folder / 'profile'}",
+    ]
     command += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     dom = subprocess.run([*command, "--dump-dom", page.as_uri()], capture_output=True, timeout=120, check=True).stdout
     return json.loads(unescape(re.search('data-probe="(.*?)"', dom.decode())[1]))
@@ -117,7 +124,9 @@ def test_plots(markup_report, large_report, default_search):
     labels = drawn(plots.plot_rainbow, markup_report, "<img src=y>").get_yticklabels()
     assert labels[3].get_text() == "$\\frac$ (30)"
     assert len(drawn(plots.plot_rainbow, large_report, "c").get_yticks()) <= 30
-    assert len(drawn(plots.plot_candidates, default_search.report_).get_yticks()) == len(default_search.results_["plan"])
+    assert len(drawn(plots.plot_candidates, default_search.report_).get_yticks()) == len(
+        default_search.results_["plan"]
+    )
     lines = {line.get_label(): line.get_ydata()[0] for line in drawn(plots.plot_split_counts, [(2, 2)]).lines}
     assert lines["Rainbow, best"] == 1 and lines["one-hot, average"] == pytest.approx(8 / 3)
     with pytest.raises(ValueError, match="Did you mean 'city'"):

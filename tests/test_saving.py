@@ -49,7 +49,9 @@ def test_version_1_file_still_opens():
     }
 
 
-@given(st.lists(st.none() | st.text() | st.integers() | st.floats(allow_nan=False) | st.dates(), min_size=1, unique=True))
+@given(
+    st.lists(st.none() | st.text() | st.integers() | st.floats(allow_nan=False) | st.dates(), min_size=1, unique=True)
+)
 def test_levels_keep_their_types(tmp_path_factory, levels):
     path = tmp_path_factory.getbasetemp() / "levels.json"
     RainbowEncoder({0: levels}).fit([[level] for level in levels]).save(path)

@@ -22,7 +22,9 @@ def test_default_search_beats_one_hot_on_many_levels():
     assert search.report_.verdict.startswith("Better than one-hot")
     assert 0 < search.report_.gain.low < search.report_.gain.estimate < search.report_.gain.high
     one_hot = results.set_index("plan").loc["one-hot"]
-    assert results["vs_one_hot"][0] == pytest.approx(results["neg_mean_squared_error"][0] - one_hot["neg_mean_squared_error"])
+    assert results["vs_one_hot"][0] == pytest.approx(
+        results["neg_mean_squared_error"][0] - one_hot["neg_mean_squared_error"]
+    )
     assert results["width"][0] == 1 and one_hot["width"] > 390
 
 

@@ -11,8 +11,6 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# The words that DuckDB loads as BOOLEAN.
-TRUTH = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False}
 _USUAL_MARKER = re.compile(r"\?+|-+|[.–—]|n[./]?a\.?|<na>|null|none|nil|missing|unknown|\\n|#[a-z/0]+[!?]?", re.I)
 
 

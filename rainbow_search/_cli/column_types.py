@@ -14,7 +14,7 @@ from itertools import takewhile
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rainbow_search._cli.cells import TRUTH, Spelling, folded, is_usual_marker, iso_moment
+from rainbow_search._cli.cells import Spelling, folded, is_usual_marker, iso_moment
 from rainbow_search._input.levels import listing
 
 _FORMATTED_NUMBER = re.compile(r"[(+−-]?[$€£¥]?\s?-?\d[\d.,'’\s]*[%$€£)-]?")
@@ -36,8 +36,8 @@ def as_feature(name: str, text: pa.Array, detected: str, spelling: Spelling, is_
     if (numbers := _as_numbers(name, text, spelling, exact=is_named)) is not None:
         return numbers
     words = pc.utf8_lower(text)
-    if set(pc.unique(words).to_pylist()) <= {*TRUTH, None}:
-        return pa.array(list(TRUTH.values())).take(pc.index_in(words, pa.array(list(TRUTH), words.type)))
+    if set(pc.unique(words).to_pylist()) <= {"true", "false", None}:
+        return pc.equal(words, "true")
     if not is_named and (doubt := _doubt(name, text, spelling)):
         problem, is_certain = doubt
         if is_certain:

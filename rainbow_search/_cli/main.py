@@ -53,7 +53,7 @@ def _run(arguments: Namespace) -> None:
         sys.stdout.buffer.write(f"{query}\n".encode())  # an escaped level would match nothing
         return
     if absent := [name for name in ("duckdb", "pyarrow") if importlib.util.find_spec(name) is None]:
-        raise ValueError(f"Reading tables needs {' and '.join(absent)}. Run: pip install 'rainbow-search[cli]'")
+        raise ValueError(f"Reading tables needs {' and '.join(absent)}. Run: pip install {' '.join(absent)}")
     from rainbow_search._cli import fit, transform
 
     (fit.run if arguments.command == "fit" else transform.run)(arguments)

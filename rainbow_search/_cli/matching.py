@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rainbow_search._cli.cells import TRUTH, Spelling, folded, is_usual_marker, iso_moment
-from rainbow_search._input.levels import Level, Levels, as_level
+from rainbow_search._cli.cells import Spelling, folded, is_usual_marker, iso_moment
+from rainbow_search._input.levels import TRUTH, Level, Levels, as_level
 
 
 class LevelMatcher:

@@ -27,7 +27,9 @@ def invert(encoding: Encoding, X: Any, owner: str) -> Any:
         numbers = np.array(parts, dtype=np.float32).reshape(len(parts), table.n_rows)
         values = np.fromiter([*levels.values, None], dtype=object)
         restored[levels.column] = values[_codes(mapping, numbers, levels.column)]
-    return table.rebuild([(name, restored[name]) for name in encoding.names], np.empty((table.n_rows, 0)), keep_types=True)
+    return table.rebuild(
+        [(name, restored[name]) for name in encoding.names], np.empty((table.n_rows, 0)), keep_types=True
+    )
 
 
 def _codes(mapping: OrderMap | OneHotMap, numbers: np.ndarray, column: Hashable) -> np.ndarray:

@@ -16,7 +16,7 @@ from typing import Any
 
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.exports import check_one_type, shown_names, to_dict
-from rainbow_search._input.levels import Level
+from rainbow_search._input.levels import TRUTH, Level
 
 DIALECTS = ("duckdb", "sqlite")
 _BRANCHES = 24
@@ -43,11 +43,22 @@ def _number(value: float) -> str:
     return repr(value) if "e" in repr(value) else f"{value!r}e0"
 
 
+def _truth_words(levels: list[Level]) -> dict[bool, str]:
+    """The level that stands for each truth value, if all levels are such words."""
+    words = [level for level in levels if level is not None]
+    return (
+        {TRUTH[word.lower()]: word for word in words}
+        if all(str(w).lower() in TRUTH and isinstance(w, str) for w in words)
+        else {}
+    )
+
+
 class _Writer:
     def __init__(self, encoding: Encoding, dialect: str) -> None:
         self._names = shown_names(encoding)
         self._is_duckdb = dialect == "duckdb"
         self._kinds = {levels.column: levels.kinds for levels in encoding.levels}
+        self._truth_words = {levels.column: _truth_words(levels.values) for levels in encoding.levels}
         if self._is_duckdb:
             for levels in encoding.levels:
                 check_one_type(levels, "DuckDB")
@@ -79,7 +90,7 @@ class _Writer:
         if self._is_duckdb and kinds == {"number"}:
             is_missing += f" OR isnan(CAST({column} AS DOUBLE))"
         if self._is_duckdb and kinds == {"text"}:
-            column = f"CAST({column} AS VARCHAR)"  # an ENUM would compare in its own order
+            column = self._as_text(name)
         present = [level for level in results if level is not None]
         is_sortable = kinds in ({"text"}, {"number"})
         branches = [
@@ -87,6 +98,15 @@ class _Writer:
         ]
         found = _search_tree(column, branches) if is_sortable else _flat_case(column, branches)
         return f"CASE WHEN {is_missing} THEN {results[None]} ELSE {found} END" if None in results else found
+
+    def _as_text(self, name: Hashable) -> str:
+        """For DuckDB, where an ENUM compares in its own order, and a yes/no column is loaded as BOOLEAN."""
+        column = self.column(name)
+        text, words = f"CAST({column} AS VARCHAR)", self._truth_words[name]
+        if not words:
+            return text
+        spelt = _flat_case(text, [(f"'{truth}'".lower(), self._literal(name, word)) for truth, word in words.items()])
+        return f"CASE WHEN typeof({column}) = 'BOOLEAN' THEN {spelt} ELSE {text} END"
 
     def _literal(self, name: Hashable, level: Level) -> str:
         if isinstance(level, str):

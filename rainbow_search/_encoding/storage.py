@@ -72,7 +72,7 @@ _line = json.JSONEncoder(ensure_ascii=False).encode
 
 def _describe(encoding: Encoding) -> dict[str, Any]:
     levels = [_stored_levels(column) for column in encoding.levels]
-    expected = encoding.expected_unseen or [None] * len(levels)
+    expected: list[Any] = encoding.expected_unseen or [None] * len(levels)
     return {
         "input_columns": [to_json(name) for name in encoding.names],
         "named_columns": encoding.has_names,

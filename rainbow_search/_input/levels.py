@@ -19,6 +19,9 @@ from rainbow_search import _limits
 
 Level = Any  # any hashable scalar; None is the missing level
 
+# The words that DuckDB loads as BOOLEAN.
+TRUTH = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False}
+
 
 def as_level(value: Any) -> Level:
     """Give equal values one spelling, whichever library they came from."""

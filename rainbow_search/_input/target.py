@@ -92,7 +92,7 @@ def _read_classes(column: Any, task: str, rows: Any) -> Target:
     return Target("binary" if len(classes) == 2 else "multiclass", codes, classes)
 
 
-def _refuse_rows(count: int, problem: str) -> None:
+def _refuse_rows(count: int | np.integer, problem: str) -> None:
     if count:
         raise ValueError(
             f"The target is {problem} in {count:,} row{'s' if count > 1 else ''}. Drop or fill those rows."

@@ -14,7 +14,7 @@ _MOST_ROWS = 10_000
 _ROUNDS = 15
 _MOST_CUTS = 7
 _COVERED_GAIN = 0.9
-_LEAST_GAIN = 0.001  # of the whole model's
+_LEAST_GAIN = 0.002  # of the whole model's
 _SPLIT = re.compile(r"\[f(\d+)<([^\]]+)\].*?gain=([^,]+)")
 
 

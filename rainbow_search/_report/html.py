@@ -11,8 +11,9 @@ from rainbow_search._report.evidence import Band, ColumnEvidence, Evidence
 _MOST_BANDS = 40
 _OPEN_COLUMNS = 3
 _COLUMNS_NOTE = (
-    "The most important come first. Dots are effects, with 95% intervals. Dashed lines are the main cuts of a small "
-    "XGBoost model. The last bar spans the places that the folds gave the level: the shorter, the more stable."
+    "The most important come first. Dots are unshrunk effects on the training rows, with 95% intervals; where rare "
+    "levels were sorted by them, new rows will show less. Dashed lines are the main cuts of a small XGBoost model. "
+    "The last bar spans the places that the folds gave the level: the shorter, the more stable."
 )
 
 
@@ -105,5 +106,5 @@ def _band_row(column: ColumnEvidence, band: Band, hue: float, low: float, high: 
     return (
         f'<tr{cut} style="--hue:hsl({270 * (1 - hue):.0f} 70% 42%)">'
         f'<td class="name" title="{escape(text.short(band.name, 500))}">{name}</td><td>{band.rows:,}</td>'
-        f'<td>{band.effect:+.3g}</td><td><div class="track">{effect}</div></td><td><div class="track">{folds}</div></td></tr>'
+        f'<td>{text.signed(band.effect)}</td><td><div class="track">{effect}</div></td><td><div class="track">{folds}</div></td></tr>'
     )

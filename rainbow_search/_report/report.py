@@ -34,12 +34,12 @@ class Report:
     @property
     def gain(self) -> Gain | None:
         """The expected gain over one-hot on new rows: ``estimate``, ``low``, ``high`` and ``is_relative``."""
-        return self._evidence.comparison and self._evidence.comparison.over_one_hot
+        return self._evidence.comparison.over_one_hot if self._evidence.comparison else None
 
     @property
     def gain_over_constant(self) -> Gain | None:
         """The same, over a model that reads no column."""
-        return self._evidence.comparison and self._evidence.comparison.over_constant
+        return self._evidence.comparison.over_constant if self._evidence.comparison else None
 
     def __str__(self) -> str:
         return text.render(self._evidence)

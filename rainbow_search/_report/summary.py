@@ -35,8 +35,8 @@ def summarise(search: Search, n_rows: int) -> Summary:
         n_folds=len(scorer.folds),
         over_one_hot=gain_over(search, scorer.one_hot),
         over_constant=gain_over(search, CONSTANT),
-        width=ours[-1].width,
-        one_hot_width=theirs[-1].width,
+        width=round(np.mean([outcome.width for outcome in ours])),
+        one_hot_width=round(np.mean([outcome.width for outcome in theirs])),
         speed_up=sum(o.seconds for o in theirs) / max(sum(o.seconds for o in ours), 1e-9),
     )
     firsts = first_features(search.best)
@@ -46,7 +46,8 @@ def summarise(search: Search, n_rows: int) -> Summary:
 
 def _results(search: Search) -> dict[str, list[Any]]:
     """The winner first, then by the difference from one-hot."""
-    scorer, rows = search.scorer, []
+    scorer = search.scorer
+    rows: list[dict[str, Any]] = []
     for plan, candidate in search.candidates.items():
         if not (folds := scorer.scored_folds(plan, scorer.one_hot)):
             continue

@@ -75,7 +75,7 @@ def candidate_rows(evidence: Evidence) -> list[list[str]]:
     """A header, then a row per candidate."""
     assert evidence.comparison is not None
     metrics, results = evidence.comparison.metrics, evidence.results
-    rows = [["plan", "folds", *metrics, "vs one-hot", "± s.e.", "width", "fit s", "splits"]]
+    rows = [["plan", "folds", *metrics, "vs one-hot", "s.e.", "width", "fit s", "splits"]]
     for values in zip(*results.values(), strict=True):
         row: dict[str, Any] = dict(zip(results, values, strict=True))
         rows.append(
@@ -83,8 +83,8 @@ def candidate_rows(evidence: Evidence) -> list[list[str]]:
                 row["plan"],
                 str(row["folds"]),
                 *(f"{row[metric]:.5g}" for metric in metrics),
-                f"{row['vs_one_hot']:+.3g}",
-                f"{row['vs_one_hot_se']:.2g}",
+                signed(row["vs_one_hot"]),
+                signed(row["vs_one_hot_se"]).lstrip("+"),
                 f"{row['width']:,}",
                 f"{row['fit_time']:.2f}",
                 "" if math.isnan(row["splits"]) else f"{row['splits']:,.0f}",
@@ -113,6 +113,11 @@ def facts(column: ColumnEvidence) -> str:
     place = "are all zeros" if column.unseen_place is None else f"go after level {column.unseen_place:,}"
     parts.append(f"{unseen} levels {place} (expected in {column.expected_unseen:.1%} of new rows).")
     return " ".join(parts)
+
+
+def signed(value: float) -> str:
+    """Three digits, without an exponent in the range where people don't use one."""
+    return f"{value:+,.0f}" if 1e2 <= abs(value) < 1e9 else f"{value:+.3g}" if value else "0"
 
 
 def short(name: str, most: int) -> str:
@@ -162,4 +167,4 @@ def render(evidence: Evidence) -> str:
         lines += ["", "Pairs", *(f"  {short(pair, 200)}" for pair in evidence.pairs)]
     if evidence.notices:
         lines += ["", "Notices", *(f"  - {notice}" for notice in evidence.notices)]
-    return "\n".join(lines).replace("±", "+-")
+    return "\n".join(lines)

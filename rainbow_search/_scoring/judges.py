@@ -96,9 +96,9 @@ class BoosterJudge:
     def _boost(self, booster: Any, matrix: Any, held_out: list[Any]) -> list[int]:
         """Train, and return each half's best number of rounds."""
         if len(held_out) < 2:
-            for done in range(rounds := min(20, self.most_rounds)):
+            for done in range(fixed := min(20, self.most_rounds)):
                 booster.update(matrix, done)
-            return [rounds]
+            return [fixed]
         best, rounds = [np.inf, np.inf], [1, 1]
         for done in range(self.most_rounds):
             active = [side for side in (0, 1) if done - rounds[side] < self.patience]

@@ -191,8 +191,8 @@ class Search:
         firsts = {
             c: f.recipe for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2
         }
-        used = {recipe._label.removesuffix(" (less cross-fitting)") for recipe in firsts.values()}
-        recipes = [recipe for recipe in self._further_recipes() if {recipe._label} != used]
+        further = self._further_recipes()
+        recipes = [recipe for recipe in further if not all(recipe._repeats(first) for first in firsts.values())]
         room = self.options.max_orders - 1
         if not (room and firsts and recipes):
             return

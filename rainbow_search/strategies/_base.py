@@ -59,6 +59,10 @@ class Strategy:
         """Candidates for a column's second and later orders."""
         return self.recipes(sample)
 
+    def _repeats(self, first: Strategy) -> bool:
+        """Whether, as a further order, it would say what the first one does."""
+        return self._label == first._label
+
     def _precision(self, sample: Sample, column: int) -> Precision:
         return Precision()
 

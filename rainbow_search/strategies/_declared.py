@@ -10,6 +10,7 @@ from rainbow_search._input.columns import declared_order
 from rainbow_search._input.levels import Levels
 from rainbow_search._input.sample import Sample
 from rainbow_search._input.table import Table
+from rainbow_search.strategies._base import Strategy
 from rainbow_search.strategies._natural import Natural
 
 

@@ -156,6 +156,9 @@ class EffectStrategy(Strategy):
         # A rare level's effect is known to no better than this; finer detail only invites overfitting.
         return Precision(settled, power_of_two(0.15 * effects.noise) if effects.noise > 1e-12 else 0.0)
 
+    def _repeats(self, first: Strategy) -> bool:
+        return self.name == first.name and self._axis == 0
+
     def _neutral(self, scores: np.ndarray, counts: np.ndarray) -> float:
         return 0.0
 
