@@ -18,11 +18,20 @@ from joblib import Parallel, delayed
 from models import xgb
 from threadpoolctl import threadpool_limits
 
+from rainbow_search.strategies import OptunaSearch
+
+
+def search_arguments(args: argparse.Namespace) -> dict[str, Any]:
+    if not args.optuna_trials:
+        return args.params
+    others = ["residual", "target_mean", "natural", "frequency", "context", "declared", "random"]
+    return args.params | {"strategies": [*others, OptunaSearch(args.optuna_trials)]}
+
 
 def measure(args: argparse.Namespace, name: str, seed: int) -> dict[str, Any]:
     problem = tables.load(args.tables, name, seed)
     with threadpool_limits(1):
-        search, matrices = fitted_search(problem, seed, **args.params)
+        search, matrices = fitted_search(problem, seed, **search_arguments(args))
         ours, theirs = xgb(problem, matrices), xgb(problem, one_hot(problem, seed))
     stated, ratio = search.report_.gain, ours.mean() / theirs.mean()
     test_error = np.std(ours - ratio * theirs) / theirs.mean() / np.sqrt(len(ours))
@@ -42,7 +51,8 @@ def measure(args: argparse.Namespace, name: str, seed: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = tables.parser(__doc__)
-    parser.add_argument("--params", type=json.loads, default={}, help='search arguments, such as {"n_trials": 200}')
+    parser.add_argument("--params", type=json.loads, default={}, help='search arguments, such as {"max_pairs": 4}')
+    parser.add_argument("--optuna-trials", type=int, help="give Optuna alone this many trials")
     args = parser.parse_args()
     runs = Parallel(args.jobs)(delayed(measure)(args, n, seed) for seed in args.seeds for n in tables.table_names(args))
     results = pd.DataFrame(runs)

@@ -171,7 +171,7 @@ class RainbowSearch(LevelTransformer):
             return table, self._pass_through(table, problem)
         problem, splits = problem.split_by(self.cv, X)
         target, seed = problem.dataset.target, int(check_random_state(self.random_state).randint(2**31 - 1))
-        judge = settings.resolve_judge(self.estimator, self.output, target.task, seed)
+        judge = settings.resolve_judge(self.estimator, self.output, problem.dataset, seed)
         metrics = make_metrics(scorers, target.classes, judge.has_probabilities)
         declared = declared_recipes(orders, table, problem.dataset.levels, strategies)
         options = Options(strategies, declared, self.max_orders, self.max_pairs, self.output, self.n_trials)
@@ -232,7 +232,7 @@ class RainbowSearch(LevelTransformer):
         if self._leak and self._leak[1][0] == table.n_rows and self._leak[1] == _fingerprint(codes):
             warnings.warn(
                 f"transform was given the table that was fitted, and its own targets placed the levels of column "
-                f"{self._leak[0]!r}. A model trained or scored on this output is misled by the leak: use fit_transform.",
+                f"{self._leak[0]!r}. A model trained or scored on this output is misled: use fit_transform.",
                 LeakWarning,
                 stacklevel=4,
             )

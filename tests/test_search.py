@@ -112,7 +112,7 @@ def test_second_order_carries_what_the_first_cannot():
 
 
 def test_large_table_is_scored_on_a_sample_and_learnt_from_all_rows(monkeypatch):
-    monkeypatch.setattr(folds, "_MOST_ROWS", 300)
+    monkeypatch.setattr(folds, "MOST_SCORED_ROWS", 300)
     monkeypatch.setattr(folds, "_LEAST_ROWS", 300)
     X, y, order = planted(n_levels=200, n_rows=20_000, noise=0.1)
     search = quick().fit(X, y)

@@ -118,7 +118,7 @@ class Sample:
     def counts(self, column: int) -> np.ndarray:
         """Each level's number of rows."""
         size = len(self.levels(column))
-        return self.cached(("counts", column), lambda: np.bincount(self.codes(column), minlength=size))
+        return self.cached(("counts", column), lambda: np.bincount(self.codes(column), minlength=size).astype(np.int32))
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for this sample, such as a model that serves every column."""

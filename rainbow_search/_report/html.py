@@ -106,5 +106,6 @@ def _band_row(column: ColumnEvidence, band: Band, hue: float, low: float, high: 
     return (
         f'<tr{cut} style="--hue:hsl({270 * (1 - hue):.0f} 70% 42%)">'
         f'<td class="name" title="{escape(text.short(band.name, 500))}">{name}</td><td>{band.rows:,}</td>'
-        f'<td>{text.signed(band.effect)}</td><td><div class="track">{effect}</div></td><td><div class="track">{folds}</div></td></tr>'
+        f'<td>{text.signed(band.effect)}</td><td><div class="track">{effect}</div></td>'
+        f'<td><div class="track">{folds}</div></td></tr>'
     )

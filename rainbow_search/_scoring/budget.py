@@ -18,6 +18,7 @@ class Budget:
         self._shown_after = _QUIET_SECONDS if verbose is None else 0.0 if verbose else float("inf")
         self._last_shown = float("-inf")
         self._stage, self._span, self._share, self._fits = "", (0.0, 0.0), 0.0, 0
+        self.is_limited = max_seconds is not None
         self.cut_short = False
 
     @property

@@ -16,7 +16,7 @@ from rainbow_search._input.sample import Dataset
 
 Split = tuple[np.ndarray, np.ndarray]
 
-_MOST_ROWS = 45_000
+MOST_SCORED_ROWS = 30_000
 _MOST_CLASS_CELLS = 300_000  # a boosting round costs a tree per class
 _LEAST_ROWS = 6_000
 
@@ -77,7 +77,7 @@ def with_time(dataset: Dataset, splits: list[Split] | None) -> Dataset:
 def scoring_folds(dataset: Dataset, cv: Any, splits: list[Split] | None, seed: int) -> tuple[Dataset, list[Split]]:
     """The rows to score on, at most a subsample, and the folds among them."""
     rng = np.random.default_rng([seed, 1])
-    most = max(min(_MOST_ROWS, _MOST_CLASS_CELLS // max(len(dataset.target.classes), 1)), _LEAST_ROWS)
+    most = max(min(MOST_SCORED_ROWS, _MOST_CLASS_CELLS // max(len(dataset.target.classes), 1)), _LEAST_ROWS)
     rows = _content_order(dataset)
     if len(rows) > most:
         rows = rows[np.sort(rng.choice(len(rows), most, replace=False))]

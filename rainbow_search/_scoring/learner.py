@@ -48,6 +48,7 @@ class Learner:
         self.whole = Sample(dataset)
         self._cross_fit = cross_fit
         self._memo = Memo()
+        self._prepared: dict[tuple[Strategy, Sample, int], np.ndarray] = {}
         self._is_shuffled = dataset.groups is None and dataset.time is None
         self._block = _cross_fit_blocks(dataset, seed)
         masks = {block: self._teachers(block) for block in np.flatnonzero(np.bincount(self._block)).tolist()}
@@ -78,10 +79,16 @@ class Learner:
 
         def warm(sample: Sample, features: Sequence[Order]) -> None:
             for feature in features:
-                _scores(feature.recipe, sample, feature.column)
+                self._prepared[feature.recipe, sample, feature.column] = checked_scores(
+                    feature.recipe, sample, feature.column
+                )
 
         run([partial(warm, self.whole, orders), *(partial(warm, fold, rare) for fold in self._folds.values())])
         run(partial(self.learn, feature) for feature in plan)
+
+    def _scores(self, recipe: Strategy, sample: Sample, column: int) -> np.ndarray:
+        prepared = self._prepared.pop((recipe, sample, column), None)
+        return checked_scores(recipe, sample, column) if prepared is None else prepared
 
     def write_training(self, feature: Feature, out: np.ndarray) -> None:
         mapping, rows, positions = self.learn(feature)
@@ -114,7 +121,7 @@ class Learner:
 
     def _learn_order(self, feature: Order) -> Learnt:
         recipe, column = feature.recipe, feature.column
-        counts, scores = self.whole.counts(column), _scores(recipe, self.whole, column)
+        counts, scores = self.whole.counts(column), self._scores(recipe, self.whole, column)
         if len(counts) == 2:
             scores = np.array([0.5, -0.5, 0.0] if scores[0] > scores[1] else [-0.5, 0.5, 0.0])
         precision = recipe._precision(self.whole, column) if recipe.uses_target else Precision(0)
@@ -129,7 +136,7 @@ class Learner:
 
         def held_out(fold: Sample, rows: np.ndarray) -> np.ndarray:
             codes = self.dataset.codes[column][rows]
-            found = _rounded(_scores(recipe, fold, column)[codes], steps[codes])
+            found = _rounded(self._scores(recipe, fold, column)[codes], steps[codes])
             return np.where(fold.counts(column)[codes] > 0, found, scores[-1])
 
         return self._cross_fitted(mapping, unsettled.take(self.dataset.codes[column]), held_out, scores[-1])
@@ -176,10 +183,6 @@ def _cross_fit_blocks(dataset: Dataset, seed: int) -> np.ndarray:
         return deal_rows(dataset, CROSS_FIT_FOLDS, np.random.default_rng([seed, 2]))
     ends = np.unique(np.quantile(dataset.time, _TIME_BLOCK_ENDS, method="lower"))
     return np.searchsorted(ends, dataset.time).astype(np.uint8)
-
-
-def _scores(recipe: Strategy, sample: Sample, column: int) -> np.ndarray:
-    return sample.cached(("scores", recipe, column), lambda: checked_scores(recipe, sample, column))
 
 
 def _rounded(scores: np.ndarray, steps: Any) -> np.ndarray:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 
 from rainbow_search._input.sample import Dataset
 from rainbow_search._scoring.budget import Budget
@@ -77,6 +80,25 @@ class Scorer:
                 self.outcomes.setdefault(plan, {})[fold] = outcome
                 self.rules.budget.count_fit()
         return [plan for plan in dict.fromkeys(plans) if set(folds) <= set(self.scored_folds(plan))]
+
+    @contextmanager
+    def one_hot_meanwhile(self) -> Iterator[None]:
+        """Score one-hot on every fold by the end of the block.
+
+        Its fits are by far the slowest. Those that can't fill all threads go on beside the block's own.
+        """
+        backend, _ = get_active_backend(prefer="threads")
+        n_threads = backend.effective_n_jobs(self.rules.n_jobs or 1)
+        if n_threads == 1 or not getattr(backend, "uses_threads", False) or self.rules.budget.is_limited:
+            yield
+            self.run([self.one_hot], self.all_folds)
+            return
+        late = self.all_folds[: len(self.folds) % n_threads]
+        self.run([self.one_hot], self.all_folds[len(late) :])
+        with ThreadPoolExecutor(n_threads) as pool:
+            outcomes = pool.map(lambda fold: self.folds[fold].run(self.one_hot), late)
+            yield
+            self.outcomes.setdefault(self.one_hot, {}).update(zip(late, outcomes, strict=True))
 
     def scored_folds(self, *plans: Plan) -> tuple[int, ...]:
         """The folds that all of these plans have been scored on."""

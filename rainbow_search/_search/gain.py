@@ -64,9 +64,9 @@ def _optimism(search: Search, folds: tuple[int, ...]) -> float:
 
 
 def _refit_error(search: Search, other: Plan, folds: tuple[int, ...]) -> float:
-    """The spread between folds that their held-out rows don't explain: another model would gain more or less."""
+    """The error that the folds' disagreement adds to that of their rows: each model gains a bit more or less."""
     batches = [batch for batch in stages(search.scorer) if set(batch) <= set(folds)]
     if len(batches) < 2:
         return 0.0
     gaps = np.array([search.scorer.difference(search.best, other, batch) for batch in batches])
-    return float(np.sqrt(max(gaps[:, 0].var(ddof=1) - (gaps[:, 1] ** 2).mean(), 0.0)))
+    return float(np.sqrt(max(gaps[:, 0].var(ddof=1) - (gaps[:, 1] ** 2).mean(), 0.0) / len(batches)))

@@ -93,7 +93,8 @@ def _check_enough_rows(dataset: Dataset, n_folds: int) -> list[str]:
     """Refuse too few rows. Warn of classes too rare for every fold, and return the warning as a notice."""
     if len(dataset) < n_folds:
         raise ValueError(
-            f"There are {len(dataset)} rows (n_samples={len(dataset)}), fewer than the {n_folds} folds. Add rows, or lower cv."
+            f"There are {len(dataset)} rows (n_samples={len(dataset)}), fewer than the {n_folds} folds. "
+            "Add rows, or lower cv."
         )
     if not dataset.target.classes:
         return []

@@ -60,18 +60,19 @@ class Search:
 
     def run(self) -> None:
         steps = [
-            ("orders", 0.4, self._choose_orders),
-            ("one-hot", 0.55, lambda: self.scorer.run([self.scorer.one_hot, self.best], self.scorer.all_folds)),
-            ("declared orders", 0.57, self._try_declared),
-            ("output forms", 0.62, self._try_forms),
-            ("further orders", 0.75, self._add_orders),
-            ("pairs", 0.85, self._add_pairs),
-            ("trials", 0.95, self._tune),
+            ("orders", 0.3, self._choose_orders),
+            ("declared orders", 0.33, self._try_declared),
+            ("output forms", 0.4, self._try_forms),
+            ("further orders", 0.55, self._add_orders),
+            ("pairs", 0.65, self._add_pairs),
+            ("trials", 0.75, self._tune),
+            ("one-hot", 0.95, lambda: self.scorer.run([self.best], self.scorer.all_folds)),
         ]
-        for name, share, step in steps:
-            if not self.best or self.scorer.rules.budget.allows_more():
-                self.scorer.rules.budget.enter(name, share)
-                step()
+        with self.scorer.one_hot_meanwhile():
+            for name, share, step in steps:
+                if not self.best or self.scorer.rules.budget.allows_more():
+                    self.scorer.rules.budget.enter(name, share)
+                    step()
         # However short the time, there is a comparison with one-hot to report.
         self.scorer.run([self.scorer.one_hot, self.best], stages(self.scorer)[0], required=True)
 
@@ -105,17 +106,21 @@ class Search:
 
     def _choose_orders(self) -> None:
         """Race the recipes, each applied to every column. A choice per column mostly fits noise."""
-        plans = []
+        plans, long_shots = [], []
+        leader = self.options.strategies[0]
         for strategy in self.options.strategies:
             for recipe in self._first_recipes(strategy):
                 plan = self._with_recipes(dict.fromkeys(range(len(self._sizes)), recipe))
-                plans.append(self._enter(plan, strategy.name, recipe._label))
+                # Beside orders that know the target, those that don't win mostly by luck.
+                is_long_shot = bool(plans) and leader.uses_target and not strategy.uses_target
+                (long_shots if is_long_shot else plans).append(self._enter(plan, strategy.name, recipe._label))
         if not plans and any(isinstance(strategy, Declared) for strategy in self.options.strategies):
             declared = self._declared_plans() or [(self._with_recipes({}), "natural, as no order was declared")]
             plans = [self._enter(plan, "declared", label) for plan, label in declared]
         if plans:
             self.best = plans[0]
             self._challenge(plans[1:], _FAIRLY)
+            self._challenge(long_shots, _CLEARLY)
         else:
             self._start_cold(self._tuners.pop(0))
 
@@ -196,17 +201,17 @@ class Search:
         room = self.options.max_orders - 1
         if not (room and firsts and recipes):
             return
-        # The leading recipes with each left out in turn, then each alone, and all on the columns of many levels only.
+        # The leading recipes with each left out in turn, and then each alone.
         leading = recipes[: room + 1]
         bundles = [*combinations(leading, min(room, len(leading))), *([recipe] for recipe in recipes[:_SINGLE_RECIPES])]
         many = [column for column in firsts if self._sizes[column] > _FEW_LEVELS]
         plans = []
-        for bundle, columns in [*((bundle, list(firsts)) for bundle in bundles), (recipes[:room], many)]:
+        for bundle, columns in [(recipes[:room], many), *((bundle, list(firsts)) for bundle in bundles)]:
             extra = [Order(column, HeldOut(recipe, firsts[column])) for recipe in bundle for column in columns]
             change = "plus " + ", ".join(recipe._label for recipe in bundle)
             change += f" for {self._names(columns)}" * (len(columns) < len(firsts))
             plans.append(self._enter(arranged((*self.best, *extra)), None, change))
-        # Further orders gain more on all rows than the folds show, so the fullest plan is the one to beat.
+        # On columns of many levels, further orders gain more than the folds show, so that plan is the one to beat.
         if self.scorer.run(plans[:1], stages(self.scorer)[0]):
             self.best = race(self.scorer, plans[0], [self.best, *plans[1:]], _FAIRLY)
 

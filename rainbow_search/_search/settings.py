@@ -10,8 +10,9 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from rainbow_search import strategies as built_in
-from rainbow_search._input.sample import Sample
+from rainbow_search._input.sample import Dataset, Sample
 from rainbow_search._input.table import suggestion
+from rainbow_search._scoring.folds import MOST_SCORED_ROWS
 from rainbow_search._scoring.judges import BoosterJudge, EstimatorJudge, Judge, default_linear_judge
 from rainbow_search._scoring.metrics import implied_task
 from rainbow_search.strategies import Strategy
@@ -98,7 +99,11 @@ def resolve_task(task: str, estimator: Any, scorers: dict[str, Any]) -> str:
     return task
 
 
-def resolve_judge(estimator: Any, output: str, task: str, seed: int) -> Judge:
+def resolve_judge(estimator: Any, output: str, dataset: Dataset, seed: int) -> Judge:
     if estimator is not None:
         return EstimatorJudge(estimator, seed)
-    return default_linear_judge(task, seed) if output == "rank_hot" else BoosterJudge()
+    if output == "rank_hot":
+        return default_linear_judge(dataset.target.task, seed)
+    # With more rows, longer steps overfit less, and cost less time.
+    is_large = len(dataset) > MOST_SCORED_ROWS
+    return BoosterJudge(rate=0.4, most_rounds=150, patience=6) if is_large else BoosterJudge()

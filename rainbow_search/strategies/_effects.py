@@ -97,7 +97,8 @@ class Grouping:
             within = max((sum_of_squares - explained) / self._within_dof, 1e-9 * within, 1e-300)
             signal = (between - self._between_dof * within) / self._signal_dof
             prior_rows = within / max(signal, within / _STRONGEST_PRIOR)
-        return Effects(means * (self.rows / (self.rows + prior_rows)), prior_rows, np.sqrt(within / len(means)))
+        values = (means * (self.rows / (self.rows + prior_rows))).astype(np.float32)  # every fold keeps its own
+        return Effects(values, prior_rows, np.sqrt(within / len(means)))
 
     def effects(self, values: np.ndarray) -> Effects:
         return self.shrink(self.means(values), self.sum_of_squares(values))

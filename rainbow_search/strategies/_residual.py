@@ -92,7 +92,7 @@ def _backfit(sample: Sample) -> list[_Term]:
     sequence = np.argsort([len(grouping.mass) for grouping in groupings], kind="stable")
     for _ in range(_SWEEPS):
         for term in sequence:
-            grouping, old = groupings[term], fits[term].values
+            grouping, old = groupings[term], fits[term].values.astype(float)
             codes = grouping.codes.astype(np.intp)
             means = grouping.means(residual, codes)
             # The term's own effect is added back level by level, which saves a pass over the rows.
