@@ -172,7 +172,7 @@ class RainbowSearch(LevelTransformer):
         problem, splits = problem.split_by(self.cv, X)
         target, seed = problem.dataset.target, int(check_random_state(self.random_state).randint(2**31 - 1))
         judge = settings.resolve_judge(self.estimator, self.output, problem.dataset, seed)
-        metrics = make_metrics(scorers, target.classes, judge.has_probabilities)
+        metrics = make_metrics(scorers, target.classes, judge.has_probabilities, problem.dataset.weights is not None)
         declared = declared_recipes(orders, table, problem.dataset.levels, strategies)
         options = Options(strategies, declared, self.max_orders, self.max_pairs, self.output, self.n_trials)
         rules = Rules(judge, metrics, self.cross_fit, seed, self.n_jobs, budget)

@@ -90,6 +90,7 @@ def test_5000_levels(assert_exports):
         (["b", "a"], pl.Series(["a", "z", None], dtype=pl.Enum(["z", "a"]))),
         (["b", "a"], pl.Series([None, None])),
         ([None], ["a", None]),
+        ([True, False], [0, 1, 2]),
         ([dt.date(2020, 1, 2), dt.date(2019, 1, 1)], [dt.date(2019, 1, 1), dt.date(2000, 1, 1), None]),
         ([dt.datetime(2020, 1, 2, 3), dt.datetime(2019, 1, 1)], [dt.datetime(2020, 1, 2, 3), None]),
     ],

@@ -128,6 +128,7 @@ def test_categories_are_mapped_by_value(make):
     [
         lambda v, order: pd.DataFrame({"c": pd.Categorical(v, order, ordered=True)}),
         lambda v, order: pl.DataFrame({"c": pl.Series(v, dtype=pl.Enum(order))}),
+        lambda v, order: pa.table({"c": pa.array(pd.Categorical(v, order, ordered=True))}),
     ],
 )
 def test_ordered_dtype_is_a_candidate(make):
@@ -153,7 +154,9 @@ def test_faulty_declared_order_is_explained(frame, order, message):
         ["< 1 year", "1 year", "2 years", "10+ years"],
         ["Under $5,000", "$5,000 - $9,999", "$10,000 - $24,999", "over $25,000"],
         ["a-1", "A-2", "a-10", "b"],
-        ["jan", "Feb", "April", "dec"],
+        ["jan", "Feb", "Sept", "dec", "Unknown"],
+        ["(-inf, 0]", "(0, 5]", "(5, inf]"],
+        ["-$5", "1e-3", ".25", "0.5", "$10"],
     ],
 )
 def test_natural_order(frame, levels):
@@ -202,3 +205,16 @@ def test_positions_are_distinct_and_keep_order_and_scale(scores):
     positions = distinct_positions(scores, np.arange(len(scores)))
     assert np.all(np.diff(positions[np.argsort(scores, kind="stable")]) > 0)
     assert np.allclose(positions, scores, rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("at_fit", "later"),
+    [
+        ([1, 2, "x"], ["1", "2"]),
+        (np.float32([0.1, 0.2]).tolist(), [0.1, 0.2]),
+        ([dt.datetime(2020, 1, 1)], [dt.datetime(2020, 1, 1, tzinfo=dt.UTC)]),
+    ],
+)
+def test_a_change_of_representation_is_never_silently_all_unseen(at_fit, later):
+    with pytest.raises(TypeError, match=r"'c' has .* where the fit had"):
+        RainbowEncoder({"c": at_fit}).fit(as_objects({"c": at_fit})).transform(as_objects({"c": later}))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import quick
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from rainbow_search import LeakWarning, RainbowSearch
@@ -104,3 +105,31 @@ def test_transforming_the_training_table_warns_where_it_matters(recwarn):
     assert not recwarn
     with pytest.warns(LeakWarning, match="'id'.*fit_transform"):
         quick().fit(X, y).transform(X.copy())
+
+
+def test_rare_events_need_larger_levels():
+    X, y = noise(60, n=6000)
+    events = 1.0 * (y > np.quantile(y, 0.995))
+    scores = [roc_auc_score(events, quick(cross_fit=c).fit_transform(X, events)["id"]) for c in (True, False)]
+    assert scores[0] < 0.6 and scores[1] > 0.7
+
+
+def test_heavy_rows_do_not_settle_a_level():
+    X, y = noise(20, n=2400)
+    weights = np.random.default_rng(1).lognormal(0, 2.5, 2400)
+    spreads = [
+        np.cov(
+            quick(cross_fit=c).fit_transform(X, y, sample_weight=weights)["id"] + 1e-9 * X.index, y, aweights=weights
+        )
+        for c in (True, False)
+    ]
+    protected, control = (s[0, 1] / np.sqrt(s[0, 0] * s[1, 1]) for s in spreads)
+    assert protected < 0.15 and control > 0.25
+
+
+def test_groups_that_recur_over_time_leave_time_to_decide():
+    X, y = noise(8)
+    y += X["id"].astype(int).to_numpy()
+    with pytest.warns(UserWarning, match="groups recur"):
+        out = quick(cv=TimeSeriesSplit(3)).fit_transform(X, y, groups=np.arange(2000) % 5)
+    assert out.equals(quick(cv=TimeSeriesSplit(3)).fit_transform(X, y))

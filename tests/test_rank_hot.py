@@ -65,3 +65,15 @@ def test_linear_judge_in_a_pipeline_copes_with_nan(shops):
     X = shops[0].assign(size=shops[0]["size"].where(lambda size: size > -1))
     search = quick(estimator=make_pipeline(StandardScaler(), LogisticRegression()), output="rank_hot")
     assert search.fit(X, shops[1] > 0).report_.gain_over_constant.low > 0
+
+
+def test_default_linear_judge_is_fair_to_one_hot():
+    X, y, _ = planted(n_levels=12, n_rows=300)
+    results = quick(output="rank_hot").fit(X, y).results_
+    assert results["neg_mean_squared_error"][results["plan"].index("one-hot")] > -0.13  # the noise alone gives -0.09
+
+
+def test_a_single_level_gives_no_column():
+    assert RankHotEncoder().fit_transform(pd.DataFrame({"c": ["u"] * 3})).shape == (3, 0)
+    X = pd.DataFrame({"c": ["u"] * 299 + ["v"]})
+    assert quick(output="rank_hot").fit_transform(X, np.arange(300.0)).shape == (300, 1)

@@ -34,7 +34,7 @@ def large_report():
 def test_every_rendering_opens_with_the_verdict(default_search, tmp_path):
     report = default_search.report_
     assert re.match(
-        r"(Better than|Tied with|Worse than) one-hot: MSE .*95% interval.* 5 columns instead of", str(report)
+        r"(Better than|Tied with|Worse than) one-hot: MSE .*95% interval.* columns instead of 2", str(report)
     )
     page = report.to_html(tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == page and report._repr_html_() in page
@@ -45,7 +45,7 @@ def test_every_rendering_opens_with_the_verdict(default_search, tmp_path):
 
 def test_report_admits_a_loss():
     X, y, _ = planted(n_levels=30)
-    report = quick(strategies=["natural"], estimator=Ridge(), output="order").fit(X.assign(x=y // 10), y).report_
+    report = quick(strategies=["natural"], estimator=Ridge(), output="order").fit(X, y).report_
     assert report.verdict.startswith("Worse than one-hot") and report.gain.high < 0
 
 

@@ -128,3 +128,14 @@ def test_inverse_transform_of_every_kind_of_mapping():
     rows = pd.DataFrame({"city": ["Oslo", "Zürich"], "x": [1, 2], "zip": [7, 2**53 + 1], "size": ["S", "L"]})
     rows["paid"] = [True, False]
     assert encoder.inverse_transform(encoder.transform(rows)).to_dict("list") == rows.to_dict("list")
+
+
+def test_inverse_transform_with_integer_names_and_set_output():
+    X = pd.DataFrame({10: [3, 1, 2], 20: [0.5, 1.5, 2.5]})
+    encoder = RainbowEncoder({10: "natural"}).set_output(transform="pandas").fit(X)
+    assert encoder.inverse_transform(encoder.transform(X)).equals(X)
+
+
+def test_loaded_encoder_can_be_made_strict(saved, new_shops):
+    with pytest.raises(ValueError, match="Atlantis"):
+        RainbowEncoder.load(saved).set_params(handle_unknown="error").transform(new_shops)

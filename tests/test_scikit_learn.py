@@ -12,7 +12,7 @@ from rainbow_search import RainbowEncoder, RainbowSearch, RankHotEncoder
 
 pytestmark = pytest.mark.filterwarnings("ignore:columns='auto' found", "ignore:transform was given", "ignore:Too few")
 
-CROSS_FITTED = "fit_transform is cross-fitted, so it differs from fit().transform() on purpose"
+CROSS_FITTED = "fit_transform is cross-fitted, so it may differ from fit().transform() on purpose"
 WEIGHTS = "a weight is importance, not repetition: one heavy row is no more evidence about its level than a light one"
 
 
@@ -28,6 +28,7 @@ def expected_failures(estimator):
 ESTIMATORS = [
     RainbowSearch(),
     RainbowSearch(columns=[0]),
+    quick(columns=[0]),
     quick(columns=[0], cross_fit=False),
     RainbowEncoder(),
     RankHotEncoder(),

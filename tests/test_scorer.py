@@ -115,7 +115,7 @@ def test_metrics_and_their_replicates_equal_scikit_learns(name, n_classes):
         y, predictions, model = rng.normal(size=200), rng.normal(size=200), metrics._StoredRegressor()
     weights, blocks, draws = rng.random(200), np.arange(200) % 4, np.array([[1.0, 1, 1, 1], [2, 0, 1, 1]])
     [metric] = metrics.make_metrics({name: name}, list(range(n_classes)), True)
-    values = metric(metrics.HeldOut(y, predictions, weights, blocks), draws)
+    values = metric.formula(metrics.HeldOut(y, predictions, weights, blocks), draws)
     for value, draw, tolerance in zip(values, draws, (1e-9, 0.02), strict=True):
         rows = np.repeat(np.arange(200), draw.astype(int)[blocks])
         expected = get_scorer(name)(model, predictions[rows], y[rows], sample_weight=weights[rows])

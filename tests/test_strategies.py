@@ -78,17 +78,20 @@ def test_the_best_declared_order_wins():
         assert search.orders_["c"] == order and search.results_["strategy"][0] == "declared"
 
 
-@pytest.mark.parametrize("judge", [None, DecisionTreeRegressor(max_depth=2)])
 @pytest.mark.parametrize("seed", [0, 1])
-def test_cold_optuna_recovers_a_planted_order_and_beats_random(judge, seed):
-    X, y, order = planted(n_levels=10, seed=seed)
+def test_cold_optuna_recovers_a_planted_order_and_beats_random(seed):
+    X, y, order = planted(n_levels=12, seed=seed)
     tuned, random = (
-        quick(strategies=[name], n_trials=150, estimator=judge, random_state=seed).fit(X, y)
-        for name in ("optuna", "random")
+        quick(strategies=[name], n_trials=150, random_state=seed).fit(X, y) for name in ("optuna", "random")
     )
     assert agreement(tuned.orders_["c"], order) > max(0.9, agreement(random.orders_["c"], order))
-    if judge is not None:
-        assert tuned.results_["vs_one_hot"][0] > random.results_["vs_one_hot"][0]
+
+
+def test_cold_optuna_beats_random_on_held_out_rows_for_a_small_tree():
+    X, y, _ = planted(n_levels=20)
+    judge = DecisionTreeRegressor(max_depth=2)
+    tuned, random = (quick(strategies=[name], n_trials=150, estimator=judge).fit(X, y) for name in ("optuna", "random"))
+    assert tuned.results_["neg_mean_squared_error"][0] > 0.7 * random.results_["neg_mean_squared_error"][0]
 
 
 def test_warm_optuna_replaces_a_poor_incumbent():
@@ -126,6 +129,8 @@ def test_interrupted_study_resumes(tmp_path):
     assert len(before) == 4 and after[:4] == before
     assert len({tuple(sorted(trial.params.items())) for trial in after}) == len(after) == 8
     assert optuna.logging.get_verbosity() == verbosity
+    with pytest.raises(ValueError, match="other data"):
+        quick(strategies=[OptunaSearch(8, **where)], scoring="r2").fit(X, y)
     with pytest.raises(ValueError, match="other data"):
         quick(strategies=[OptunaSearch(8, **where)]).fit(X, -y)
 

@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import planted, quick, rising
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 from sklearn.tree import DecisionTreeRegressor
 
@@ -40,7 +41,7 @@ def test_task_can_be_overridden(params):
     assert quick(**params).fit(X, RANKS.astype(int)).report_.task == "regression"
 
 
-@pytest.mark.parametrize("scoring", [None, "f1_macro"])
+@pytest.mark.parametrize("scoring", [None, "f1_macro", get_scorer("neg_log_loss")])
 @pytest.mark.parametrize("y", [["x", "y", "x"] * 29 + ["x", "y", "rare"], ["x"] * 89 + ["rare"]])
 def test_rare_class_works_with_a_warning(y, scoring):
     search = RainbowSearch(scoring=scoring, random_state=0)
@@ -121,9 +122,19 @@ def test_group_mistakes_are_explained():
     [
         {"cv": 1}, {"cv": "3"}, {"max_orders": 0}, {"max_pairs": -1}, {"output": "x"}, {"task": "x"}, {"n_trials": 1.5},
         {"handle_unknown": "x"}, {"strategies": []}, {"strategies": ["mean"]}, {"scoring": "auc"}, {"max_seconds": -1},
-        {"estimator": "xgboost"}, {"orders": ["a"]}, {"cross_fit": "no"},
+        {"estimator": "xgboost"}, {"orders": ["a"]}, {"cross_fit": "no"}, {"scoring": {"width": "r2"}},
+        {"scoring": lambda model, X, y: np.nan},
     ],
 )  # fmt: skip
 def test_bad_arguments_are_named(params):
     with pytest.raises((ValueError, TypeError), match=next(iter(params))):
         quick(**params).fit(X, RANKS)
+
+
+def test_deviance_copes_with_predictions_at_zero():
+    assert quick(scoring="neg_mean_poisson_deviance").fit(X, RANKS**4).report_.gain_over_constant.estimate > 0.9
+
+
+def test_scoring_function_without_weights_is_explained():
+    with pytest.raises(TypeError, match="takes no sample_weight"):
+        quick(scoring=lambda model, X, y: 0.0).fit(X, RANKS, sample_weight=RANKS + 1)

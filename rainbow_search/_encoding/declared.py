@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from rainbow_search._input.columns import declared_order
-from rainbow_search._input.levels import Levels, checked_order, natural_ranks
+from rainbow_search._input.levels import Levels, checked_order
+from rainbow_search._input.natural import natural_order
 from rainbow_search._input.table import Table
 
 
@@ -25,7 +26,7 @@ def ordered_levels(table: Table, orders: Any) -> list[Levels]:
 def _levels_in_order(table: Table, name: Hashable, order: Any) -> Levels:
     seen = Levels.learn(name, table.factorize(name))
     if isinstance(order, str) and order == "natural":
-        order = declared_order(table.column(name)) or [seen.values[i] for i in np.argsort(natural_ranks(seen.values))]
+        order = declared_order(table.column(name)) or natural_order(seen.values)
     values = checked_order(name, order)
     seen.declared_ranks(values)  # explains any level that the order omits
     return Levels(name, values + [None] * (None in seen.code_of and None not in values))

@@ -139,7 +139,7 @@ class _Namer:
     def __init__(self, columns: Sequence[Hashable], levels: Sequence[Levels], taken: Sequence[Hashable]) -> None:
         self._columns = columns
         self._levels = levels
-        self._taken = {str(name).replace(" ", "_") for name in taken}  # as LightGBM spells them
+        self._taken = {str(name).replace(" ", "_").lower() for name in taken}  # as LightGBM and SQL compare them
         self._orders: Counter[int] = Counter()
 
     def names(self, mapping: Mapping) -> list[Hashable]:
@@ -157,10 +157,10 @@ class _Namer:
     def _fresh(self, wanted: str) -> str:
         base = name = re.sub(r"[^\w.+-]", "_", wanted)
         copy = 1
-        while name in self._taken:
+        while name.lower() in self._taken:
             copy += 1
             name = f"{base}_{copy}"
-        self._taken.add(name)
+        self._taken.add(name.lower())
         return name
 
 

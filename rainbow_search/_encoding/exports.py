@@ -107,6 +107,6 @@ def _polars_lookup(name: str, levels: Levels, values: dict[Level, Any], unseen: 
     found = pl.lit(unseen, dtype)
     if present:
         found = typed.replace_strict(old, pl.Series(list(present.values()), dtype=dtype), default=found)
-    if old.dtype.is_integer():  # 1.5 is not the level 1
+    if old.dtype.is_integer() or old.dtype == pl.Boolean:  # 1.5 is not the level 1
         found = pl.when(typed.cast(pl.Float64) == column.cast(pl.Float64)).then(found).otherwise(pl.lit(unseen, dtype))
     return pl.when(missing).then(pl.lit(values.get(None, unseen), dtype)).otherwise(found)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
     """A transformer whose fitted state is an ``Encoding``."""
 
     _encoding: Encoding
+    handle_unknown: str
 
     def _adopt(self, encoding: Encoding) -> None:
         self._encoding = encoding
@@ -37,6 +39,9 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
     def _fitted(self) -> Encoding:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        if self.handle_unknown != self._encoding.handle_unknown:  # set since the fit, as on a loaded encoder
+            check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
+            self._encoding = replace(self._encoding, handle_unknown=self.handle_unknown)
         return self._encoding
 
     @property

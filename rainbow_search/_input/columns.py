@@ -76,6 +76,8 @@ def is_categorical(column: Any) -> bool:
 def declared_order(column: Any) -> list[Level] | None:
     """The order that an ordered Categorical or an Enum carries."""
     if isinstance(column, nw.Series):
+        if column.implementation.is_pyarrow() and nw.is_ordered_categorical(column):
+            return column.to_native().combine_chunks().dictionary.to_pylist()
         return list(column.dtype.categories) if isinstance(column.dtype, nw.Enum) else None
     return as_levels(column.dtype.categories.to_list()) if getattr(column.dtype, "ordered", False) else None
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime
 import numbers
-import re
 import sys
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -73,43 +72,6 @@ def listing(values: Sequence[Any], most: int = 5) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-_NUMBER = re.compile(r"((?:(?<![\w%+.)\]])(?<![\d%] )-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?)")
-_BELOW = re.compile(r"\s*(<|≤|under\b|less than\b|below\b|up to\b)")
-_ABOVE = re.compile(r"\s*(>|≥|over\b|more than\b|above\b)")
-_CYCLES = (
-    "january february march april may june july august september october november december",
-    "monday tuesday wednesday thursday friday saturday sunday",
-)
-
-
-def _natural_key(level: Level) -> tuple[Any, ...]:
-    """Compare runs of digits as numbers, so that '2' < '10' and '<18' < '18-25' < '66+'."""
-    if isinstance(level, numbers.Real | Decimal):
-        return (["", float(level), ""], 0)
-    if not isinstance(level, str):
-        return (["\U0010ffff"], 0)  # dates and the like keep their own sort order; missing is last
-    text, side = level.casefold(), 0
-    for pattern, direction in ((_BELOW, -1), (_ABOVE, 1)):
-        if (match := pattern.match(text)) and _NUMBER.search(text):
-            text, side = text[match.end() :], direction
-    parts: list[Any] = _NUMBER.split(text.strip(" =$€£[("))
-    parts[1::2] = [float(number.replace(",", "")) for number in parts[1::2]]
-    if side < 0:
-        parts = parts[:2]
-    return (parts, side)
-
-
-def natural_ranks(levels: Sequence[Level]) -> np.ndarray:
-    """Each level's rank when sorted as a person would sort them."""
-    keys: list[Any] = []
-    for cycle in _CYCLES:
-        places = {name: place for place, full in enumerate(cycle.split()) for name in (full, full[:3])}
-        if all(level is None or str(level).casefold() in places for level in levels):
-            keys = [places.get(str(level).casefold(), len(places)) for level in levels]
-    keys = keys or [_natural_key(level) for level in levels]
-    return np.argsort(sorted(range(len(levels)), key=keys.__getitem__))
-
-
 def _sorted(levels: Iterable[Level]) -> list[Level]:
     """Sort levels of any mix of types, so that codes depend neither on row order nor on hashing."""
     present = [level for level in levels if level is not None]
@@ -167,6 +129,22 @@ class Levels:
     def kinds(self) -> set[str]:
         return kinds_of(self.values)
 
+    @cached_property
+    def _lookalikes(self) -> dict[Hashable, Level]:
+        """By what a trip through text or float32 makes of them, the levels that such a trip would change."""
+        if len(self.kinds) == 1 and not self.kinds & {"number", "datetime"}:
+            return {}
+        prone = (v for v in self.values if len(self.kinds) > 1 or isinstance(v, float | datetime.datetime))
+        return {_blurred(level): level for level in prone if level is not None}
+
+    def _refuse_lookalikes(self, found: Factorized) -> None:
+        for value in found.used_values():
+            if value is not None and (level := self._lookalikes.get(_blurred(value))) is not None:
+                raise TypeError(
+                    f"Column {self.column!r} has {value!r} ({type(value).__name__}) where the fit had {level!r} "
+                    f"({type(level).__name__}), so no level would match. Restore its type, precision or time zone."
+                )
+
     def lookup(self, found: Factorized) -> np.ndarray:
         """The code of each of ``found.values``."""
         unseen = len(self.values)
@@ -177,6 +155,8 @@ class Levels:
                 f"Column {self.column!r} held {_type_names(self.values)} values at fit and holds "
                 f"{_type_names(found.values)} values now, so no level would match. Convert it to the type it had."
             )
+        if self._lookalikes and all(c == unseen or v is None for c, v in zip(codes, found.values, strict=True)):
+            self._refuse_lookalikes(found)
         return codes.astype(np.min_scalar_type(unseen))
 
     def codes(self, found: Factorized) -> np.ndarray:
@@ -193,6 +173,12 @@ class Levels:
                 "List every level of the data once, with the type it has there."
             )
         return np.array([rank_of[level] for level in self.values], dtype=float)
+
+
+def _blurred(level: Level) -> Hashable:
+    if isinstance(level, datetime.datetime):
+        return level.replace(tzinfo=None)
+    return str(np.float32(level)) if isinstance(level, float) and abs(level) < 1e38 and level % 1 else str(level)
 
 
 def checked_order(column: Hashable, order: Any) -> list[Level]:

@@ -120,6 +120,14 @@ class Sample:
         size = len(self.levels(column))
         return self.cached(("counts", column), lambda: np.bincount(self.codes(column), minlength=size).astype(np.int32))
 
+    def _effective_rows(self, column: int) -> np.ndarray:
+        """For each level, how many unweighted rows would give a mean as precise."""
+        if self._dataset.weights is None:
+            return self.counts(column)
+        codes, weights = self.codes(column), self._pick(self._dataset.weights)
+        mass, squares = (np.bincount(codes, values, len(self.levels(column))) for values in (weights, weights**2))
+        return mass**2 / np.where(squares > 0, squares, 1.0)
+
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for this sample, such as a model that serves every column."""
         return self._memo.get(key, compute)

@@ -33,8 +33,8 @@ class Table:
     def _set_names(self, names: list[Hashable]) -> None:
         self.names = names
         self._place = {name: place for place, name in enumerate(names)}
-        if len(self._place) < len(names):
-            repeated = [name for name, count in Counter(names).items() if count > 1]
+        if len(set(map(str, names))) < len(names):
+            repeated = [name for name, count in Counter(map(str, names)).items() if count > 1]
             raise ValueError(f"The table has duplicate column names: {listing(repeated)}. Rename or drop the copies.")
 
     def column(self, name: Hashable) -> Any:
@@ -70,6 +70,8 @@ class Table:
     def align(self, fitted: Sequence[Hashable], fitted_had_names: bool, owner: str, warn: bool = True) -> None:
         """Check that these are the columns seen at fit: by name if both have names, or else by position."""
         if self.has_names and fitted_had_names:
+            if self.names != fitted and self.names == [str(name) for name in fitted]:
+                self._set_names(list(fitted))  # set_output turns integer names into text
             known = set(fitted)
             absent = [name for name in fitted if name not in self._place]
             added = [name for name in self.names if name not in known]
@@ -94,7 +96,8 @@ class Table:
         floats if it can be, unless ``keep_types`` is set.
         """
         if self.is_pandas:
-            return self._rebuild_pandas(layout, numbers)
+            frame = self._rebuild_pandas(layout, numbers)
+            return frame.infer_objects() if keep_types else frame
         new = iter(numbers.T)
         if self.has_names:
             backend = self.data.implementation
@@ -121,7 +124,7 @@ class Table:
                 start += len(sources)
             else:
                 parts.extend(pandas.Series(source, index, dtype=source.dtype) for source in sources)
-        frame = parts[0] if len(parts) == 1 and start else pandas.concat(parts, axis=1)
+        frame = parts[0] if len(parts) == 1 and start else pandas.concat(parts or [self.data.iloc[:, :0]], axis=1)
         frame.columns = [name for name, _ in layout]
         return frame
 

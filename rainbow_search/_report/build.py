@@ -12,7 +12,6 @@ from rainbow_search._report.columns import column_notice, describe_column
 from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import Evidence
 from rainbow_search._report.summary import Summary
-from rainbow_search._report.text import has_signal
 from rainbow_search._scoring.budget import Budget
 from rainbow_search._scoring.learner import Learner
 from rainbow_search._search.problem import Problem, Run
@@ -28,7 +27,7 @@ def build_evidence(
     run: Run,
 ) -> Evidence:
     dataset = problem.dataset
-    trees = TreeCuts(dataset, encoded) if has_signal(summary.comparison) else None  # cuts in noise mean nothing
+    trees = TreeCuts(dataset, encoded) if summary.comparison.has_signal else None  # cuts in noise mean nothing
     shares = encoding.expected_unseen or []
     columns = run(partial(describe_column, c, summary, learner, trees, share) for c, share in enumerate(shares))
     pairs = [

@@ -71,7 +71,7 @@ def _effects(learner: Learner, feature: Order | OneHot) -> tuple[np.ndarray, np.
         feature.recipe if isinstance(feature, Order) and isinstance(feature.recipe, EffectStrategy) else TargetMean()
     )
     direction = recipe._direction(sample, column)
-    values = np.einsum("i,ij->j", direction * target_unit(sample), recipe._outcome(sample, column))[None]
+    values = np.einsum("i,ij->j", direction, recipe._outcome(sample, column))[None]
     grouping = Grouping(sample.codes(column).astype(np.intp), len(sample.levels(column)), sample.weights)
     means = grouping.means(values)
     noise = grouping.shrink(means, grouping.sum_of_squares(values)).noise
@@ -85,7 +85,8 @@ def _effects(learner: Learner, feature: Order | OneHot) -> tuple[np.ndarray, np.
     else:
         subject = "class mix"
     baseline = "what the other columns predict" if isinstance(recipe, Residual) else "that of all rows"
-    return means[0], noise / np.sqrt(grouping.rows), f"the level's {subject}, less {baseline}"
+    unit = target_unit(sample)
+    return unit * means[0], unit * noise / np.sqrt(grouping.rows), f"the level's {subject}, less {baseline}"
 
 
 def _correlation(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> float:

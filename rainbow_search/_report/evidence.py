@@ -103,6 +103,7 @@ class Comparison:
     width: int
     one_hot_width: int
     speed_up: float
+    has_signal: bool  # whether either encoding clearly beats a constant prediction
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def page(evidence: Evidence) -> str:
 
 def fragment(evidence: Evidence) -> str:
     result = evidence.comparison
-    tone = text.outcome(result.over_one_hot) if result and text.has_signal(result) else "tied"
+    tone = text.outcome(result.over_one_hot) if result and result.has_signal else "tied"
     parts = [f'<h1 class="{tone}">{escape(text.verdict(evidence))}</h1>', _quiet(text.setting(evidence))]
     parts.append(_list(evidence.notices))
     if result:

@@ -13,6 +13,7 @@ from rainbow_search._report.evidence import Comparison
 from rainbow_search._scoring.plans import Order, Plan, first_features
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
 from rainbow_search._search.gain import evidence_folds, gain_over
+from rainbow_search._search.race import beats
 from rainbow_search._search.search import Search
 
 _MOST_STABILITY_FOLDS = 5
@@ -29,12 +30,18 @@ class Summary(NamedTuple):
 def summarise(search: Search, n_rows: int) -> Summary:
     scorer, folds = search.scorer, evidence_folds(search)
     ours, theirs = ([scorer.outcomes[plan][fold] for fold in folds] for plan in (search.best, scorer.one_hot))
+    if not (np.isfinite(scorer.score(search.best, scorer.scored_folds(search.best))) or scorer.rules.budget.cut_short):
+        raise ValueError(
+            f"The metric {scorer.rules.metrics[0].name!r} is undefined on these folds. Change scoring or cv."
+        )
+    over_constant = gain_over(search, CONSTANT)
     comparison = Comparison(
+        has_signal=over_constant.low > 0 or beats(scorer, scorer.one_hot, CONSTANT, folds, margin=3),
         judge=scorer.rules.judge.name,
         metrics=[metric.name for metric in scorer.rules.metrics],
         n_folds=len(scorer.folds),
         over_one_hot=gain_over(search, scorer.one_hot),
-        over_constant=gain_over(search, CONSTANT),
+        over_constant=over_constant,
         width=round(np.mean([outcome.width for outcome in ours])),
         one_hot_width=round(np.mean([outcome.width for outcome in theirs])),
         speed_up=sum(o.seconds for o in theirs) / max(sum(o.seconds for o in ours), 1e-9),

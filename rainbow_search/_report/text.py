@@ -7,7 +7,7 @@ import textwrap
 from typing import Any
 
 from rainbow_search._input.levels import label
-from rainbow_search._report.evidence import ColumnEvidence, Comparison, Evidence
+from rainbow_search._report.evidence import ColumnEvidence, Evidence
 from rainbow_search._search.gain import Gain
 
 _WIDTH = 110
@@ -44,16 +44,12 @@ def verdict(evidence: Evidence) -> str:
     )
     if result.over_one_hot.low == result.over_one_hot.high == 0 and result.width == result.one_hot_width:
         sentence = "Tied with one-hot: no order did better, and the output is the same as one-hot's."
-    if has_signal(result):
+    if result.has_signal:
         return sentence
     return (
         f"No gain over a constant prediction: {_change(result.over_constant, result.metrics[0])}. "
-        "The search found no signal in this table, so the orders mean nothing and neither encoding is worth preferring."
+        "One-hot is no better than a constant either: the table has no signal, or none that this judge and metric show."
     )
-
-
-def has_signal(result: Comparison) -> bool:
-    return outcome(result.over_constant) == "better"
 
 
 def setting(evidence: Evidence) -> str:

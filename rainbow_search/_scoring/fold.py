@@ -51,6 +51,8 @@ class Fold:
 
     def run(self, plan: Plan) -> Outcome:
         train, test = self.matrices(plan)
+        if train.shape[1] == 0:  # rank-hot of a column with one level in this fold
+            return self.constant()
         start = time.perf_counter()
         predictions, splits = self._judge.judge(
             Rows(train, self.train.target, self.train.weights),

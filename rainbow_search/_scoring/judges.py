@@ -15,6 +15,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rainbow_search._input.target import Target
 
+_PENALTIES = (3.0, 0.3, 30.0)
+
 
 class Rows(NamedTuple):
     X: Any
@@ -122,7 +124,9 @@ def _label_scale(train: Rows) -> tuple[float, float]:
 class EstimatorJudge:
     """Any scikit-learn classifier or regressor."""
 
-    def __init__(self, estimator: Any, seed: int, standardises: bool = False) -> None:
+    standardises = False
+
+    def __init__(self, estimator: Any, seed: int) -> None:
         self._estimator = clone(estimator)
         params = self._estimator.get_params()
         unseeded = [name for name in params if name.split("__")[-1] == "random_state" and params[name] is None]
@@ -130,7 +134,6 @@ class EstimatorJudge:
         steps = [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
         final, tags = steps[-1], [get_tags(step).input_tags for step in steps if hasattr(step, "fit")]
         self.name = type(final).__name__
-        self.standardises = standardises
         self.is_linear = (
             any(".linear_model" in base.__module__ for base in type(final).__mro__) or self.name == "LinearSVR"
         )
@@ -149,6 +152,8 @@ class EstimatorJudge:
 
     def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
         model, y = clone(self._estimator), train.target.values
+        if self.is_linear:  # its solvers warn of ill conditioning in float32
+            train, test = (side._replace(X=side.X.astype(float)) for side in (train, test))
         if is_classifier(model):
             # Numbered without gaps, as XGBClassifier demands, even if the fold lacks a class.
             present, y = np.unique(y, return_inverse=True)
@@ -200,11 +205,28 @@ def _count_splits(model: Any) -> int | None:
     return sum(filter(None, counts)) if counts and None not in counts else None
 
 
+class LinearJudge(EstimatorJudge):
+    """Ridge or logistic regression. One penalty would favour one coding, so each half picks it for the other."""
+
+    standardises = True
+
+    def __init__(self, task: str, seed: int) -> None:
+        from sklearn.linear_model import LogisticRegression, Ridge
+
+        models = [Ridge(p) if task == "regression" else LogisticRegression(C=1 / p, max_iter=1000) for p in _PENALTIES]
+        super().__init__(models[0], seed)
+        self._judges = [EstimatorJudge(model, seed) for model in models]
+
+    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
+        predictions, y = (
+            np.array([judge.judge(train, test, half).predictions for judge in self._judges]),
+            test.target.values,
+        )
+        rows = np.arange(len(y))
+        losses = -np.log(predictions[:, rows, y].clip(1e-15)) if test.target.classes else (predictions - y) ** 2
+        weights = np.ones(len(y)) if test.weights is None else test.weights
+        best = [np.argmin(losses @ (weights * side)) for side in (half, ~half)]
+        return Verdict(predictions[np.where(half, best[1], best[0]), rows], None)
+
+
 Judge = BoosterJudge | EstimatorJudge
-
-
-def default_linear_judge(task: str, seed: int) -> EstimatorJudge:
-    from sklearn.linear_model import LogisticRegression, Ridge
-
-    model = Ridge(alpha=10.0) if task == "regression" else LogisticRegression(C=0.3, max_iter=1000)
-    return EstimatorJudge(model, seed, standardises=True)

@@ -23,7 +23,7 @@ from rainbow_search._input.sample import Dataset, Memo, Sample
 from rainbow_search._scoring.folds import deal_rows
 from rainbow_search._scoring.plans import Feature, OneHot, Order, Pair, Plan, RankHot
 from rainbow_search.strategies import Strategy, TargetMean
-from rainbow_search.strategies._base import SETTLED_ROWS, Precision, checked_scores
+from rainbow_search.strategies._base import Precision, checked_scores, surely_settled_rows
 from rainbow_search.strategies._effects import power_of_two
 
 CROSS_FIT_FOLDS = 10
@@ -75,7 +75,8 @@ class Learner:
         """Learn a plan with ``run``, which may use threads: fold by fold, then feature by feature."""
         orders = [feature for feature in plan if isinstance(feature, Order)]
         run(partial(self.whole.counts, column) for column in range(self.whole.n_columns))
-        rare = [f for f in orders if f.recipe.uses_target and self._unsettled(f.column, SETTLED_ROWS).any()]
+        settled_rows, size = surely_settled_rows(self.whole), self.whole._effective_rows
+        rare = [f for f in orders if f.recipe.uses_target and self._unsettled(size(f.column), settled_rows).any()]
 
         def warm(sample: Sample, features: Sequence[Order]) -> None:
             for feature in features:
@@ -110,10 +111,7 @@ class Learner:
         late = slice(n_blocks * 2 // 3, None)
         return float(table[:, late][(table.cumsum(axis=1) == table)[:, late]].sum() / table[:, late].sum())
 
-    def _unsettled(self, column: int, settled_rows: float) -> np.ndarray:
-        return self._is_unsettled(self.whole.counts(column), settled_rows)
-
-    def _is_unsettled(self, counts: np.ndarray, settled_rows: float) -> np.ndarray:
+    def _unsettled(self, counts: np.ndarray, settled_rows: float) -> np.ndarray:
         """The levels to cross-fit. Both orders of two levels are the same to a model, so those never are."""
         if not self._cross_fit or len(counts) <= 2:
             return np.zeros(len(counts), dtype=bool)
@@ -121,11 +119,11 @@ class Learner:
 
     def _learn_order(self, feature: Order) -> Learnt:
         recipe, column = feature.recipe, feature.column
-        counts, scores = self.whole.counts(column), self._scores(recipe, self.whole, column)
+        counts, scores = self.whole._effective_rows(column), self._scores(recipe, self.whole, column)
         if len(counts) == 2:
             scores = np.array([0.5, -0.5, 0.0] if scores[0] > scores[1] else [-0.5, 0.5, 0.0])
         precision = recipe._precision(self.whole, column) if recipe.uses_target else Precision(0)
-        unsettled = self._unsettled(column, precision.settled_rows) & recipe.uses_target
+        unsettled = self._unsettled(counts, precision.settled_rows) & recipe.uses_target
         steps = np.where(unsettled & (counts < precision.settled_rows), precision.step, 0.0)
         if isinstance(feature, RankHot):
             steps[:] = 0  # pooling is coarse enough
@@ -157,9 +155,13 @@ class Learner:
         left, right = (self.dataset.codes[source] for source in sources)
         keys, codes = np.unique(joint_keys(left, right, len(self.dataset.levels[pair.other])), return_inverse=True)
         joint = Sample(replace(self.dataset, levels=[Levels(sources, [None] * len(keys))], codes=[codes]))
-        counts, scores, precision = joint.counts(0), checked_scores(recipe, joint, 0), recipe._precision(joint, 0)
+        counts, scores, precision = (
+            joint._effective_rows(0),
+            checked_scores(recipe, joint, 0),
+            recipe._precision(joint, 0),
+        )
         direction = recipe._direction(joint, 0)
-        unsettled = self._is_unsettled(counts, precision.settled_rows)
+        unsettled = self._unsettled(counts, precision.settled_rows)
         steps = np.where(counts < precision.settled_rows, precision.step, 0.0)
         # A power of two, so that a sum of parts is exact in any precision.
         grid = max(precision.step, power_of_two(np.abs(scores).max()) * 2.0**-12)

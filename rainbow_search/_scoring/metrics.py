@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from rainbow_search._input.table import suggestion
 
 _SLOW_REPLICATES = 60
 _AUC_REPLICATES = 200
+_RESULT_FIELDS = ("strategy", "plan", "chosen", "folds", "vs_one_hot", "vs_one_hot_se", "width", "fit_time", "splits")
 
 
 class HeldOut(NamedTuple):
@@ -92,14 +94,12 @@ _CLASSIFICATION: dict[str, Formula] = {
 }
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(NamedTuple):
+    """``formula`` gives a value for each draw, a row of counts per block. A slow one takes only the first few."""
+
     name: str
     formula: Formula
-
-    def __call__(self, rows: HeldOut, draws: np.ndarray) -> np.ndarray:
-        """The metric under each draw, a row of counts per block. A slow one takes only the first few."""
-        return self.formula(rows, draws)
+    source: str  # tells one unnamed scorer from another
 
 
 class _StoredRegressor(RegressorMixin, BaseEstimator):
@@ -127,8 +127,14 @@ def _through_scorer(scorer: Any, classes: np.ndarray | None) -> Formula:
         drawn = np.repeat(np.arange(len(rows.y)), draw.astype(int)[rows.blocks])
         weights = {} if rows.weights is None else {"sample_weight": rows.weights[drawn]}
         y = rows.y[drawn] if classes is None else classes[rows.y[drawn]]
-        is_whole = classes is None or len(np.unique(y)) == len(np.unique(rows.y))
-        return scorer(model, rows.predictions[drawn], y, **weights) if len(drawn) and is_whole else np.nan
+        if classes is not None and len(np.unique(y)) < len(np.unique(rows.y)):
+            return np.nan
+        try:
+            return scorer(model, rows.predictions[drawn], y, **weights)
+        except ValueError:
+            if len(np.unique(y)) < (1 if classes is None else len(classes)):
+                return np.nan  # undefined without a class that these rows lack
+            raise
 
     return lambda rows, draws: np.array([score(rows, draw) for draw in draws[:_SLOW_REPLICATES]], dtype=float)
 
@@ -154,7 +160,9 @@ def implied_task(scorer: Any) -> str:
     return "regression" if is_regression else "classification"
 
 
-def make_metrics(scorers: dict[str, Any], classes: list[Any], has_probabilities: bool) -> list[Metric]:
+def make_metrics(
+    scorers: dict[str, Any], classes: list[Any], has_probabilities: bool, has_weights: bool = False
+) -> list[Metric]:
     default = "neg_mean_squared_error" if not classes else "neg_log_loss" if has_probabilities else "accuracy"
     metrics = []
     for name, scorer in (scorers or {default: default}).items():
@@ -166,13 +174,28 @@ def make_metrics(scorers: dict[str, Any], classes: list[Any], has_probabilities:
         if len(classes) > 2 and scorer in ("f1", "roc_auc", "precision", "recall"):
             other = "roc_auc_ovr" if scorer == "roc_auc" else f"{scorer}_macro"
             raise ValueError(f"The metric {scorer!r} is for two classes, and there are {len(classes)}. Use {other!r}.")
-        metrics.append(Metric(name, _formula(scorer, classes)))
+        if name in _RESULT_FIELDS:
+            raise ValueError(f"scoring calls a metric {name!r}, which is a field of results_. Give it another name.")
+        if has_weights and callable(scorer) and not _takes_weights(scorer):
+            raise TypeError(f"The scoring function {name!r} takes no sample_weight. Add that argument to it.")
+        metrics.append(Metric(name, _formula(scorer, classes), re.sub(" at 0x\\w+", "", repr(scorer))))
     return metrics
+
+
+def _takes_weights(scorer: Any) -> bool:
+    return any(
+        p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in inspect.signature(scorer).parameters.values()
+    )
 
 
 def _formula(scorer: Any, classes: list[Any]) -> Formula:
     if not isinstance(scorer, str):
         return _through_scorer(scorer, np.array(classes) if classes else None)
+    if scorer.endswith(("deviance", "log_error")):  # these refuse the negative predictions that a judge may make
+        formula = _through_scorer(get_scorer(scorer), None)
+        return lambda rows, draws: formula(
+            rows._replace(predictions=rows.predictions.clip(1e-3 * rows.y.mean())), draws
+        )
     if not classes:
         return _REGRESSION.get(scorer) or _through_scorer(get_scorer(scorer), None)
     # As in scikit-learn, the positive class is the label 1; failing that, the last.

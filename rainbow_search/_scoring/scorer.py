@@ -115,13 +115,13 @@ class Scorer:
 
     def score(self, plan: Plan, folds: Sequence[int], metric: Metric | None = None) -> float:
         """A metric on the folds' pooled predictions."""
-        return float((metric or self.rules.metrics[0])(self._held_out(plan, folds), self._draws[:1])[0])
+        return float((metric or self.rules.metrics[0]).formula(self._held_out(plan, folds), self._draws[:1])[0])
 
     def replicates(self, plan: Plan, folds: Sequence[int]) -> np.ndarray:
         """The deciding metric, followed by its value under each bootstrap draw."""
         key = plan, tuple(sorted(folds))
         if key not in self._replicates:
-            values = self.rules.metrics[0](self._held_out(*key), self._draws)
+            values = self.rules.metrics[0].formula(self._held_out(*key), self._draws)
             # Undefined, as AUC is on rows of one class: such a fold or draw says nothing.
             self._replicates[key] = np.where(np.isfinite(values), values, values[0] if np.isfinite(values[0]) else 0.0)
         return self._replicates[key]

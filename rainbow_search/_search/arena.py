@@ -68,8 +68,8 @@ class TrialArena:
 
     def fingerprint(self) -> str:
         rules = self._scorers[-1].rules
-        recipes = {column: recipe._label for column, recipe in (self.incumbent or {}).items()}
-        settings = rules.judge, rules.metrics[0].name, rules.cross_fit, self.seed, list(self.columns), recipes
+        recipes = [(type(f).__name__, f.column, isinstance(f, Order) and f.recipe._label) for f in self._plan_for({})]
+        settings = rules.judge, rules.metrics[0].source, rules.cross_fit, self.seed, list(self.columns), recipes
         return hashlib.sha256(row_hashes(self._scorers[-1].dataset).tobytes() + repr(settings).encode()).hexdigest()[
             :16
         ]

@@ -33,7 +33,15 @@ class Problem:
         """Draw a splitter's folds, which also tell whether the rows are time-ordered."""
         splits = user_splits(cv, X, self.dataset, self.n_rows, self.kept)
         notices = self.notices + _check_enough_rows(self.dataset, cv if splits is None else min(len(splits), 10))
-        return replace(self, dataset=with_time(self.dataset, splits), notices=notices), splits
+        dataset = with_time(self.dataset, splits)
+        if splits and dataset.time is not None and dataset.groups is not None:
+            train, test = splits[-1]
+            # Holding out both the future and the groups would leave nothing to learn from.
+            if np.isin(dataset.groups[test], dataset.groups[train]).mean() > 0.5:
+                notices.append("The groups recur across cv's time-ordered folds, so they are ignored; time decides.")
+                warnings.warn(notices[-1], stacklevel=5)
+                dataset = replace(dataset, groups=None)
+        return replace(self, dataset=dataset, notices=notices), splits
 
 
 def chosen_columns(table: Table, columns: Any, declared: Iterable[Hashable]) -> list[Hashable]:

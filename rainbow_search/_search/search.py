@@ -106,13 +106,13 @@ class Search:
 
     def _choose_orders(self) -> None:
         """Race the recipes, each applied to every column. A choice per column mostly fits noise."""
-        plans, long_shots = [], []
-        leader = self.options.strategies[0]
+        plans: list[Plan] = []
+        long_shots: list[Plan] = []
         for strategy in self.options.strategies:
             for recipe in self._first_recipes(strategy):
                 plan = self._with_recipes(dict.fromkeys(range(len(self._sizes)), recipe))
-                # Beside orders that know the target, those that don't win mostly by luck.
-                is_long_shot = bool(plans) and leader.uses_target and not strategy.uses_target
+                # These say least about the target, so a narrow win of theirs is mostly luck.
+                is_long_shot = bool(plans) and isinstance(strategy, Frequency | Context)
                 (long_shots if is_long_shot else plans).append(self._enter(plan, strategy.name, recipe._label))
         if not plans and any(isinstance(strategy, Declared) for strategy in self.options.strategies):
             declared = self._declared_plans() or [(self._with_recipes({}), "natural, as no order was declared")]

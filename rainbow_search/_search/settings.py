@@ -13,7 +13,7 @@ from rainbow_search import strategies as built_in
 from rainbow_search._input.sample import Dataset, Sample
 from rainbow_search._input.table import suggestion
 from rainbow_search._scoring.folds import MOST_SCORED_ROWS
-from rainbow_search._scoring.judges import BoosterJudge, EstimatorJudge, Judge, default_linear_judge
+from rainbow_search._scoring.judges import BoosterJudge, EstimatorJudge, Judge, LinearJudge
 from rainbow_search._scoring.metrics import implied_task
 from rainbow_search.strategies import Strategy
 from rainbow_search.strategies._base import Tuner
@@ -103,7 +103,7 @@ def resolve_judge(estimator: Any, output: str, dataset: Dataset, seed: int) -> J
     if estimator is not None:
         return EstimatorJudge(estimator, seed)
     if output == "rank_hot":
-        return default_linear_judge(dataset.target.task, seed)
+        return LinearJudge(dataset.target.task, seed)
     # With more rows, longer steps overfit less, and cost less time.
     is_large = len(dataset) > MOST_SCORED_ROWS
     return BoosterJudge(rate=0.4, most_rounds=150, patience=6) if is_large else BoosterJudge()

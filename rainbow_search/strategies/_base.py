@@ -11,13 +11,24 @@ from rainbow_search._input.sample import Sample
 
 # From this many rows on, one row's own target barely moves its level.
 SETTLED_ROWS = 100
+_SETTLED_EVENTS = 10
 
 
 class Precision(NamedTuple):
     """Levels with fewer than ``settled_rows`` rows are cross-fitted, and rounded to multiples of ``step``."""
 
-    settled_rows: float = SETTLED_ROWS
+    settled_rows: float
     step: float = 0.0
+
+
+def surely_settled_rows(sample: Sample) -> float:
+    """Where events are rare, a single one decides a level of a hundred rows, so more are needed."""
+
+    def compute() -> float:
+        events = 1 - np.bincount(sample.y).max() / len(sample.y)
+        return max(SETTLED_ROWS, _SETTLED_EVENTS / max(events, 1e-9))
+
+    return SETTLED_ROWS if sample.task == "regression" else sample.cached("settled rows", compute)
 
 
 class Strategy:
@@ -64,7 +75,7 @@ class Strategy:
         return self._label == first._label
 
     def _precision(self, sample: Sample, column: int) -> Precision:
-        return Precision()
+        return Precision(surely_settled_rows(sample))
 
     def _neutral(self, scores: np.ndarray, counts: np.ndarray) -> float:
         """The score of an unseen level, from those of the seen ones."""

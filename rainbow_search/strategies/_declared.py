@@ -8,6 +8,7 @@ import numpy as np
 
 from rainbow_search._input.columns import declared_order
 from rainbow_search._input.levels import Levels
+from rainbow_search._input.natural import natural_order
 from rainbow_search._input.sample import Sample
 from rainbow_search._input.table import Table
 from rainbow_search.strategies._base import Strategy
@@ -65,7 +66,8 @@ def declared_recipes(
     recipes, takes_dtypes = {}, Declared() in strategies
     for column, known in enumerate(levels):
         carried = declared_order(table.column(known.column)) if takes_dtypes else None
-        orders = given.get(known.column, []) + ([carried] if carried else [])
+        orders = [*given.get(known.column, []), *([carried] if carried else [])]
+        orders = [natural_order(known.values) if isinstance(o, str) and o == "natural" else o for o in orders]
         if orders:
             recipes[column] = [DeclaredOrder(known.declared_ranks(order), n) for n, order in enumerate(orders, 1)]
     return recipes

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rainbow_search._input.sample import Sample
-from rainbow_search.strategies._base import SETTLED_ROWS, Precision, Strategy
+from rainbow_search.strategies._base import SETTLED_ROWS, Precision, Strategy, surely_settled_rows
 
 _MOST_DIMENSIONS = 16
 _TRUSTED_ROWS = 5
@@ -151,9 +151,8 @@ class EffectStrategy(Strategy):
 
     def _precision(self, sample: Sample, column: int) -> Precision:
         effects = self._effects(sample, column)
-        settled = (
-            float(np.clip(3 * effects.prior_rows, _TRUSTED_ROWS, SETTLED_ROWS)) if self._trusting else SETTLED_ROWS
-        )
+        least = _TRUSTED_ROWS if self._trusting else SETTLED_ROWS
+        settled = float(np.clip(3 * effects.prior_rows, least, surely_settled_rows(sample)))
         # A rare level's effect is known to no better than this; finer detail only invites overfitting.
         return Precision(settled, power_of_two(0.15 * effects.noise) if effects.noise > 1e-12 else 0.0)
 

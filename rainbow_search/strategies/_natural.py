@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rainbow_search._input.levels import natural_ranks
+from rainbow_search._input.natural import natural_ranks
 from rainbow_search._input.sample import Sample
 from rainbow_search.strategies._base import Strategy
 

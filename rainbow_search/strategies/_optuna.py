@@ -130,9 +130,9 @@ class _KeySpace:
             return {}
         rng = np.random.default_rng([self._arena.seed, number])
         if not self.is_warm and number % 4 == 0:  # turn a stretch of one column's order around
-            low, high = np.sort(rng.uniform(-1.5, 1.5, 2).clip(-1, 1))
             names = self._names[rng.choice(list(self._names))]
-            return best | {name: float(low + high - best[name]) for name in names if low < best[name] < high}
+            low, high = sorted(rng.choice([best[name] for name in names], 2, replace=len(names) < 2).tolist())
+            return best | {name: low + high - best[name] for name in names if low <= best[name] <= high}
         mixes = [name for names in self._mix_names.values() for name in names]
         pool = mixes if mixes and number % 2 else self.names
         moved = rng.choice(pool, 1 + len(pool) // 40, replace=False).tolist()
