@@ -90,6 +90,7 @@ class RainbowSearch(LevelTransformer):
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    _leak: tuple[Hashable, tuple[int, int]] | None  # a cross-fitted column, and the fitted table's fingerprint
 
     def __init__(
         self,
@@ -225,8 +226,6 @@ class RainbowSearch(LevelTransformer):
         self.encoder_ = RainbowEncoder._from_encoding(encoding)
         self.results_ = evidence.results
         self.report_ = Report(evidence, "polars" if table.is_polars else "pandas")
-
-    _leak: tuple[Hashable, tuple[int, int]] | None
 
     def _transform(self, table: Table, codes: Sequence[np.ndarray]) -> Any:
         if self._leak and self._leak[1][0] == table.n_rows and self._leak[1] == _fingerprint(codes):

@@ -1,19 +1,39 @@
-"""Level tables for the encoders that take their orders from the user."""
+"""What the encoders share that take their orders from the user."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.mappings import Mapping
+from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
 from rainbow_search._input.columns import declared_order
 from rainbow_search._input.levels import Levels, checked_order
 from rainbow_search._input.natural import natural_order
 from rainbow_search._input.table import Table
 
 
-def ordered_levels(table: Table, orders: Any) -> list[Levels]:
+class DeclaredTransformer(LevelTransformer):
+    orders: Any
+
+    def _mapping(self, column: int, n_levels: int) -> Mapping:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the orders against the table. The target is ignored."""
+        self._forget()
+        check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
+        table = training_table(X)
+        levels = _ordered_levels(table, self.orders)
+        mappings = [self._mapping(column, len(each)) for column, each in enumerate(levels)]
+        self._adopt(Encoding(table.names, table.has_names, levels, mappings, self.handle_unknown))
+        return self
+
+
+def _ordered_levels(table: Table, orders: Any) -> list[Levels]:
     """The columns to encode, in table order, each with its levels in rank order."""
     if orders is None:
         orders = dict.fromkeys(table.categorical_names() or table.names, "natural")

@@ -7,13 +7,13 @@ from collections.abc import Hashable
 from typing import Any, Self
 
 from rainbow_search._encoding import exports, sql, storage
-from rainbow_search._encoding.declared import ordered_levels, rank_positions
+from rainbow_search._encoding.declared import DeclaredTransformer, rank_positions
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.mappings import Mapping, OrderMap
-from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
+from rainbow_search._encoding.transformer import check_choice
 
 
-class RainbowEncoder(LevelTransformer):
+class RainbowEncoder(DeclaredTransformer):
     """Replace each level by its position in an order.
 
     A search's ``encoder_`` is one of these, already fitted. Used alone, it takes the orders that
@@ -33,15 +33,8 @@ class RainbowEncoder(LevelTransformer):
         self.orders = orders
         self.handle_unknown = handle_unknown
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the orders against the table. The target is ignored."""
-        self._forget()
-        check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
-        table = training_table(X)
-        levels = ordered_levels(table, self.orders)
-        mappings: list[Mapping] = [OrderMap((column,), rank_positions(len(lv))) for column, lv in enumerate(levels)]
-        self._adopt(Encoding(table.names, table.has_names, levels, mappings, self.handle_unknown))
-        return self
+    def _mapping(self, column: int, n_levels: int) -> Mapping:
+        return OrderMap((column,), rank_positions(n_levels))
 
     @classmethod
     def _from_encoding(cls, encoding: Encoding) -> Self:

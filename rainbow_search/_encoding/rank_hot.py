@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from rainbow_search._encoding.declared import ordered_levels, rank_positions
-from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.declared import DeclaredTransformer, rank_positions
 from rainbow_search._encoding.mappings import Mapping, RankHotMap
-from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
 from rainbow_search._input.columns import to_numbers
 from rainbow_search._input.table import Table
 from rainbow_search._limits import MAX_INDICATOR_CELLS
 
 
-class RankHotEncoder(LevelTransformer):
+class RankHotEncoder(DeclaredTransformer):
     """Turn K ordered levels into K - 1 columns, each 1 if the row has at least that level.
 
     Parameters
@@ -37,18 +35,8 @@ class RankHotEncoder(LevelTransformer):
         self.sparse_output = sparse_output
         self.handle_unknown = handle_unknown
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the orders against the table. The target is ignored."""
-        self._forget()
-        check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
-        table = training_table(X)
-        levels = ordered_levels(table, self.orders)
-        mappings: list[Mapping] = [
-            RankHotMap((column,), rank_positions(size), np.arange(1, size, dtype=np.float32))
-            for column, size in enumerate(map(len, levels))
-        ]
-        self._adopt(Encoding(table.names, table.has_names, levels, mappings, self.handle_unknown))
-        return self
+    def _mapping(self, column: int, n_levels: int) -> Mapping:
+        return RankHotMap((column,), rank_positions(n_levels), np.arange(1, n_levels, dtype=np.float32))
 
     def _transform(self, table: Table, codes: Sequence[np.ndarray]) -> Any:
         if not self.sparse_output:

@@ -88,6 +88,9 @@ class Factorized:
     values: list[Level]
     index: np.ndarray
 
+    def take(self, rows: Any) -> Factorized:
+        return Factorized(self.values, self.index[rows])
+
     def used(self) -> np.ndarray:
         """Which values occur: a category dtype also lists those that don't."""
         used = np.zeros(len(self.values), dtype=bool)

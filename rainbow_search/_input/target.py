@@ -47,8 +47,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
 def read_groups(groups: Any, n_rows: int, rows: Any) -> np.ndarray | None:
     if groups is None:
         return None
-    found = columns.factorize(_checked_column(groups, "groups", n_rows))
-    found = type(found)(found.values, found.index[rows])
+    found = columns.factorize(_checked_column(groups, "groups", n_rows)).take(rows)
     return Levels.learn("groups", found).codes(found)
 
 
@@ -72,8 +71,7 @@ def read_target(y: Any, task: str, n_rows: int, rows: Any) -> Target:
 
 
 def _read_classes(column: Any, task: str, rows: Any) -> Target:
-    found = columns.factorize(column)
-    found = type(found)(found.values, found.index[rows])
+    found = columns.factorize(column).take(rows)
     levels = Levels.learn("y", found)
     codes, classes = levels.codes(found), levels.values
     if classes[-1] is None:

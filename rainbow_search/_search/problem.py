@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rainbow_search._input.columns import to_numbers
-from rainbow_search._input.levels import Factorized, Levels, listing
+from rainbow_search._input.levels import Levels, listing
 from rainbow_search._input.sample import Dataset
 from rainbow_search._input.table import Table
 from rainbow_search._input.target import read_groups, read_target, read_weights
@@ -83,8 +83,7 @@ def read_problem(
 
 
 def _read_levels(table: Table, name: Hashable, rows: Any) -> tuple[Levels, np.ndarray]:
-    found = table.factorize(name)
-    found = Factorized(found.values, found.index[rows])
+    found = table.factorize(name).take(rows)
     levels = Levels.learn(name, found)
     return levels, levels.codes(found)
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import NamedTuple
 
 from rainbow_search._scoring.plans import OneHot, Order, Plan, RankHot, arranged, first_features, replaced
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._search.arena import TrialArena, trial_scorers
+from rainbow_search._search.further import FEW_LEVELS, further_orders
 from rainbow_search._search.race import beats, race, stages
 from rainbow_search._search.screening import columns_by_importance, promising_pairs
-from rainbow_search.strategies import Context, Declared, Frequency, Natural, Residual, Strategy, TargetMean
+from rainbow_search.strategies import Context, Declared, Frequency, Natural, Strategy
 from rainbow_search.strategies._base import Tuner
 from rainbow_search.strategies._held_out import HeldOut
 
@@ -21,9 +21,7 @@ _SLIGHTLY = 0.5
 _FAIRLY = 1.0
 _CLEARLY = 2.0
 
-_FEW_LEVELS = 32  # one-hot is emitted up to this many
 _TUNED_COLUMNS = 3
-_SINGLE_RECIPES = 4
 _SINGLY_TRIED_COLUMNS = 8
 _TRIALS_WARM = 3
 _TRIALS_COLD = 100
@@ -55,7 +53,6 @@ class Search:
         self._sample = scorer.folds[-1].learner.whole
         self._sizes = [len(levels) for levels in scorer.dataset.levels]
         self._is_contest = len(options.strategies) > 1
-        self._form = RankHot if options.output == "rank_hot" else Order
         self._tuners = [strategy for strategy in options.strategies if isinstance(strategy, Tuner)]
 
     def run(self) -> None:
@@ -77,7 +74,7 @@ class Search:
         self.scorer.run([self.scorer.one_hot, self.best], stages(self.scorer)[0], required=True)
 
     def _feature(self, column: int, recipe: Strategy) -> Order:
-        return (self._form if self._sizes[column] > 1 else Order)(column, recipe)
+        return (RankHot if self.options.output == "rank_hot" and self._sizes[column] > 1 else Order)(column, recipe)
 
     def _with_recipes(self, recipes: Mapping[int, Strategy]) -> Plan:
         """The best plan with other first orders. Before there is one, the other columns get their natural order."""
@@ -100,6 +97,10 @@ class Search:
 
     def _names(self, columns: Sequence[int]) -> str:
         return ", ".join(str(self._sample.name(c)) for c in columns) if len(columns) <= 3 else f"{len(columns)} columns"
+
+    def _orders(self) -> dict[int, Order]:
+        """The best plan's first orders, for the columns in which the order matters."""
+        return {c: f for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2}
 
     def _by_importance(self, columns: Sequence[int]) -> list[int]:
         return [column for column in columns_by_importance(self._sample) if column in columns]
@@ -152,8 +153,8 @@ class Search:
 
     def _try_forms(self) -> None:
         """Let one-hot, and for a linear judge rank-hot, stand in for the position."""
-        orders = {c: f for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2}
-        few = [column for column in orders if self._sizes[column] <= min(_FEW_LEVELS, self.scorer.folds[0].dense_cap)]
+        orders = self._orders()
+        few = [column for column in orders if self._sizes[column] <= min(FEW_LEVELS, self.scorer.folds[0].dense_cap)]
         if self.options.output == "rank_hot":
             plan = replaced(self.best, {c: Order(c, f.recipe) for c, f in orders.items()})
             self.scorer.run([self._enter(plan, None, "as rank index")], self.scorer.all_folds)
@@ -182,34 +183,15 @@ class Search:
             ]
             self._challenge(plans, _SLIGHTLY)
 
-    def _further_recipes(self) -> list[Strategy]:
-        """What most often adds to a first order comes first."""
-        recipes = [recipe for strategy in self.options.strategies for recipe in strategy._further_recipes(self._sample)]
-        places = {TargetMean(_axis=1): 0, TargetMean(): 1, Natural(): 2, Frequency(): 3, Context(): 4}
-        if self._sample.task == "multiclass":
-            places[TargetMean()] = 5
-        elif self.candidates[self.best].strategy == "target_mean":
-            places[Residual()] = 1
-        return sorted(recipes, key=lambda recipe: places.get(recipe, 6))
-
     def _add_orders(self) -> None:
-        firsts = {
-            c: f.recipe for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2
-        }
-        further = self._further_recipes()
-        recipes = [recipe for recipe in further if not all(recipe._repeats(first) for first in firsts.values())]
-        room = self.options.max_orders - 1
-        if not (room and firsts and recipes):
-            return
-        # The leading recipes with each left out in turn, and then each alone.
-        leading = recipes[: room + 1]
-        bundles = [*combinations(leading, min(room, len(leading))), *([recipe] for recipe in recipes[:_SINGLE_RECIPES])]
-        many = [column for column in firsts if self._sizes[column] > _FEW_LEVELS]
-        plans = []
-        for bundle, columns in [(recipes[:room], many), *((bundle, list(firsts)) for bundle in bundles)]:
-            extra = [Order(column, HeldOut(recipe, firsts[column])) for recipe in bundle for column in columns]
-            change = "plus " + ", ".join(recipe._label for recipe in bundle)
-            change += f" for {self._names(columns)}" * (len(columns) < len(firsts))
+        firsts, plans = {column: feature.recipe for column, feature in self._orders().items()}, []
+        for recipes, columns in further_orders(
+            firsts, self.options.strategies, self._sample, self.options.max_orders - 1
+        ):
+            extra = [Order(column, HeldOut(recipe, firsts[column])) for recipe in recipes for column in columns]
+            change = "plus " + ", ".join(recipe._label for recipe in recipes)
+            if len(columns) < len(firsts):
+                change += f" for {self._names(columns)}"
             plans.append(self._enter(arranged((*self.best, *extra)), None, change))
         # On columns of many levels, further orders gain more than the folds show, so that plan is the one to beat.
         if self.scorer.run(plans[:1], stages(self.scorer)[0]):
@@ -248,7 +230,7 @@ class Search:
 
     def _tune(self) -> None:
         """A trial's winner must win again, and clearly, on rows that no trial saw."""
-        orders = [c for c, f in first_features(self.best).items() if isinstance(f, Order) and self._sizes[c] > 2]
+        orders = list(self._orders())
         if not self._tuners or not orders or (self.options.n_trials == 0 and not any(t.n_trials for t in self._tuners)):
             return
         scorers, last = trial_scorers(self.scorer, is_cold=False), self.scorer.all_folds[-1:]
