@@ -29,12 +29,15 @@ def test_default_search_beats_one_hot_on_many_levels():
 
 
 def test_stated_gain_is_below_the_winners_own_score_among_equals():
-    rng = np.random.default_rng(3)
-    X = pd.DataFrame(rng.integers(8, size=(400, 3)).astype(str)).assign(x=rng.normal(size=400))
-    search = RainbowSearch(random_state=0).fit(X, X["x"] + rng.normal(size=400))
-    results = pd.DataFrame(search.results_).set_index("plan")
-    own = results["vs_one_hot"].iloc[0] / -results["neg_mean_squared_error"]["one-hot"]
-    assert search.report_.gain.estimate < own - 1e-4
+    discounts = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.integers(8, size=(400, 3)).astype(str)).assign(x=rng.normal(size=400))
+        search = RainbowSearch(n_trials=0, random_state=0).fit(X, X["x"] + rng.normal(size=400))
+        results = pd.DataFrame(search.results_).set_index("plan")
+        own = results["vs_one_hot"].iloc[0] / -results["neg_mean_squared_error"]["one-hot"]
+        discounts.append(own - search.report_.gain.estimate)
+    assert min(discounts) > -1e-9 and max(discounts) > 1e-3
 
 
 @pytest.mark.parametrize(

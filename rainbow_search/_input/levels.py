@@ -142,7 +142,10 @@ class Levels:
 
     def _refuse_lookalikes(self, found: Factorized) -> None:
         for value in found.used_values():
-            if value is not None and (level := self._lookalikes.get(_blurred(value))) is not None:
+            level = None if value is None else self._lookalikes.get(_blurred(value))
+            if isinstance(value, float) and isinstance(level, float) and float(np.float32(level)) not in (value, level):
+                continue  # two close numbers, neither of which went through float32
+            if level is not None:
                 raise TypeError(
                     f"Column {self.column!r} has {value!r} ({type(value).__name__}) where the fit had {level!r} "
                     f"({type(level).__name__}), so no level would match. Restore its type, precision or time zone."

@@ -105,7 +105,7 @@ class Table:
                 str(name): source if isinstance(source, nw.Series) else _new_series(source, new, backend)
                 for name, source in layout
             }
-            return nw.from_dict(series, backend=backend).to_native()
+            return nw.from_dict({name: each.to_native() for name, each in series.items()}, backend=backend).to_native()
         if numbers.shape[1] == len(layout):
             return numbers
         parts = [next(new) if source is None else source for _, source in layout]
