@@ -76,7 +76,7 @@ def from_category_encoders(name: str, problem: Problem, seed: int) -> list[Any]:
     y = problem.train.y
     targets = [1.0 * (y == k) for k in range(1, y.max() + 1)] if problem.task == "multiclass" else [y]
     make = getattr(category_encoders, name)
-    # The Gaussian mixed model, also for classes: the binomial one takes far longer on thousands of levels.
+    # The Gaussian mixed model, also for classes, so that each class can be encoded alike.
     settings = {"binomial_target": False} if name == "GLMMEncoder" else {}
     return _with_numbers(problem, *(_encode(make(**settings), problem, target) for target in targets))
 

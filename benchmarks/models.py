@@ -16,10 +16,14 @@ from tables import Problem
 MOST_DENSE_COLUMNS = 300
 
 
-def _losses(problem: Problem, model: Any, X: Any) -> np.ndarray:
+def _row_losses(problem: Problem, predictions: np.ndarray) -> np.ndarray:
     if problem.task == "regression":
-        return (problem.test.y - model.predict(X)) ** 2
-    return -np.log(model.predict_proba(X)[np.arange(len(problem.test.y)), problem.test.y].clip(1e-7))
+        return (problem.test.y - predictions) ** 2
+    return -np.log(predictions[np.arange(len(predictions)), problem.test.y].clip(1e-7))
+
+
+def _losses(problem: Problem, model: Any, X: Any) -> np.ndarray:
+    return _row_losses(problem, model.predict(X) if problem.task == "regression" else model.predict_proba(X))
 
 
 def _kind(problem: Problem) -> str:
@@ -35,11 +39,19 @@ def _dense(matrices: list[Any]) -> list[Any]:
 
 
 def xgb(problem: Problem, matrices: list[Any]) -> np.ndarray:
-    model = getattr(xgboost, f"XGB{_kind(problem)}")(
-        n_estimators=1000, learning_rate=0.1, max_depth=6, early_stopping_rounds=30, enable_categorical=True, n_jobs=1
+    """Through the native interface, which is far quicker than XGBRegressor on a wide sparse table."""
+    params: dict[str, Any] = {"eta": 0.1, "max_depth": 6, "nthread": 1}
+    if problem.task == "multiclass":
+        params |= {"objective": "multi:softprob", "num_class": int(problem.train.y.max()) + 1}
+    elif problem.task == "binary":
+        params["objective"] = "binary:logistic"
+    pairs = zip(matrices, problem.parts, strict=True)
+    train, stop, test = (xgboost.DMatrix(X, part.y, enable_categorical=True) for X, part in pairs)
+    model = xgboost.train(params, train, 1000, evals=[(stop, "stop")], early_stopping_rounds=30, verbose_eval=False)
+    predictions = model.predict(test, iteration_range=(0, model.best_iteration + 1))
+    return _row_losses(
+        problem, np.column_stack([1 - predictions, predictions]) if problem.task == "binary" else predictions
     )
-    model.fit(matrices[0], problem.train.y, eval_set=[(matrices[1], problem.stop.y)], verbose=False)
-    return _losses(problem, model, matrices[2])
 
 
 def lgbm(problem: Problem, matrices: list[Any]) -> np.ndarray:
@@ -47,7 +59,7 @@ def lgbm(problem: Problem, matrices: list[Any]) -> np.ndarray:
 
     model = getattr(lightgbm, f"LGBM{_kind(problem)}")(n_estimators=1000, n_jobs=1, verbose=-1)
     stopping = lightgbm.early_stopping(30, verbose=False)
-    model.fit(matrices[0], problem.train.y, eval_set=[(matrices[1], problem.stop.y)], callbacks=[stopping])
+    model.fit(matrices[0], problem.train.y, eval_X=(matrices[1],), eval_y=(problem.stop.y,), callbacks=[stopping])
     return _losses(problem, model, matrices[2])
 
 
