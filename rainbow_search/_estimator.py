@@ -144,7 +144,7 @@ class RainbowSearch(LevelTransformer):
     def _check_arguments(self) -> None:
         check_choice("task", self.task, TASKS)
         check_choice("output", self.output, ("auto", "order", "rank_hot"))
-        check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
+        self._check_handle_unknown()
         settings.check_integer("max_orders", self.max_orders, 1)
         settings.check_integer("max_pairs", self.max_pairs, 0)
         if self.n_trials is not None:

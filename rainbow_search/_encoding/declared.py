@@ -9,7 +9,7 @@ import numpy as np
 
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.mappings import Mapping
-from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
+from rainbow_search._encoding.transformer import LevelTransformer, training_table
 from rainbow_search._input.columns import declared_order
 from rainbow_search._input.levels import Levels, checked_order
 from rainbow_search._input.natural import natural_order
@@ -25,7 +25,7 @@ class DeclaredTransformer(LevelTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the orders against the table. The target is ignored."""
         self._forget()
-        check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
+        self._check_handle_unknown()
         table = training_table(X)
         levels = _ordered_levels(table, self.orders)
         mappings = [self._mapping(column, len(each)) for column, each in enumerate(levels)]

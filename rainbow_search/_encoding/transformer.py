@@ -27,6 +27,9 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         if encoding.has_names and all(isinstance(name, str) for name in encoding.names):
             self.feature_names_in_ = np.array(encoding.names, dtype=object)
 
+    def _check_handle_unknown(self) -> None:
+        check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
+
     def _forget(self) -> None:
         """Drop an earlier fit, so that nothing stale survives a refit, even a failed one."""
         for name in list(vars(self)):
@@ -40,7 +43,7 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         if self.handle_unknown != self._encoding.handle_unknown:  # set since the fit, as on a loaded encoder
-            check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
+            self._check_handle_unknown()
             self._encoding = replace(self._encoding, handle_unknown=self.handle_unknown)
         return self._encoding
 

@@ -218,10 +218,8 @@ class LinearJudge(EstimatorJudge):
         self._judges = [EstimatorJudge(model, seed) for model in models]
 
     def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
-        predictions, y = (
-            np.array([judge.judge(train, test, half).predictions for judge in self._judges]),
-            test.target.values,
-        )
+        predictions = np.array([judge.judge(train, test, half).predictions for judge in self._judges])
+        y = test.target.values
         rows = np.arange(len(y))
         losses = -np.log(predictions[:, rows, y].clip(1e-15)) if test.target.classes else (predictions - y) ** 2
         weights = np.ones(len(y)) if test.weights is None else test.weights

@@ -70,6 +70,5 @@ class TrialArena:
         rules = self._scorers[-1].rules
         recipes = [(type(f).__name__, f.column, isinstance(f, Order) and f.recipe._label) for f in self._plan_for({})]
         settings = rules.judge, rules.metrics[0].source, rules.cross_fit, self.seed, list(self.columns), recipes
-        return hashlib.sha256(row_hashes(self._scorers[-1].dataset).tobytes() + repr(settings).encode()).hexdigest()[
-            :16
-        ]
+        content = row_hashes(self._scorers[-1].dataset).tobytes() + repr(settings).encode()
+        return hashlib.sha256(content).hexdigest()[:16]
