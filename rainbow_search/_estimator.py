@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.mappings import blocks
 from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
 from rainbow_search._input.table import Table
@@ -200,12 +201,12 @@ class RainbowSearch(LevelTransformer):
         encoded = encoding.allocate(len(dataset))
         self._run(partial(learner.write_training, *job) for job in zip(plan, blocks(mappings, encoded), strict=True))
         evidence = build_evidence(problem, summary, learner, encoding, encoded, rules.budget, self._run)
-        codes = dataset.codes if problem.kept is None else encoding.read_codes(table)
+        cells = Cells(dataset.codes) if problem.kept is None else encoding.read(table)
         if problem.kept is not None:  # rows without weight taught nothing, so they are like new ones
-            cross_fitted, encoded = encoded, encoding.encode(codes, table.n_rows)
+            cross_fitted, encoded = encoded, encoding.encode(cells, table.n_rows)
             encoded[problem.kept] = cross_fitted
         leaky = [f.column for f in plan if len(learner.learn(f).rows) > _LEAK_SHARE * len(dataset)]
-        self._leak = (dataset.levels[leaky[0]].column, _fingerprint(codes)) if leaky else None
+        self._leak = (dataset.levels[leaky[0]].column, _fingerprint(cells.codes)) if leaky else None
         self._keep(table, encoding, evidence)
         return encoded
 
@@ -227,15 +228,15 @@ class RainbowSearch(LevelTransformer):
         self.results_ = evidence.results
         self.report_ = Report(evidence, "polars" if table.is_polars else "pandas")
 
-    def _transform(self, table: Table, codes: Sequence[np.ndarray]) -> Any:
-        if self._leak and self._leak[1][0] == table.n_rows and self._leak[1] == _fingerprint(codes):
+    def _transform(self, table: Table, cells: Cells) -> Any:
+        if self._leak and self._leak[1][0] == table.n_rows and self._leak[1] == _fingerprint(cells.codes):
             warnings.warn(
                 f"transform was given the table that was fitted, and its own targets placed the levels of column "
                 f"{self._leak[0]!r}. A model trained or scored on this output is misled: use fit_transform.",
                 LeakWarning,
                 stacklevel=4,
             )
-        return super()._transform(table, codes)
+        return super()._transform(table, cells)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

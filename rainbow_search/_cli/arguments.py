@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rainbow_search._encoding.sql import DIALECTS
+from rainbow_search._exports.sql import DIALECTS
 from rainbow_search._input.target import TASKS
 
 PROGRAM = "rainbow-search"

@@ -8,7 +8,6 @@ from collections.abc import Hashable, Mapping, Sequence
 import pyarrow as pa
 
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.mappings import PairMap
 from rainbow_search._input.levels import listing
 
 
@@ -20,7 +19,7 @@ class Layout:
         self.encoded_names = [str(out.name) for out in outputs]
         replacements: dict[str | None, list[pa.Field]] = {}
         for out in outputs:
-            replaced = None if isinstance(out.mapping, PairMap) else name_in_file[out.source]
+            replaced = None if out.mapping and len(out.mapping.columns) > 1 else name_in_file[out.source]
             replacements.setdefault(replaced, []).append(pa.field(str(out.name), pa.float32()))
         fields = [new for field in schema for new in replacements.get(field.name, [field])]
         self.schema = pa.schema(fields + replacements.get(None, []))

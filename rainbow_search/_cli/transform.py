@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 import sys
-import warnings
 from argparse import Namespace
 from collections.abc import Hashable, Iterator
 
@@ -17,9 +15,11 @@ from rainbow_search._cli.matching import LevelMatcher
 from rainbow_search._cli.reading import Source, open_table
 from rainbow_search._cli.writing import check_outputs, write_table
 from rainbow_search._encoding import storage
-from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.encoding import DriftWarning, Encoding
+from rainbow_search._encoding.expressions import Cells
 from rainbow_search._files import replacing
-from rainbow_search._input.table import Table
+from rainbow_search._input.levels import Factorized
+from rainbow_search._messages import warn
 
 _MOST_OUTPUT_CELLS = 5_000_000  # at a time; one-hot columns can make a batch far wider than it was
 
@@ -63,26 +63,16 @@ def _encoded_parts(
 ) -> Iterator[pa.Table]:
     matchers = {name_in_file[levels.column]: LevelMatcher(levels, spelling) for levels in encoding.levels}
     most_rows = max(_MOST_OUTPUT_CELLS // len(layout.schema), 100)
-    warned: set[str] = set()
+    warned: set[Hashable] = set()
     for batch in source.batches:
         for start in range(0, len(batch), most_rows):
             rows = batch.slice(start, most_rows)
             matched = [matcher.match(rows[name]) for name, matcher in matchers.items()]
-            codes = [column for _, column in matched]
-            if matched:
-                _check_unseen(encoding, np.array([levels for levels, _ in matched]).T, codes, warned)
-            yield layout.fill(rows, [pa.array(column) for column in encoding.encode(codes, len(rows)).T])
-
-
-def _check_unseen(encoding: Encoding, found: np.ndarray, codes: list[np.ndarray], warned: set[str]) -> None:
-    """The library's check of a batch, with one warning per column and not one per batch."""
-    table = Table(found)
-    table.align([levels.column for levels in encoding.levels], True, "The encoder", warn=False)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        encoding.check_unseen(table, codes)
-    for warning in caught:
-        subject = re.sub(r"\d+% of .*", "", str(warning.message))
-        if subject not in warned:
-            warned.add(subject)
-            warnings.warn(warning.message, stacklevel=2)
+            found = [Factorized(list(levels), np.arange(len(rows))) for levels, _ in matched]
+            cells = Cells([codes for _, codes in matched], found)
+            encoding.check_unseen(cells)
+            for column, message in encoding.drift(cells).items():
+                if column not in warned:
+                    warned.add(column)
+                    warn(message, DriftWarning)
+            yield layout.fill(rows, [pa.array(column) for column in encoding.encode(cells, len(rows)).T])

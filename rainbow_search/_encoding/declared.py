@@ -1,7 +1,5 @@
 """What the encoders share that take their orders from the user."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import Any, Self
 

@@ -1,16 +1,12 @@
 """The fitted mapping that goes to production."""
 
-from __future__ import annotations
-
 import os
-from collections.abc import Hashable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from rainbow_search._encoding import exports, sql, storage
+from rainbow_search._encoding import storage
 from rainbow_search._encoding.declared import DeclaredTransformer, rank_positions
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.mappings import Mapping, OrderMap
-from rainbow_search._encoding.transformer import check_choice
+from rainbow_search._encoding.mappings import Mapping, order_mapping
 
 
 class RainbowEncoder(DeclaredTransformer):
@@ -34,7 +30,7 @@ class RainbowEncoder(DeclaredTransformer):
         self.handle_unknown = handle_unknown
 
     def _mapping(self, column: int, n_levels: int) -> Mapping:
-        return OrderMap((column,), rank_positions(n_levels))
+        return order_mapping(column, rank_positions(n_levels))
 
     @classmethod
     def _from_encoding(cls, encoding: Encoding) -> Self:
@@ -52,18 +48,6 @@ class RainbowEncoder(DeclaredTransformer):
         """Read what ``save`` wrote. No code in the file is run."""
         return cls._from_encoding(storage.load(path))
 
-    def to_dict(self) -> dict[Hashable, dict[str, Any]]:
-        """Each encoded output column as plain data: its ``columns``, ``values`` by level, and ``unseen``."""
-        return exports.to_dict(self._fitted())
+    if TYPE_CHECKING:  # each file in _exports adds its method
 
-    def to_polars(self) -> list[Any]:
-        """One polars expression per output column, for ``select`` on a DataFrame or LazyFrame."""
-        return exports.to_polars(self._fitted())
-
-    def to_sql(self, table: str | tuple[str, ...], dialect: str = "duckdb") -> str:
-        """A ``SELECT`` of the output columns from ``table``: a name, or a tuple such as (schema, name).
-
-        ``dialect`` is "duckdb" or "sqlite".
-        """
-        check_choice("dialect", dialect, sql.DIALECTS)
-        return sql.select(self._fitted(), table, dialect)
+        def __getattr__(self, name: str) -> Any: ...

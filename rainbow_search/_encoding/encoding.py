@@ -1,21 +1,21 @@
 """Everything that a fitted encoder knows: the input columns, their levels and the mappings."""
 
-from __future__ import annotations
-
 import re
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from rainbow_search import _limits
-from rainbow_search._encoding.mappings import Mapping, OneHotMap, OrderMap, PairMap, RankHotMap, blocks
+from rainbow_search._encoding.expressions import Cells, Expression, Lookup
+from rainbow_search._encoding.mappings import Indicators, Mapping, blocks
 from rainbow_search._input.levels import Level, Levels, label, listing
 from rainbow_search._input.table import Table
+from rainbow_search._messages import Argument, Message
 
 _MIN_DRIFT_ROWS = 100
 
@@ -26,12 +26,12 @@ class DriftWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Output:
-    """One output column: part ``part`` of a mapping, or the input column ``source`` passed through."""
+    """One output column: one expression of a mapping, or the input column ``source`` passed through."""
 
     name: Hashable
     source: Hashable
     mapping: Mapping | None = None
-    part: int = 0
+    expression: Expression | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,84 +45,97 @@ class Encoding:
     handle_unknown: str = "neutral"
     expected_unseen: list[float] | None = None
 
+    @property
+    def text_names(self) -> dict[Hashable, str]:
+        """What a query calls each input column."""
+        return {name: str(name) if self.has_names else f"x{name}" for name in self.names}
+
     @cached_property
     def outputs(self) -> list[Output]:
-        return self.named_outputs(self.names if self.has_names else [f"x{name}" for name in self.names])
+        return self.named_outputs(self.names if self.has_names else list(self.text_names.values()))
 
     def named_outputs(self, shown_names: Sequence[Hashable]) -> list[Output]:
-        """The output columns, if the input columns were called ``shown_names``. Pairs come last."""
+        """The output columns, if the input columns were called ``shown_names``. Those of several columns come last."""
         shown = dict(zip(self.names, shown_names, strict=True))
         namer = _Namer([shown[levels.column] for levels in self.levels], self.levels, shown_names)
         by_source: dict[Hashable, list[Output]] = defaultdict(list)
-        pairs: list[Output] = []
+        joint: list[Output] = []
         for mapping in self.mappings:
-            source = self.levels[mapping.sources[0]].column
-            (pairs if isinstance(mapping, PairMap) else by_source[source]).extend(
-                Output(name, source, mapping, part) for part, name in enumerate(namer.names(mapping))
+            source = self.levels[mapping.columns[0]].column
+            (joint if len(mapping.columns) > 1 else by_source[source]).extend(
+                map(Output, namer.names(mapping), repeat(source), repeat(mapping), mapping.expressions)
             )
-        outputs = [output for name in self.names for output in by_source.get(name, [Output(shown[name], name)])]
-        outputs += pairs
+        outputs = [out for name in self.names for out in by_source.get(name, [Output(shown[name], name)])] + joint
         if any(isinstance(output.name, str) for output in outputs):  # models refuse a mix of types
-            return [Output(str(output.name), output.source, output.mapping, output.part) for output in outputs]
+            return [replace(output, name=str(output.name)) for output in outputs]
         return outputs
 
-    def first_mapping(self, column: int) -> OrderMap | OneHotMap:
-        return next(m for m in self.mappings if m.sources == (column,) and not isinstance(m, PairMap))
+    def first_mapping(self, column: int) -> Mapping:
+        return next(mapping for mapping in self.mappings if mapping.columns == (column,))
 
-    def order_of(self, mapping: Mapping) -> list[Any]:
-        """A mapping's levels, or pairs of levels, in order."""
-        values = [self.levels[source].values for source in mapping.sources]
-        if isinstance(mapping, PairMap):
-            left, right, _ = mapping.combinations()
-            return [(values[0][a], values[1][b]) for a, b in zip(left.tolist(), right.tolist(), strict=True)]
-        return [values[0][code] for code in mapping.order().tolist()]
+    def entries(self, lookup: Lookup) -> dict[Any, float]:
+        """A look-up's values, rising, by level or by tuple of levels."""
+        codes, values = lookup.rising()
+        keys = [map(self.levels[c].values.__getitem__, own) for c, own in zip(lookup.columns, codes, strict=True)]
+        return dict(zip(keys[0] if len(keys) == 1 else zip(*keys, strict=True), values, strict=True))
 
-    def read_codes(self, table: Table) -> list[np.ndarray]:
-        return [levels.codes(table.factorize(levels.column)) for levels in self.levels]
+    def check_one_type(self, export: str) -> None:
+        for levels in self.levels:
+            if len(levels.kinds) > 1:
+                raise TypeError(
+                    f"Column {levels.column!r} mixes {' and '.join(sorted(levels.kinds))} levels, which a {export} "
+                    "column can't hold. Convert it to one type and fit again."
+                )
 
-    def unseen_shares(self, codes: Sequence[np.ndarray]) -> list[float]:
-        pairs = zip(self.levels, codes, strict=True)
+    def read(self, table: Table) -> Cells:
+        codes, values = [], []
+        for levels in self.levels:
+            found = table.factorize(levels.column)
+            by_value = levels.lookup(found)
+            codes.append(by_value.take(found.index))
+            values.append(found if len(levels) in by_value.tolist() else None)  # far larger than the codes
+        return Cells(codes, values)
+
+    def unseen_shares(self, cells: Cells) -> list[float]:
+        pairs = zip(self.levels, cells.codes, strict=True)
         return [int(np.count_nonzero(column == len(levels))) / max(len(column), 1) for levels, column in pairs]
 
-    def check_unseen(self, table: Table, codes: Sequence[np.ndarray]) -> None:
-        """Refuse unseen levels if asked to, and otherwise warn of drift."""
+    def check_unseen(self, cells: Cells) -> None:
+        """Refuse unseen levels, if asked to."""
         if self.handle_unknown == "error":
-            for levels, share in zip(self.levels, self.unseen_shares(codes), strict=True):
-                if share:
-                    found = dict.fromkeys(table.factorize(levels.column).used_values())
-                    unseen: list[Level] = [value for value in found if value not in levels.code_of]
-                    raise ValueError(
-                        f"Column {levels.column!r} has levels not seen at fit: {listing(unseen)}. "
-                        "Fit on data that holds them, or pass handle_unknown='neutral'."
-                    )
-        elif self.expected_unseen is not None and table.n_rows >= _MIN_DRIFT_ROWS:
-            for levels, share, expected in zip(
-                self.levels, self.unseen_shares(codes), self.expected_unseen, strict=True
-            ):
-                chance = 3 * np.sqrt(expected * (1 - expected) / table.n_rows)
-                if share > min(2 * expected + 0.05, (1 + expected) / 2) + chance:
-                    message = (
-                        f"Column {levels.column!r} has an unseen level in {share:.0%} of {table.n_rows:,} rows, "
-                        f"where cross-validation expected {expected:.0%}. Check its spelling, or fit again."
-                    )
-                    warnings.warn(message, DriftWarning, stacklevel=5)
+            for levels, found in zip(self.levels, cells.values or (), strict=True):
+                if unseen := found and [v for v in dict.fromkeys(found.used_values()) if v not in levels.code_of]:
+                    text = f"Column {levels.column!r} has levels not seen at fit: {listing(unseen)}. "
+                    fix = "Fit on data that holds them, or pass "
+                    raise ValueError(Message(text, fix, Argument("handle_unknown", "neutral"), "."))
+
+    def drift(self, cells: Cells) -> dict[Hashable, str]:
+        """A message for each column with far more unseen levels than expected."""
+        if not self.expected_unseen or (n_rows := len(cells.codes[0])) < _MIN_DRIFT_ROWS:
+            return {}
+        return {
+            levels.column: f"Column {levels.column!r} has an unseen level in {share:.0%} of {n_rows:,} rows, "
+            f"where cross-validation expected {usual:.0%}. Check its spelling, or fit again."
+            for levels, share, usual in zip(self.levels, self.unseen_shares(cells), self.expected_unseen, strict=True)
+            if share > min(2 * usual + 0.05, (1 + usual) / 2) + 3 * np.sqrt(usual * (1 - usual) / n_rows)
+        }
 
     def allocate(self, n_rows: int) -> np.ndarray:
         """Room for the mappings' output."""
-        indicators = [m for m in self.mappings if isinstance(m, OneHotMap | RankHotMap)]
+        indicators = [m for m in self.mappings if isinstance(m.expressions, Indicators)]
         if n_rows * sum(m.width for m in indicators) > _limits.MAX_INDICATOR_CELLS:
             widest = max(indicators, key=lambda m: m.width)
             raise ValueError(
                 f"The dense output would pass the limit of {_limits.MAX_INDICATOR_CELLS:,} indicator cells: column "
-                f"{self.levels[widest.sources[0]].column!r} alone gives {widest.width:,} columns of {n_rows:,} rows. "
+                f"{self.levels[widest.columns[0]].column!r} alone gives {widest.width:,} columns of {n_rows:,} rows. "
                 "Transform fewer rows at a time, or use output='order' (sparse_output=True in RankHotEncoder)."
             )
         return np.empty((n_rows, sum(m.width for m in self.mappings)), dtype=np.float32, order="F")
 
-    def encode(self, codes: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
+    def encode(self, cells: Cells, n_rows: int) -> np.ndarray:
         numbers = self.allocate(n_rows)
         for mapping, block in zip(self.mappings, blocks(self.mappings, numbers), strict=True):
-            mapping.write(codes, block)
+            mapping.write(cells, block)
         return numbers
 
     def assemble(self, table: Table, numbers: np.ndarray) -> Any:
@@ -143,14 +156,15 @@ class _Namer:
         self._orders: Counter[int] = Counter()
 
     def names(self, mapping: Mapping) -> list[Hashable]:
-        source = mapping.sources[0]
+        source = mapping.columns[0]
         column, values = self._columns[source], self._levels[source].values
-        if isinstance(mapping, PairMap):
-            return [self._fresh(f"{column}__x__{self._columns[mapping.sources[1]]}")]
-        if isinstance(mapping, OneHotMap):
-            return [self._fresh(f"{column}__is__{_word(values[code])}") for code in mapping.codes]
-        if isinstance(mapping, RankHotMap):
-            return [self._fresh(f"{column}__ge__{_word(values[code])}") for code in mapping.first_levels()]
+        if isinstance(mapping.expressions, Indicators):
+            relation = "is" if mapping.form == "one_hot" else "ge"
+            return [self._fresh(f"{column}__{relation}__{_word(values[code])}") for code in mapping.first_levels()]
+        if mapping.form != "order":
+            sources = "__x__".join(str(self._columns[each]) for each in mapping.columns)
+            wanted = mapping.form if len(mapping.columns) > 3 else f"{sources}__{mapping.form}"
+            return [self._fresh(sources if mapping.form == "pair" else wanted)]
         self._orders[source] += 1
         return [column if self._orders[source] == 1 else self._fresh(f"{column}__{self._orders[source]}")]
 

@@ -6,6 +6,7 @@ puts its terms on one binary grid, so that it is exact in any order and precisio
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +24,7 @@ class Cells:
     """
 
     codes: Sequence[np.ndarray]
-    values: Sequence[Factorized] | None = None
+    values: Sequence[Factorized | None] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +60,15 @@ class Lookup:
     def table(self) -> np.ndarray:
         """A value for every possible key: NaN where it takes evaluating the fallback."""
         default = self.fallback.value if isinstance(self.fallback, Constant) else np.nan
-        table = np.full(np.prod(np.add(self.sizes, 1)), default, dtype=np.float32)
+        table = np.full(math.prod(size + 1 for size in self.sizes), default, dtype=np.float32)
         table[self.keys] = self.values
         return table
+
+    def rising(self) -> tuple[list[list[int]], list[float]]:
+        """Each column's codes, and the values, by rising value."""
+        order = np.argsort(self.values, kind="stable")
+        codes = np.unravel_index(self.keys[order], [size + 1 for size in self.sizes])
+        return [own.tolist() for own in codes], self.values[order].tolist()
 
     def evaluate(self, cells: Cells) -> np.ndarray:
         if len(self.columns) == 1:
@@ -86,17 +93,18 @@ class Add:
 
 
 @dataclass(frozen=True, eq=False)
-class AtLeast:
-    """1 where the operand reaches the threshold, and 0 elsewhere."""
+class Compare:
+    """1 where ``test(operand, threshold)`` holds, else 0. The test is ``np.greater_equal`` or ``np.equal``."""
 
     operand: Expression
+    test: np.ufunc
     threshold: float
 
     def evaluate(self, cells: Cells) -> np.ndarray:
-        return (self.operand.evaluate(cells) >= np.float32(self.threshold)).astype(np.float32)
+        return self.test(self.operand.evaluate(cells), np.float32(self.threshold)).astype(np.float32)
 
 
-Expression = Constant | Lookup | Add | AtLeast
+Expression = Constant | Lookup | Add | Compare
 
 
 def joint_keys(codes: Sequence[np.ndarray], sizes: Sequence[int]) -> np.ndarray:

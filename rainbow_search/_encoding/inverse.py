@@ -1,7 +1,5 @@
 """From encoded columns back to levels."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import Any
 
@@ -9,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.mappings import OneHotMap, OrderMap, RankHotMap
+from rainbow_search._encoding.mappings import Mapping
 from rainbow_search._input.columns import to_numbers
 from rainbow_search._input.table import Table
 
@@ -32,15 +30,16 @@ def invert(encoding: Encoding, X: Any, owner: str) -> Any:
     )
 
 
-def _codes(mapping: OrderMap | OneHotMap, numbers: np.ndarray, column: Hashable) -> np.ndarray:
+def _codes(mapping: Mapping, numbers: np.ndarray, column: Hashable) -> np.ndarray:
     """Level codes, with -1 or the last code for unseen. Pooled rank-hot levels give the first of their pool."""
-    if isinstance(mapping, OneHotMap):
-        return np.where(numbers.any(axis=0), mapping.codes[numbers.argmax(axis=0)], -1)
-    if isinstance(mapping, RankHotMap):
+    positions = mapping.positions
+    if positions is None:
+        return np.where(numbers.any(axis=0), mapping.order()[numbers.argmax(axis=0)], -1)
+    if mapping.form == "rank_hot":
         return np.append(mapping.order()[0], mapping.first_levels())[(numbers > 0.5).sum(axis=0)]
-    order = np.argsort(mapping.positions)
-    codes = order[np.searchsorted(mapping.positions[order], numbers[0]).clip(max=len(order) - 1)]
-    if strays := np.count_nonzero(mapping.positions[codes] != numbers[0]):
+    order = np.argsort(positions)
+    codes = order[np.searchsorted(positions[order], numbers[0]).clip(max=len(order) - 1)]
+    if strays := np.count_nonzero(positions[codes] != numbers[0]):
         raise ValueError(
             f"Column {column!r} has {strays:,} values that are no level's position. Pass the output of "
             "transform; that of fit_transform is cross-fitted and can't be inverted."

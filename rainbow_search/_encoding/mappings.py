@@ -1,105 +1,93 @@
-"""The four ways in which level codes become output columns.
+"""The expressions that make a block of output columns, and the usual ways to build them.
 
-``sources`` holds the indexes of the categorical columns that a mapping reads. Arrays indexed by
-code have one entry more than there are levels: the last is for an unseen level.
+Arrays indexed by code have one entry more than there are levels: the last is for an unseen level.
 """
-
-from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-
-@dataclass(frozen=True, eq=False)
-class OrderMap:
-    """One column: each level's position."""
-
-    sources: tuple[int]
-    positions: np.ndarray
-    width = 1
-
-    def order(self) -> np.ndarray:
-        """Level codes by rising position."""
-        return np.argsort(self.positions[:-1], kind="stable")
-
-    def write(self, codes: Sequence[np.ndarray], out: np.ndarray) -> None:
-        self.write_positions(self.positions.take(codes[self.sources[0]]), out)
-
-    def write_positions(self, positions: np.ndarray, out: np.ndarray) -> None:
-        out[:, 0] = positions
+from rainbow_search._encoding.expressions import Add, Cells, Compare, Constant, Expression, Lookup
 
 
 @dataclass(frozen=True, eq=False)
-class RankHotMap(OrderMap):
-    """A column per threshold: 1 where the level's position is at least that."""
+class Indicators(Sequence[Compare]):
+    """A comparison per threshold, made on demand: there can be a great many, and they share their operand."""
 
+    operand: Lookup
+    test: np.ufunc
     thresholds: np.ndarray
 
-    @property
-    def width(self) -> int:  # type: ignore[override]
+    def __len__(self) -> int:
         return len(self.thresholds)
 
-    def write_positions(self, positions: np.ndarray, out: np.ndarray) -> None:
-        np.greater_equal(positions, self.thresholds[:, None], out=out.T)
-
-    def first_levels(self) -> np.ndarray:
-        """The code of the lowest level that reaches each threshold."""
-        order = self.order()
-        return order[np.searchsorted(self.positions[order], self.thresholds)]
+    def __getitem__(self, place: Any) -> Any:
+        return Compare(self.operand, self.test, float(self.thresholds[place]))
 
 
 @dataclass(frozen=True, eq=False)
-class OneHotMap:
-    """A column per level in ``codes``. Any other level is all zeros."""
+class Mapping:
+    """An expression per output column, over the categorical ``columns``. ``form`` is the word that names them."""
 
-    sources: tuple[int]
-    codes: np.ndarray
+    columns: tuple[int, ...]
+    expressions: Sequence[Expression]
+    form: str
 
     @property
     def width(self) -> int:
-        return len(self.codes)
+        return len(self.expressions)
+
+    @property
+    def operand(self) -> Any:
+        """The expression that indicators compare, or else the first. For an order it is a look-up."""
+        return self.expressions.operand if isinstance(self.expressions, Indicators) else self.expressions[0]
+
+    @property
+    def positions(self) -> np.ndarray | None:
+        """By level code, for one column."""
+        return None if self.form == "one_hot" else self.operand.table
 
     def order(self) -> np.ndarray:
-        return self.codes
+        """Level codes by rising position, for one column."""
+        return self.operand.keys[np.argsort(self.operand.values, kind="stable")].astype(np.intp)
 
-    def write(self, codes: Sequence[np.ndarray], out: np.ndarray) -> None:
-        np.equal(codes[self.sources[0]], self.codes[:, None], out=out.T)
+    def first_levels(self) -> np.ndarray:
+        """The code of the lowest level for which each indicator is 1."""
+        assert isinstance(self.expressions, Indicators)
+        return self.order()[np.searchsorted(np.sort(self.operand.values), self.expressions.thresholds)]
 
-
-@dataclass(frozen=True, eq=False)
-class PairMap:
-    """One column: the position of two columns' joint level.
-
-    A combination that is not among ``keys`` (sorted, from ``joint_keys``) gets the sum of its ``parts``.
-    """
-
-    sources: tuple[int, int]
-    keys: np.ndarray
-    positions: np.ndarray
-    parts: tuple[np.ndarray, np.ndarray]
-    width = 1
-
-    def combinations(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The left codes, right codes and positions, by rising position."""
-        order = np.argsort(self.positions, kind="stable")
-        left, right = np.divmod(self.keys[order], len(self.parts[1]))
-        return left, right, self.positions[order]
-
-    def write(self, codes: Sequence[np.ndarray], out: np.ndarray) -> None:
-        left, right = (codes[source] for source in self.sources)
-        keys = joint_keys(left, right, len(self.parts[1]) - 1)
-        place = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        fallback = self.parts[0].take(left) + self.parts[1].take(right)
-        out[:, 0] = np.where(self.keys[place] == keys, self.positions[place], fallback)
+    def write(self, cells: Cells, out: np.ndarray) -> None:
+        if isinstance(self.expressions, Indicators):
+            self.expressions.test(self.operand.evaluate(cells), self.expressions.thresholds[:, None], out=out.T)
+        else:
+            for place, expression in enumerate(self.expressions):
+                out[:, place] = expression.evaluate(cells)
 
 
-Mapping = OrderMap | OneHotMap | PairMap
+def order_mapping(column: int, positions: np.ndarray) -> Mapping:
+    return Mapping((column,), (Lookup.by_code(column, positions),), "order")
 
 
-def joint_keys(left: np.ndarray, right: np.ndarray, n_right_levels: int) -> np.ndarray:
-    return left.astype(np.int64) * (n_right_levels + 1) + right
+def rank_hot_mapping(column: int, positions: np.ndarray, thresholds: np.ndarray) -> Mapping:
+    """A column per threshold: 1 where the level's position is at least that."""
+    indicators = Indicators(Lookup.by_code(column, positions), np.greater_equal, thresholds.astype(np.float32))
+    return Mapping((column,), indicators, "rank_hot")
+
+
+def one_hot_mapping(column: int, codes: np.ndarray, n_levels: int) -> Mapping:
+    """A column per level in ``codes``. Any other level is all zeros."""
+    places = np.argsort(codes, kind="stable")
+    lookup = Lookup((column,), (n_levels,), codes[places], places.astype(np.float32), Constant(-1.0))
+    return Mapping((column,), Indicators(lookup, np.equal, np.arange(len(codes), dtype=np.float32)), "one_hot")
+
+
+def pair_mapping(columns: Sequence[int], keys: np.ndarray, positions: np.ndarray, parts: Sequence[Any]) -> Mapping:
+    """A combination that is not among ``keys`` (sorted, from ``joint_keys``) gets the sum of its ``parts``."""
+    fallback = Add(tuple(map(Lookup.by_code, columns, parts)))
+    lookup = Lookup(tuple(columns), tuple(len(p) - 1 for p in parts), keys, positions.astype(np.float32), fallback)
+    return Mapping(lookup.columns, (lookup,), "pair")
 
 
 def blocks(mappings: Sequence[Mapping], out: np.ndarray) -> list[np.ndarray]:

@@ -1,15 +1,13 @@
 """Rank-hot (thermometer) coding of declared or natural orders."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from rainbow_search._encoding.declared import DeclaredTransformer, rank_positions
-from rainbow_search._encoding.mappings import Mapping, RankHotMap
+from rainbow_search._encoding.expressions import Cells
+from rainbow_search._encoding.mappings import Mapping, rank_hot_mapping
 from rainbow_search._input.columns import to_numbers
 from rainbow_search._input.table import Table
 from rainbow_search._limits import MAX_INDICATOR_CELLS
@@ -36,16 +34,16 @@ class RankHotEncoder(DeclaredTransformer):
         self.handle_unknown = handle_unknown
 
     def _mapping(self, column: int, n_levels: int) -> Mapping:
-        return RankHotMap((column,), rank_positions(n_levels), np.arange(1, n_levels, dtype=np.float32))
+        return rank_hot_mapping(column, rank_positions(n_levels), np.arange(1, n_levels))
 
-    def _transform(self, table: Table, codes: Sequence[np.ndarray]) -> Any:
+    def _transform(self, table: Table, cells: Cells) -> Any:
         if not self.sparse_output:
-            return super()._transform(table, codes)
+            return super()._transform(table, cells)
         encoding = self._encoding
-        encoding.check_unseen(table, codes)
+        encoding.check_unseen(cells)
         parts = {}
         for column, levels in enumerate(encoding.levels):
-            ranks = rank_positions(len(levels)).astype(np.int64).take(codes[column])
+            ranks = rank_positions(len(levels)).astype(np.int64).take(cells.codes[column])
             if ranks.sum() > MAX_INDICATOR_CELLS:
                 raise ValueError(
                     f"Column {levels.column!r} would store {ranks.sum():,} ones; the limit is "

@@ -1,17 +1,13 @@
 """The saved encoder: a versioned JSON file. docs/file-format.md describes it."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from rainbow_search._encoding import version_1
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.mappings import Mapping, OneHotMap, OrderMap, PairMap, RankHotMap, joint_keys
 from rainbow_search._encoding.typed_values import from_json, to_json
 from rainbow_search._files import replacing
 from rainbow_search._input.levels import Levels
@@ -81,7 +77,7 @@ def _describe(encoding: Encoding) -> dict[str, Any]:
             {"name": to_json(column.column), "expected_unseen": share}
             for column, share in zip(encoding.levels, expected, strict=True)
         ],
-        "mappings": [_describe_mapping(mapping, encoding, levels) for mapping in encoding.mappings],
+        "mappings": [version_1.describe(mapping, encoding, levels) for mapping in encoding.mappings],
     }
 
 
@@ -92,76 +88,9 @@ def _stored_levels(levels: Levels) -> list[Any]:
         raise TypeError(f"Column {levels.column!r} can't be saved: {error}. Convert it to text and refit.") from error
 
 
-def _describe_mapping(mapping: Mapping, encoding: Encoding, levels: list[list[Any]]) -> dict[str, Any]:
-    names = [to_json(encoding.levels[source].column) for source in mapping.sources]
-    own = levels[mapping.sources[0]]
-    if isinstance(mapping, OneHotMap):
-        return {"kind": "one_hot", "columns": names, "levels": [own[code] for code in mapping.codes]}
-    if isinstance(mapping, PairMap):
-        other = levels[mapping.sources[1]]
-        rows = zip(*(array.tolist() for array in mapping.combinations()), strict=True)
-        return {
-            "kind": "pair",
-            "columns": names,
-            "positions": [[own[a], other[b], position] for a, b, position in rows],
-            "parts": [_describe_positions(*side) for side in zip((own, other), mapping.parts, strict=True)],
-        }
-    if isinstance(mapping, RankHotMap):
-        head = {"kind": "rank_hot", "columns": names, "thresholds": mapping.thresholds.tolist()}
-    else:
-        head = {"kind": "order", "columns": names}
-    return head | _describe_positions(own, mapping.positions)
-
-
-def _describe_positions(levels: list[Any], positions: np.ndarray) -> dict[str, Any]:
-    numbers = positions.tolist()
-    order = np.argsort(positions[:-1], kind="stable").tolist()
-    return {"unseen": numbers[-1], "positions": [[levels[code], numbers[code]] for code in order]}
-
-
 def _restore(content: dict[str, Any]) -> Encoding:
-    encoded = [from_json(column["name"]) for column in content["encoded_columns"]]
-    sources = [tuple(encoded.index(from_json(name)) for name in stored["columns"]) for stored in content["mappings"]]
-    levels = []
-    for column, name in enumerate(encoded):
-        first = content["mappings"][sources.index((column,))]
-        stored_levels = first["levels"] if first["kind"] == "one_hot" else [row[0] for row in first["positions"]]
-        levels.append(Levels(name, [from_json(level) for level in stored_levels]))
+    names = [from_json(name) for name in content["input_columns"]]
     expected = [column["expected_unseen"] for column in content["encoded_columns"]]
-    return Encoding(
-        [from_json(name) for name in content["input_columns"]],
-        content["named_columns"],
-        levels,
-        [_restore_mapping(*entry, levels) for entry in zip(content["mappings"], sources, strict=True)],
-        content["handle_unknown"],
-        None if None in expected else expected,
-    )
-
-
-def _restore_mapping(stored: dict[str, Any], sources: Any, levels: list[Levels]) -> Mapping:
-    kind, own = stored["kind"], levels[sources[0]]
-    if kind == "one_hot":
-        return OneHotMap(sources, _codes(own, stored["levels"]))
-    if kind == "pair":
-        other = levels[sources[1]]
-        left, right, positions = zip(*stored["positions"], strict=True)
-        keys = joint_keys(_codes(own, left), _codes(other, right), len(other))
-        order = np.argsort(keys)
-        parts = _restore_positions(own, stored["parts"][0]), _restore_positions(other, stored["parts"][1])
-        return PairMap(sources, keys[order], np.array(positions, dtype=np.float32)[order], parts)
-    if kind == "rank_hot":
-        return RankHotMap(sources, _restore_positions(own, stored), np.array(stored["thresholds"], dtype=np.float32))
-    if kind == "order":
-        return OrderMap(sources, _restore_positions(own, stored))
-    raise ValueError(f"unknown kind of mapping {kind!r}")
-
-
-def _codes(levels: Levels, stored: Any) -> np.ndarray:
-    return np.array([levels.code_of[from_json(level)] for level in stored], dtype=np.int64)
-
-
-def _restore_positions(levels: Levels, stored: dict[str, Any]) -> np.ndarray:
-    stored_levels, numbers = zip(*stored["positions"], strict=True)
-    positions = np.full(len(levels) + 1, stored["unseen"], dtype=np.float32)
-    positions[_codes(levels, stored_levels)] = numbers
-    return positions
+    levels, mappings = version_1.restore(content)
+    shares = None if None in expected else expected
+    return Encoding(names, content["named_columns"], levels, mappings, content["handle_unknown"], shares)

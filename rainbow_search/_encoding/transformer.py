@@ -1,7 +1,5 @@
 """The scikit-learn behaviour that the three public transformers share."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,9 +8,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.encoding import DriftWarning, Encoding
+from rainbow_search._encoding.expressions import Cells, Lookup
 from rainbow_search._encoding.inverse import invert
 from rainbow_search._input.table import Table
+from rainbow_search._messages import warn
 
 
 class LevelTransformer(TransformerMixin, BaseEstimator):
@@ -51,7 +51,8 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
     def orders_(self) -> dict[Hashable, list[Any]]:
         """Each encoded column's levels, in its first order. None is the missing level."""
         encoding = self._fitted()
-        return {lv.column: encoding.order_of(encoding.first_mapping(i)) for i, lv in enumerate(encoding.levels)}
+        firsts = map(encoding.first_mapping, range(len(encoding.levels)))
+        return {encoding.levels[first.columns[0]].column: list(encoding.entries(first.operand)) for first in firsts}
 
     @property
     def all_orders_(self) -> dict[Hashable, list[Any]]:
@@ -59,25 +60,27 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         encoding = self._fitted()
         firsts = {encoding.first_mapping(column) for column in range(len(encoding.levels))}
         further = {
-            output.name: encoding.order_of(output.mapping)
+            output.name: list(encoding.entries(output.mapping.operand))
             for output in encoding.outputs
-            if output.mapping and output.mapping not in firsts
+            if output.mapping and output.mapping not in firsts and isinstance(output.mapping.operand, Lookup)
         }
         return self.orders_ | further
 
-    def _read(self, X: Any) -> tuple[Table, list[np.ndarray]]:
+    def _read(self, X: Any) -> tuple[Table, Cells]:
         encoding = self._fitted()
         table = Table(X)
         table.align(encoding.names, encoding.has_names, type(self).__name__)
-        return table, encoding.read_codes(table)
+        return table, encoding.read(table)
 
     def transform(self, X: Any) -> Any:
         """Encode new rows. A frame comes back as a frame of its own kind."""
         return self._transform(*self._read(X))
 
-    def _transform(self, table: Table, codes: Sequence[np.ndarray]) -> Any:
-        self._encoding.check_unseen(table, codes)
-        return self._encoding.assemble(table, self._encoding.encode(codes, table.n_rows))
+    def _transform(self, table: Table, cells: Cells) -> Any:
+        self._encoding.check_unseen(cells)
+        for message in self._encoding.drift(cells).values():
+            warn(message, DriftWarning)
+        return self._encoding.assemble(table, self._encoding.encode(cells, table.n_rows))
 
     def inverse_transform(self, X: Any) -> Any:
         """Turn the output of ``transform`` back into levels. An unseen level comes back as None."""
@@ -85,8 +88,8 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
 
     def unseen_share(self, X: Any) -> dict[Hashable, float]:
         """For each encoded column, the share of these rows whose level was not seen at fit."""
-        _, codes = self._read(X)
-        shares = self._encoding.unseen_shares(codes)
+        _, cells = self._read(X)
+        shares = self._encoding.unseen_shares(cells)
         return {levels.column: share for levels, share in zip(self._encoding.levels, shares, strict=True)}
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Levels and column names as JSON values that keep their types."""
 
-from __future__ import annotations
-
 import datetime
 import math
 import sys

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.mappings import PairMap
 from rainbow_search._report.columns import column_notice, describe_column
 from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import Evidence
@@ -31,9 +30,9 @@ def build_evidence(
     shares = encoding.expected_unseen or []
     columns = run(partial(describe_column, c, summary, learner, trees, share) for c, share in enumerate(shares))
     pairs = [
-        f"{output.name}: {len(output.mapping.keys):,} combinations, ordered by target mean"
+        f"{output.name}: {len(output.mapping.operand.keys):,} combinations, ordered by target mean"
         for output in encoding.outputs
-        if isinstance(output.mapping, PairMap)
+        if output.mapping and output.mapping.form == "pair"
     ]
     notices = [*summary.notices, *problem.notices, *filter(None, map(column_notice, columns))]
     if one_hot := [repr(column.name) for column in columns if column.positions is None]:

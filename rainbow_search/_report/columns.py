@@ -6,7 +6,6 @@ from itertools import combinations
 
 import numpy as np
 
-from rainbow_search._encoding.mappings import OrderMap
 from rainbow_search._input.levels import label
 from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import ColumnEvidence
@@ -24,7 +23,7 @@ def describe_column(
     first = first_features(plan)[column]
     mapping = learner.learn(first).mapping
     effects, errors, meaning = _effects(learner, first)
-    positions = mapping.positions if isinstance(mapping, OrderMap) else None
+    positions = mapping.positions
     order = np.argsort(effects if positions is None else positions[:-1], kind="stable")
     rows, values = sample.counts(column)[order], sample.levels(column)
     places = summary.fold_places.get(column, np.empty((0, len(order))))[:, order]

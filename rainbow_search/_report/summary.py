@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from rainbow_search._encoding.mappings import OrderMap
 from rainbow_search._report.evidence import Comparison
 from rainbow_search._scoring.plans import Order, Plan, first_features
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
@@ -89,7 +88,7 @@ def _fold_places(scorer: Scorer, plan: Plan, feature: Order) -> np.ndarray:
     for row, fold in zip(places, folds, strict=True):
         learner = scorer.folds[fold].learner
         mapping, seen = learner.learn(feature).mapping, np.flatnonzero(learner.whole.counts(feature.column))
-        assert isinstance(mapping, OrderMap)
+        assert mapping.positions is not None
         row[seen] = (rankdata(mapping.positions[seen]) - 0.5) / len(seen)
     return places
 

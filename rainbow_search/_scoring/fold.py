@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from rainbow_search._encoding.mappings import Mapping, OneHotMap, blocks
+from rainbow_search._encoding.expressions import Cells
+from rainbow_search._encoding.mappings import Mapping, blocks, one_hot_mapping
 from rainbow_search._input.sample import Dataset
 from rainbow_search._scoring.folds import Split
 from rainbow_search._scoring.judges import Judge, Rows
@@ -75,17 +76,17 @@ class Fold:
             plan, mappings, blocks(mappings, train), blocks(mappings, test), strict=True
         ):
             if isinstance(feature, OneHot):
-                mapping.write(self.train.codes, seen)
+                mapping.write(Cells(self.train.codes), seen)
             else:
                 self.learner.write_training(feature, seen)
-            mapping.write(self.test.codes, new)
+            mapping.write(Cells(self.test.codes), new)
         return train, test
 
     def _capped(self, mapping: Mapping) -> Mapping:
-        if not isinstance(mapping, OneHotMap) or mapping.width <= self.dense_cap:
+        if mapping.form != "one_hot" or mapping.width <= self.dense_cap:
             return mapping
-        commonest = np.argsort(-self.learner.whole.counts(mapping.sources[0]), kind="stable")
-        return OneHotMap(mapping.sources, np.sort(commonest[: self.dense_cap]))
+        commonest = np.argsort(-self.learner.whole.counts(mapping.columns[0]), kind="stable")
+        return one_hot_mapping(mapping.columns[0], np.sort(commonest[: self.dense_cap]), len(commonest))
 
     def _numbers(self) -> list[np.ndarray]:
         sides = [np.array(side.numbers, np.float32).reshape(-1, len(side)).T for side in (self.train, self.test)]
@@ -104,10 +105,9 @@ def _sparse(mappings: list[Mapping], rows: Dataset, numbers: np.ndarray) -> sp.c
     """Indicators, then numbers. Zeros among the numbers are stored, since XGBoost reads an absent cell as missing."""
     places, start = [], 0
     for mapping in mappings:
-        assert isinstance(mapping, OneHotMap)
-        column = mapping.sources[0]
+        column = mapping.columns[0]
         place = np.full(len(rows.levels[column]), -1, dtype=np.int32)
-        place[mapping.codes] = start + np.arange(mapping.width)
+        place[mapping.order()] = start + np.arange(mapping.width)
         places.append(place[rows.codes[column]])
         start += mapping.width
     number_places = np.where(np.isnan(numbers), -1, start + np.arange(numbers.shape[1])).astype(np.int32)

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rainbow_search._encoding.expressions import Cells, joint_keys
 from rainbow_search._encoding.mappings import (
+    Indicators,
     Mapping,
-    OneHotMap,
-    OrderMap,
-    PairMap,
-    RankHotMap,
     distinct_positions,
-    joint_keys,
+    one_hot_mapping,
+    order_mapping,
+    pair_mapping,
+    rank_hot_mapping,
 )
 from rainbow_search._input.levels import Levels
 from rainbow_search._input.sample import Dataset, Memo, Sample
@@ -68,7 +69,8 @@ class Learner:
 
     def _learn(self, feature: Feature) -> Learnt:
         if isinstance(feature, OneHot):
-            return Learnt(OneHotMap((feature.column,), np.flatnonzero(self.whole.counts(feature.column))))
+            counts = self.whole.counts(feature.column)
+            return Learnt(one_hot_mapping(feature.column, np.flatnonzero(counts), len(counts)))
         return self._learn_pair(feature) if isinstance(feature, Pair) else self._learn_order(feature)
 
     def prepare(self, plan: Plan, run: Callable[[Iterable[Callable[[], Any]]], Any]) -> None:
@@ -93,12 +95,12 @@ class Learner:
 
     def write_training(self, feature: Feature, out: np.ndarray) -> None:
         mapping, rows, positions = self.learn(feature)
-        if isinstance(mapping, RankHotMap):
-            all_positions = mapping.positions.take(self.dataset.codes[feature.column])
+        if isinstance(mapping.expressions, Indicators):
+            all_positions = mapping.operand.table.take(self.dataset.codes[feature.column])
             all_positions[rows] = positions
-            mapping.write_positions(all_positions, out)
+            np.greater_equal(all_positions, mapping.expressions.thresholds[:, None], out=out.T)
         else:
-            mapping.write(self.dataset.codes, out)
+            mapping.write(Cells(self.dataset.codes), out)
             out[rows, 0] = positions
 
     def expected_unseen(self, column: int) -> float:
@@ -128,9 +130,9 @@ class Learner:
         if isinstance(feature, RankHot):
             steps[:] = 0  # pooling is coarse enough
         positions = _positions(scores, steps, counts)
-        mapping = OrderMap((column,), positions)
+        mapping = order_mapping(column, positions)
         if isinstance(feature, RankHot):
-            mapping = RankHotMap((column,), positions, _thresholds(positions, scores, counts))
+            mapping = rank_hot_mapping(column, positions, _thresholds(positions, scores, counts))
 
         def held_out(fold: Sample, rows: np.ndarray) -> np.ndarray:
             codes = self.dataset.codes[column][rows]
@@ -153,7 +155,9 @@ class Learner:
         """A target-mean order of the joint levels, which are treated as a column of their own."""
         sources, recipe = (pair.column, pair.other), TargetMean()
         left, right = (self.dataset.codes[source] for source in sources)
-        keys, codes = np.unique(joint_keys(left, right, len(self.dataset.levels[pair.other])), return_inverse=True)
+        keys, codes = np.unique(
+            joint_keys([left, right], [0, len(self.dataset.levels[pair.other])]), return_inverse=True
+        )
         joint = Sample(replace(self.dataset, levels=[Levels(sources, [None] * len(keys))], codes=[codes]))
         counts, scores, precision = (
             joint._effective_rows(0),
@@ -176,7 +180,7 @@ class Learner:
             return np.where(joint_fold.counts(0)[codes[rows]] > 0, found, a[left[rows]] + b[right[rows]])
 
         a, b = parts(self.whole)
-        mapping = PairMap(sources, keys, _positions(scores, steps, counts)[:-1], (a, b))
+        mapping = pair_mapping(sources, keys, _positions(scores, steps, counts)[:-1], (a, b))
         return self._cross_fitted(mapping, unsettled[codes], held_out, 0.0)
 
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from rainbow_search._encoding.mappings import joint_keys
+from rainbow_search._encoding.expressions import joint_keys
 from rainbow_search._input.sample import Sample
 from rainbow_search._scoring.fold import Fold
 from rainbow_search._scoring.judges import BoosterJudge, Rows
@@ -50,7 +50,7 @@ def _candidate_pairs(sample: Sample, most: int) -> list[Pair]:
     priority = {}
     for (_, a), (place, b) in combinations(enumerate(ranked), 2):
         keys, codes = np.unique(
-            joint_keys(sample.codes(a), sample.codes(b), len(sample.levels(b))), return_inverse=True
+            joint_keys([sample.codes(a), sample.codes(b)], [0, len(sample.levels(b))]), return_inverse=True
         )
         if len(keys) > max(np.count_nonzero(sample.counts(c)) for c in (a, b)):  # or one is nested in the other
             grouping = Grouping(codes, len(keys), sample.weights)

@@ -4,8 +4,6 @@ Lookups are CASE expressions, since a join may reorder the rows. Long ones are n
 tree, so that a row meets a few dozen comparisons and not one per level.
 """
 
-from __future__ import annotations
-
 import datetime
 import math
 import uuid
@@ -14,20 +12,25 @@ from collections.abc import Hashable
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
+from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.exports import check_one_type, shown_names, to_dict
+from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup
+from rainbow_search._encoding.transformer import check_choice
 from rainbow_search._input.levels import TRUTH, Level
 
 DIALECTS = ("duckdb", "sqlite")
 _BRANCHES = 24
 
 
-def select(encoding: Encoding, table: str | tuple[str, ...], dialect: str) -> str:
-    writer, entries = _Writer(encoding, dialect), to_dict(encoding)
-    columns = [
-        f"{writer.output(entries[out.name]) if out.mapping else writer.column(out.source)} AS {_quoted(str(out.name))}"
-        for out in encoding.outputs
-    ]
+def to_sql(encoder: RainbowEncoder, table: str | tuple[str, ...], dialect: str = "duckdb") -> str:
+    """A ``SELECT`` of the output columns from ``table``: a name, or a tuple such as (schema, name)."""
+    check_choice("dialect", dialect, DIALECTS)
+    encoding = encoder._fitted()
+    writer = _Writer(encoding, dialect)
+    values = [writer.output(o.expression) if o.expression else writer.column(o.source) for o in encoding.outputs]
+    columns = [f"{value} AS {_quoted(str(out.name))}" for value, out in zip(values, encoding.outputs, strict=True)]
     source = ".".join(map(_quoted, (table,) if isinstance(table, str) else table))
     return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source} AS input_rows"
 
@@ -55,33 +58,40 @@ def _truth_words(levels: list[Level]) -> dict[bool, str]:
 
 class _Writer:
     def __init__(self, encoding: Encoding, dialect: str) -> None:
-        self._names = shown_names(encoding)
+        self._encoding, self._names = encoding, encoding.text_names
         self._is_duckdb = dialect == "duckdb"
         self._kinds = {levels.column: levels.kinds for levels in encoding.levels}
         self._truth_words = {levels.column: _truth_words(levels.values) for levels in encoding.levels}
         if self._is_duckdb:
-            for levels in encoding.levels:
-                check_one_type(levels, "DuckDB")
+            encoding.check_one_type("DuckDB")
 
     def column(self, name: Hashable) -> str:
         # Qualified, or SQLite would read an absent column's quoted name as text.
         return f"input_rows.{_quoted(self._names[name])}"
 
-    def output(self, entry: dict[str, Any]) -> str:
-        expression = self._pair(entry) if "parts" in entry else self._single(entry)
-        return f"CAST({expression} AS {'FLOAT' if self._is_duckdb else 'REAL'})"
+    def output(self, node: Expression) -> str:
+        return f"CAST({self._render(node)} AS {'FLOAT' if self._is_duckdb else 'REAL'})"
 
-    def _single(self, entry: dict[str, Any]) -> str:
-        results = {level: _number(value) for level, value in entry["values"].items() if value != entry["unseen"]}
-        return f"COALESCE({self._lookup(entry['columns'][0], results)}, {_number(entry['unseen'])})"
+    def _render(self, node: Expression) -> str:
+        match node:
+            case Constant():
+                return _number(node.value)
+            case Add():
+                return " + ".join(map(self._render, node.terms))
+            case Compare():
+                sign = "=" if node.test is np.equal else ">="
+                return f"{self._render(node.operand)} {sign} {_number(node.threshold)}"
+            case Lookup():
+                names = [self._encoding.levels[column].column for column in node.columns]
+                return f"COALESCE({self._nested(names, self._encoding.entries(node))}, {self._render(node.fallback)})"
 
-    def _pair(self, entry: dict[str, Any]) -> str:
-        left, right = entry["columns"]
-        by_left: dict[Level, dict[Level, str]] = defaultdict(dict)
-        for (first, second), value in entry["values"].items():
-            by_left[first][second] = _number(value)
-        joint = self._lookup(left, {first: self._lookup(right, results) for first, results in by_left.items()})
-        return f"COALESCE({joint}, {' + '.join(map(self._single, entry['parts']))})"
+    def _nested(self, names: list[Hashable], values: dict[Any, float]) -> str:
+        if len(names) == 1:
+            return self._lookup(names[0], {level: _number(value) for level, value in values.items()})
+        by_first: dict[Level, dict[Any, float]] = defaultdict(dict)
+        for key, value in values.items():
+            by_first[key[0]][key[1:] if len(key) > 2 else key[1]] = value
+        return self._lookup(names[0], {first: self._nested(names[1:], rest) for first, rest in by_first.items()})
 
     def _lookup(self, name: Hashable, results: dict[Level, str]) -> str:
         """The result for the row's level, or NULL."""

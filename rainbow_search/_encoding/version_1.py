@@ -1,0 +1,67 @@
+"""The mappings in format version 1, which has four kinds of them."""
+
+from typing import Any
+
+import numpy as np
+
+from rainbow_search._encoding import mappings
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.expressions import joint_keys
+from rainbow_search._encoding.typed_values import from_json, to_json
+from rainbow_search._input.levels import Levels
+
+
+def describe(mapping: mappings.Mapping, encoding: Encoding, stored_levels: list[list[Any]]) -> dict[str, Any]:
+    def rows(lookup: Any) -> list[list[Any]]:
+        codes, values = lookup.rising()
+        keys = [[stored_levels[c][code] for code in own] for c, own in zip(lookup.columns, codes, strict=True)]
+        return list(map(list, zip(*keys, values, strict=True)))
+
+    def positions(lookup: Any) -> dict[str, Any]:
+        return {"unseen": lookup.fallback.value, "positions": rows(lookup)}
+
+    head = {"kind": mapping.form, "columns": [to_json(encoding.levels[column].column) for column in mapping.columns]}
+    lookup = mapping.operand
+    if mapping.form == "one_hot":
+        return head | {"levels": [level for level, _ in rows(lookup)]}
+    if mapping.form == "pair":
+        return head | {"positions": rows(lookup), "parts": list(map(positions, lookup.fallback.terms))}
+    if isinstance(mapping.expressions, mappings.Indicators):
+        head["thresholds"] = mapping.expressions.thresholds.tolist()
+    return head | positions(lookup)
+
+
+def restore(content: dict[str, Any]) -> tuple[list[Levels], list[mappings.Mapping]]:
+    names, stored = [from_json(column["name"]) for column in content["encoded_columns"]], content["mappings"]
+    columns = [tuple(names.index(from_json(name)) for name in each["columns"]) for each in stored]
+    firsts = [stored[columns.index((column,))] for column in range(len(names))]
+    listed = [first["levels"] if "levels" in first else [row[0] for row in first["positions"]] for first in firsts]
+    levels = [Levels(name, list(map(from_json, own))) for name, own in zip(names, listed, strict=True)]
+    return levels, [_mapping(each, own, [levels[c] for c in own]) for each, own in zip(stored, columns, strict=True)]
+
+
+def _mapping(stored: dict[str, Any], columns: tuple[int, ...], levels: list[Levels]) -> mappings.Mapping:
+    match stored["kind"]:
+        case "order":
+            return mappings.order_mapping(columns[0], _positions(levels[0], stored))
+        case "rank_hot":
+            return mappings.rank_hot_mapping(columns[0], _positions(levels[0], stored), np.array(stored["thresholds"]))
+        case "one_hot":
+            return mappings.one_hot_mapping(columns[0], _codes(levels[0], stored["levels"]), len(levels[0]))
+        case "pair":
+            *sides, positions = zip(*stored["positions"], strict=True)
+            keys = joint_keys(list(map(_codes, levels, sides)), list(map(len, levels)))
+            order, parts = np.argsort(keys), list(map(_positions, levels, stored["parts"]))
+            return mappings.pair_mapping(columns, keys[order], np.array(positions)[order], parts)
+    raise ValueError(f"unknown kind of mapping {stored['kind']!r}")
+
+
+def _codes(levels: Levels, stored: Any) -> np.ndarray:
+    return np.array([levels.code_of[from_json(level)] for level in stored], dtype=np.int64)
+
+
+def _positions(levels: Levels, stored: dict[str, Any]) -> np.ndarray:
+    stored_levels, numbers = zip(*stored["positions"], strict=True)
+    positions = np.full(len(levels) + 1, stored["unseen"], dtype=np.float32)
+    positions[_codes(levels, stored_levels)] = numbers
+    return positions
