@@ -47,11 +47,11 @@ class Report:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return html.fragment(self._evidence)
+        return html.render(self._evidence, is_page=False)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """One self-contained page, also written to ``path`` if that is given."""
-        page = html.page(self._evidence)
+        page = html.render(self._evidence, is_page=True)
         if path is not None:
             with replacing(path) as scratch:
                 scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
