@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-import datetime
 import re
-import unicodedata
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from rainbow_search._input.levels import Factorized, Levels
+from rainbow_search._input.matching import Matcher, number_pattern
+from rainbow_search._input.table import Table
+from rainbow_search._messages import warn
 
 _USUAL_MARKER = re.compile(r"\?+|-+|[.–—]|n[./]?a\.?|<na>|null|none|nil|missing|unknown|\\n|#[a-z/0]+[!?]?", re.I)
 
@@ -21,13 +26,8 @@ class Spelling:
     decimal: str
     missing: Sequence[str]
 
-    @property
-    def number_pattern(self) -> str:
-        mark = re.escape(self.decimal)
-        return rf"(?i)^[+-]?(([0-9]+{mark}?[0-9]*|{mark}[0-9]+)(e[+-]?[0-9]{{1,4}})?|nan|inf|infinity)$"
-
     def is_number(self, text: str) -> bool:
-        return re.match(self.number_pattern, text) is not None
+        return re.match(number_pattern(self.decimal), text) is not None
 
     def without_markers(self, column: pa.Array) -> pa.Array:
         """The column with nulls for the missing markers, and with plain values for a dictionary's indexes."""
@@ -40,6 +40,37 @@ class Spelling:
         return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(column), markers), None, column)
 
 
+class LevelReader:
+    """Reads one encoded column's cells as its levels, and warns once of a likely misreading."""
+
+    def __init__(self, levels: Levels, spelling: Spelling) -> None:
+        self._levels, self._spelling = levels, spelling
+        self._matcher = Matcher(levels.values, spelling.decimal)
+        self._has_warned = False
+
+    def read(self, column: pa.Array) -> tuple[np.ndarray, Factorized]:
+        """Each row's code, and its value."""
+        name, known = str(self._levels.column), self._levels.code_of
+        cells = Table(pa.table({name: self._spelling.without_markers(column)})).factorize(name)
+        found = Factorized(
+            [v if v is None or v in known else self._matcher.restored(v) for v in cells.values], cells.index
+        )
+        for cell in found.values:
+            if not self._has_warned and isinstance(cell, str) and cell not in known and (advice := self._advice(cell)):
+                self._has_warned = True
+                warn(f"Column {name!r} has {cell!a}, which counts as unseen. {advice}")
+        return self._levels.lookup(found, check_types=False).take(found.index), found
+
+    def _advice(self, cell: str) -> str | None:
+        is_typed = self._levels.kinds and "text" not in self._levels.kinds
+        if is_usual_marker(cell) and (is_typed or None in self._levels.code_of):
+            return f"Pass --missing {shlex.quote(cell)} if it means missing."
+        if is_typed and isinstance(self._matcher.meaning(cell), str):
+            example = self._levels.values[0]
+            return f"The levels are values such as {example}: check --decimal, and write dates as YYYY-MM-DD."
+        return f"Respell it if it is the level {twin!a}." if (twin := self._matcher.lookalike(cell)) else None
+
+
 def is_text(column: pa.Array) -> bool:
     return column.type in (pa.string(), pa.large_string(), pa.string_view())
 
@@ -47,18 +78,3 @@ def is_text(column: pa.Array) -> bool:
 def is_usual_marker(text: str) -> bool:
     """Whether people write this for a missing value. Only --missing makes it one."""
     return _USUAL_MARKER.fullmatch(text.strip()) is not None
-
-
-def folded(text: str) -> str:
-    """Equal for texts that differ only in outer spaces, case or Unicode form."""
-    return unicodedata.normalize("NFKC", text).strip().casefold()
-
-
-def iso_moment(text: str) -> datetime.datetime | datetime.time | None:
-    """Other spellings are ambiguous, and two files could be read in two ways."""
-    try:
-        if re.match(r"\d{4}-\d\d-\d\d", text):
-            return datetime.datetime.fromisoformat(text)
-        return datetime.time.fromisoformat(text) if re.match(r"\d\d:\d\d", text) else None
-    except ValueError:
-        return None

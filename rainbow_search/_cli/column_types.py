@@ -7,15 +7,16 @@ from __future__ import annotations
 
 import re
 import shlex
-import warnings
 from dataclasses import replace
 from itertools import takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rainbow_search._cli.cells import Spelling, folded, is_usual_marker, iso_moment
+from rainbow_search._cli.cells import Spelling, is_usual_marker
 from rainbow_search._input.levels import listing
+from rainbow_search._input.matching import blurred, iso_moment, number_pattern
+from rainbow_search._messages import warn
 
 _FORMATTED_NUMBER = re.compile(r"[(+−-]?[$€£¥]?\s?-?\d[\d.,'’\s]*[%$€£)-]?")
 _FEW_NUMBERS = 10  # up to here, numbers among words are levels such as 1, 2, "3+"
@@ -29,9 +30,7 @@ def as_feature(name: str, text: pa.Array, detected: str, spelling: Spelling, is_
     """``is_named`` says that the user asked for this column to be encoded, whatever it looks like."""
     if (moments := _as_moments(text)) is not None:
         return moments
-    if is_temporal(detected):
-        return text
-    if _has_codes(text):
+    if is_temporal(detected) or _has_codes(text):
         return text
     if (numbers := _as_numbers(name, text, spelling, exact=is_named)) is not None:
         return numbers
@@ -42,7 +41,7 @@ def as_feature(name: str, text: pa.Array, detected: str, spelling: Spelling, is_
         problem, is_certain = doubt
         if is_certain:
             raise ValueError(f"{problem} If it is a category, name it in --columns; to leave it out, in --drop.")
-        warnings.warn(f"{problem} It is read as text.", stacklevel=2)
+        warn(f"{problem} It is read as text.")
     return text
 
 
@@ -70,14 +69,13 @@ def as_quantity(name: str, text: pa.Array, spelling: Spelling) -> pa.Array:
 
 def warn_of_twins(name: str, text: pa.Array) -> None:
     """Levels that look alike stay apart, as they do in Python and SQL, so the user should know."""
-    first_spelling: dict[str, str] = {}
+    first_spelling: dict[object, str] = {}
     for level in pc.unique(text).drop_null().to_pylist():
-        twin = first_spelling.setdefault(folded(level), level)
+        twin = first_spelling.setdefault(blurred(level), level)
         if twin != level:
-            warnings.warn(
+            warn(
                 f"Column {name!r} has levels that differ only in spaces, case or Unicode form, such as {twin!a} and "
-                f"{level!a}. They count as different levels; respell them if they are one.",
-                stacklevel=2,
+                f"{level!a}. They count as different levels; respell them if they are one."
             )
             return
 
@@ -99,7 +97,7 @@ def _has_codes(text: pa.Array) -> bool:
 def _as_numbers(name: str, text: pa.Array, spelling: Spelling, exact: bool = False) -> pa.Array | None:
     """None unless every value is a number. With ``exact``, also None for integers that a float would merge."""
     trimmed = _trimmed(text)
-    if not pc.all(pc.match_substring_regex(trimmed, spelling.number_pattern), min_count=0).as_py():
+    if not pc.all(pc.match_substring_regex(trimmed, number_pattern(spelling.decimal)), min_count=0).as_py():
         return None
     plain = pc.utf8_ltrim(pc.replace_substring(trimmed, spelling.decimal, "."), "+")
     if not pc.all(pc.match_substring_regex(plain, r"^-?[0-9]+$")).as_py():
@@ -117,10 +115,9 @@ def _warn_of_thousands(name: str, numbers: pa.Array, spelling: Spelling) -> None
     grouped = pc.match_substring_regex(numbers, r"^-?([0-9]{1,3}|[1-9][0-9]{0,2}[.,][0-9]{3})$")
     if pc.all(grouped).as_py() and not pc.all(marked).as_py():
         example = numbers.filter(marked)[0].as_py()
-        warnings.warn(
+        warn(
             f"Column {name!r} has numbers such as {example!r}, read as decimals. If {spelling.decimal!r} separates "
-            "thousands there, save the file without that separator.",
-            stacklevel=2,
+            "thousands there, save the file without that separator."
         )
 
 

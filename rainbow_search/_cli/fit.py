@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -20,6 +19,7 @@ from rainbow_search._cli.writing import check_outputs, write_table
 from rainbow_search._estimator import RainbowSearch
 from rainbow_search._files import replacing
 from rainbow_search._input.table import Table
+from rainbow_search._messages import warn
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _read_rows(source: Source) -> pa.Table:
     if not len(filled):
         raise ValueError(f"{source.path} has no rows of data. Export it again, or check --skip-rows.")
     if n_empty := len(rows) - len(filled):
-        warnings.warn(f"Left out {n_empty:,} empty row{'s' * (n_empty > 1)} of {source.path}.", stacklevel=2)
+        warn(f"Left out {n_empty:,} empty row{'s' * (n_empty > 1)} of {source.path}.")
     return filled
 
 

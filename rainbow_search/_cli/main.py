@@ -5,24 +5,16 @@ from __future__ import annotations
 import importlib.util
 import io
 import os
-import re
 import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import Any
 
 from rainbow_search._cli.arguments import PROGRAM, UsageError, make_parser
 from rainbow_search._encoding.encoder import RainbowEncoder
+from rainbow_search._messages import Argument, Message
 
-# The library's messages name Python arguments.
-_AS_OPTIONS = {
-    r"\btask='(\w+)'": r"--task \1",
-    r"\boutput='(\w+)'": r"--form \1",
-    r"^sample_weight\b": "The --weights column",
-    r"^(strategies|scoring) names\b": r"--\1 names",
-    r"\b([Ll]ower|Change|set) (cv|scoring|task)\b": r"\1 --\2",
-}
+_OPTION_OF = {"output": "form", "random_state": "seed", "sample_weight": "weights"}  # the others share their names
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has the report's signs
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = lambda warning, *_: _say("warning", _describe(warning))  # type: ignore
             _run(make_parser().parse_args(argv))
         sys.stdout.flush()
     except BrokenPipeError:
@@ -60,16 +52,18 @@ def _run(arguments: Namespace) -> None:
 
 
 def _describe(error: BaseException) -> str:
+    if error.args and isinstance(error.args[0], Message):
+        return error.args[0].spelt(_as_option)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    return str(error) if isinstance(error, ValueError | TypeError | OSError) else f"{type(error).__name__}: {error}"
+    is_expected = isinstance(error, ValueError | TypeError | OSError | Warning)
+    return str(error) if is_expected else f"{type(error).__name__}: {error}"
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    _say("warning", str(message))
+def _as_option(argument: Argument) -> str:
+    option = "--" + _OPTION_OF.get(argument.name, argument.name).replace("_", "-")
+    return option if argument.value is None or argument.value is True else f"{option} {argument.value}"
 
 
 def _say(kind: str, message: str) -> None:
-    for pattern, option in _AS_OPTIONS.items():
-        message = re.sub(pattern, option, message)
     print(f"{PROGRAM}: {kind}: {' '.join(message.splitlines())}", file=sys.stderr)

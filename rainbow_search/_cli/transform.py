@@ -6,19 +6,16 @@ import sys
 from argparse import Namespace
 from collections.abc import Hashable, Iterator
 
-import numpy as np
 import pyarrow as pa
 
-from rainbow_search._cli.cells import Spelling
+from rainbow_search._cli.cells import LevelReader, Spelling
 from rainbow_search._cli.layout import Layout
-from rainbow_search._cli.matching import LevelMatcher
 from rainbow_search._cli.reading import Source, open_table
 from rainbow_search._cli.writing import check_outputs, write_table
 from rainbow_search._encoding import storage
 from rainbow_search._encoding.encoding import DriftWarning, Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._files import replacing
-from rainbow_search._input.levels import Factorized
 from rainbow_search._messages import warn
 
 _MOST_OUTPUT_CELLS = 5_000_000  # at a time; one-hot columns can make a batch far wider than it was
@@ -61,15 +58,14 @@ def _find_columns(encoding: Encoding, source: Source) -> dict[Hashable, str]:
 def _encoded_parts(
     encoding: Encoding, source: Source, name_in_file: dict[Hashable, str], layout: Layout, spelling: Spelling
 ) -> Iterator[pa.Table]:
-    matchers = {name_in_file[levels.column]: LevelMatcher(levels, spelling) for levels in encoding.levels}
+    readers = {name_in_file[levels.column]: LevelReader(levels, spelling) for levels in encoding.levels}
     most_rows = max(_MOST_OUTPUT_CELLS // len(layout.schema), 100)
     warned: set[Hashable] = set()
     for batch in source.batches:
         for start in range(0, len(batch), most_rows):
             rows = batch.slice(start, most_rows)
-            matched = [matcher.match(rows[name]) for name, matcher in matchers.items()]
-            found = [Factorized(list(levels), np.arange(len(rows))) for levels, _ in matched]
-            cells = Cells([codes for _, codes in matched], found)
+            read = [reader.read(rows[name]) for name, reader in readers.items()]
+            cells = Cells([codes for codes, _ in read], [found for _, found in read])
             encoding.check_unseen(cells)
             for column, message in encoding.drift(cells).items():
                 if column not in warned:

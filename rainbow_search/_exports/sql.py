@@ -18,7 +18,8 @@ from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup
 from rainbow_search._encoding.transformer import check_choice
-from rainbow_search._input.levels import TRUTH, Level
+from rainbow_search._input.levels import Level
+from rainbow_search._input.matching import TRUTH
 
 DIALECTS = ("duckdb", "sqlite")
 _BRANCHES = 24

@@ -15,11 +15,9 @@ from typing import Any
 import numpy as np
 
 from rainbow_search import _limits
+from rainbow_search._input.matching import Matcher
 
 Level = Any  # any hashable scalar; None is the missing level
-
-# The words that DuckDB loads as BOOLEAN.
-TRUTH = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False}
 
 
 def as_level(value: Any) -> Level:
@@ -133,36 +131,34 @@ class Levels:
         return kinds_of(self.values)
 
     @cached_property
-    def _lookalikes(self) -> dict[Hashable, Level]:
-        """By what a trip through text or float32 makes of them, the levels that such a trip would change."""
-        if len(self.kinds) == 1 and not self.kinds & {"number", "datetime"}:
-            return {}
-        prone = (v for v in self.values if len(self.kinds) > 1 or isinstance(v, float | datetime.datetime))
-        return {_blurred(level): level for level in prone if level is not None}
+    def _matcher(self) -> Matcher:
+        return Matcher(self.values)
 
-    def _refuse_lookalikes(self, found: Factorized) -> None:
-        for value in found.used_values():
-            level = None if value is None else self._lookalikes.get(_blurred(value))
-            if isinstance(value, float) and isinstance(level, float) and float(np.float32(level)) not in (value, level):
-                continue  # two close numbers, neither of which went through float32
-            if level is not None:
+    def _refuse_other_types(self, found: Factorized, codes: np.ndarray) -> None:
+        """A column whose type has changed must not pass for one full of unseen levels."""
+        if self.kinds and not self.kinds & kinds_of(found.values) and kinds_of(found.used_values()):
+            raise TypeError(
+                f"Column {self.column!r} held {_type_names(self.values)} values at fit and holds "
+                f"{_type_names(found.values)} values now, so no level would match. Convert it to the type it had."
+            )
+        if self.kinds == {"text"} or any(found.values[i] is not None for i in (codes < len(self)).nonzero()[0]):
+            return
+        for value in set(found.used_values()) - {None}:
+            level = self._matcher.restored(value) if len(self.kinds) > 1 else value
+            if level is value and not isinstance(value, str):
+                level = self._matcher.lookalike(value)
+            if level is not None and level is not value:
                 raise TypeError(
                     f"Column {self.column!r} has {value!r} ({type(value).__name__}) where the fit had {level!r} "
                     f"({type(level).__name__}), so no level would match. Restore its type, precision or time zone."
                 )
 
-    def lookup(self, found: Factorized) -> np.ndarray:
+    def lookup(self, found: Factorized, check_types: bool = True) -> np.ndarray:
         """The code of each of ``found.values``."""
         unseen = len(self.values)
         codes = np.fromiter(map(self.code_of.get, found.values, repeat(unseen)), np.int64, len(found.values))
-        new_kinds = kinds_of(found.values)
-        if self.kinds and new_kinds and not self.kinds & new_kinds and kinds_of(found.used_values()):
-            raise TypeError(
-                f"Column {self.column!r} held {_type_names(self.values)} values at fit and holds "
-                f"{_type_names(found.values)} values now, so no level would match. Convert it to the type it had."
-            )
-        if self._lookalikes and all(c == unseen or v is None for c, v in zip(codes, found.values, strict=True)):
-            self._refuse_lookalikes(found)
+        if check_types:
+            self._refuse_other_types(found, codes)
         return codes.astype(np.min_scalar_type(unseen))
 
     def codes(self, found: Factorized) -> np.ndarray:
@@ -179,12 +175,6 @@ class Levels:
                 "List every level of the data once, with the type it has there."
             )
         return np.array([rank_of[level] for level in self.values], dtype=float)
-
-
-def _blurred(level: Level) -> Hashable:
-    if isinstance(level, datetime.datetime):
-        return level.replace(tzinfo=None)
-    return str(np.float32(level)) if isinstance(level, float) and abs(level) < 1e38 and level % 1 else str(level)
 
 
 def checked_order(column: Hashable, order: Any) -> list[Level]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import groupby
@@ -13,6 +12,7 @@ import narwhals as nw
 import numpy as np
 import scipy.sparse as sp
 
+from rainbow_search import _messages
 from rainbow_search._input import columns
 from rainbow_search._input.levels import Factorized, listing
 
@@ -86,7 +86,7 @@ class Table:
                 f"X has {len(self.names)} features, but {owner} is expecting {len(fitted)} features as input."
             )
         if warn and any(isinstance(name, str) for name in fitted):
-            warnings.warn(f"X has no column names, but {owner} had them at fit; matching by position.", stacklevel=5)
+            _messages.warn(f"X has no column names, but {owner} had them at fit; matching by position.")
         self._set_names(list(fitted))
 
     def rebuild(self, layout: Sequence[tuple[Hashable, Any]], numbers: np.ndarray, keep_types: bool = False) -> Any:
