@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from rainbow_search._exports.sql import DIALECTS
-from rainbow_search._input.target import TASKS
+from rainbow_search._objectives import TASKS
 
 PROGRAM = "rainbow-search"
 _TABLE = "a CSV, TSV or Parquet file"

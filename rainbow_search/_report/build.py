@@ -12,23 +12,27 @@ from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import Evidence
 from rainbow_search._report.summary import Summary
 from rainbow_search._scoring.budget import Budget
-from rainbow_search._scoring.learner import Learner
-from rainbow_search._search.problem import Problem, Run
+from rainbow_search._crossfit.cross_fitter import CrossFitter
+from rainbow_search._threads import Run
+from rainbow_search._training.problem import Problem
 
 
 def build_evidence(
     problem: Problem,
-    summary: Summary,
-    learner: Learner,
+    summary: Summary | None,
+    fitter: CrossFitter,
     encoding: Encoding,
     encoded: np.ndarray,
     budget: Budget,
     run: Run,
 ) -> Evidence:
     dataset = problem.dataset
+    if summary is None:
+        return Evidence(dataset.objective.task, problem.n_rows)
+    encoded = encoded if problem.kept is None else encoded[problem.kept]
     trees = TreeCuts(dataset, encoded) if summary.comparison.has_signal else None  # cuts in noise mean nothing
     shares = encoding.expected_unseen or []
-    columns = run(partial(describe_column, c, summary, learner, trees, share) for c, share in enumerate(shares))
+    columns = run(partial(describe_column, c, summary, fitter, trees, share) for c, share in enumerate(shares))
     pairs = [
         f"{output.name}: {len(output.mapping.operand.keys):,} combinations, ordered by target mean"
         for output in encoding.outputs
@@ -40,5 +44,5 @@ def build_evidence(
             f"One-hot did better than any order for {', '.join(one_hot)}, so the transformer emits it there."
         )
     return Evidence(
-        dataset.target.task, len(dataset), budget.seconds, summary.comparison, summary.results, columns, pairs, notices
+        dataset.objective.task, len(dataset), budget.seconds, summary.comparison, summary.results, columns, pairs, notices
     )

@@ -6,35 +6,34 @@ from itertools import combinations
 
 import numpy as np
 
-from rainbow_search._input.levels import label
+from rainbow_search._crossfit.cross_fitter import CrossFitter
+from rainbow_search._plan.feature import Feature, Features, first_features
+from rainbow_search._plan.order import Order
 from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import ColumnEvidence
 from rainbow_search._report.summary import Summary
-from rainbow_search._scoring.learner import Learner
-from rainbow_search._scoring.plans import Feature, OneHot, Order, Pair, Plan, RankHot, first_features
-from rainbow_search.strategies import Residual, TargetMean
-from rainbow_search.strategies._effects import EffectStrategy, Grouping, target_unit
+from rainbow_search._training.sample import Sample
+from rainbow_search.strategies._effects import level_grouping, principal_axes
 
 
 def describe_column(
-    column: int, summary: Summary, learner: Learner, trees: TreeCuts | None, expected_unseen: float
+    column: int, summary: Summary, fitter: CrossFitter, trees: TreeCuts | None, expected_unseen: float
 ) -> ColumnEvidence:
-    plan, sample = summary.plan, learner.whole
+    plan, sample = summary.plan, fitter.whole
     first = first_features(plan)[column]
-    mapping = learner.learn(first).mapping
-    effects, errors, meaning = _effects(learner, first)
-    positions = mapping.positions
+    effects, errors, meaning = _effects(sample, first)
+    positions = fitter.learn(first).mapping.positions
     order = np.argsort(effects if positions is None else positions[:-1], kind="stable")
     rows, values = sample.counts(column)[order], sample.levels(column)
     places = summary.fold_places.get(column, np.empty((0, len(order))))[:, order]
-    if sample.task == "multiclass":  # an axis has no sign of its own
+    if sample.n_scores > 1:  # an axis has no sign of its own
         places = np.array([1 - row if _correlation(row, np.arange(len(row)), rows) < 0 else row for row in places])
         places = places.reshape(-1, len(order))
-    outputs = _outputs(plan, learner)
-    own = [feature for feature in plan if feature.column == column and not isinstance(feature, Pair)]
+    outputs = _outputs(plan, fitter)
+    own = [feature for feature in plan if feature.columns == (column,)]
     return ColumnEvidence(
         name=sample.name(column),
-        encoding=" + ".join(map(_in_words, own)),
+        encoding=" + ".join(feature.describe() for feature in own),
         levels=[values[code] for code in order.tolist()],
         positions=None if positions is None else positions[order],
         rows=rows,
@@ -52,40 +51,22 @@ def describe_column(
     )
 
 
-def _outputs(plan: Plan, learner: Learner) -> dict[Feature, range]:
-    ends = np.cumsum([0, *(learner.learn(feature).mapping.width for feature in plan)]).tolist()
+def _outputs(plan: Features, fitter: CrossFitter) -> dict[Feature, range]:
+    ends = np.cumsum([0, *(fitter.learn(feature).mapping.width for feature in plan)]).tolist()
     return {feature: range(ends[i], ends[i + 1]) for i, feature in enumerate(plan)}
 
 
-def _in_words(feature: Feature) -> str:
-    if not isinstance(feature, Order):
-        return "one-hot"
-    return feature.recipe._label + " as rank-hot" * isinstance(feature, RankHot)
-
-
-def _effects(learner: Learner, feature: Order | OneHot) -> tuple[np.ndarray, np.ndarray, str]:
+def _effects(sample: Sample, feature: Feature) -> tuple[np.ndarray, np.ndarray, str]:
     """Each level's unshrunk effect, its standard error, and what they mean."""
-    sample, column, target = learner.whole, feature.column, learner.dataset.target
-    recipe = (
-        feature.recipe if isinstance(feature, Order) and isinstance(feature.recipe, EffectStrategy) else TargetMean()
-    )
-    direction = recipe._direction(sample, column)
-    values = np.einsum("i,ij->j", direction, recipe._outcome(sample, column))[None]
-    grouping = Grouping(sample.codes(column).astype(np.intp), len(sample.levels(column)), sample.weights)
-    means = grouping.means(values)
-    noise = grouping.shrink(means, grouping.sum_of_squares(values)).noise
-    if target.task == "regression":
-        subject = "mean target"
-    elif target.task == "binary":
-        subject = f"share of class {label(target.classes[1])}"
-    elif len(direction) == len(target.classes):
-        low, high = (label(target.classes[i]) for i in (direction.argmin(), direction.argmax()))
-        subject = f"class mix (from {low} toward {high})"
-    else:
-        subject = "class mix"
-    baseline = "what the other columns predict" if isinstance(recipe, Residual) else "that of all rows"
-    unit = target_unit(sample)
-    return unit * means[0], unit * noise / np.sqrt(grouping.rows), f"the level's {subject}, less {baseline}"
+    adjusted = feature.recipe.adjusted_target(sample, feature.column) if isinstance(feature, Order) else None
+    values, grouping = sample.working_target() if adjusted is None else adjusted, level_grouping(sample, feature.column)
+    direction = principal_axes(grouping.effects(values).values, grouping.mass)[0] if len(values) > 1 else np.ones(1)
+    values = np.einsum("i,ij->j", direction, values)[None]
+    means, objective = grouping.means(values), sample.dataset.objective
+    noise, unit = grouping.shrink(means, grouping.sum_of_squares(values)).noise, objective.unit(sample.y)
+    baseline = "that of all rows" if adjusted is None else "what the other columns predict"
+    meaning = f"the level's {objective.subject(direction)}, less {baseline}"
+    return unit * means[0], unit * noise / np.sqrt(grouping.rows), meaning
 
 
 def _correlation(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> float:

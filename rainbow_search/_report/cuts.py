@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from rainbow_search._input.sample import Dataset
+from rainbow_search._training.sample import Dataset
 from rainbow_search._scoring.judges import BoosterJudge, Rows
 
 _MOST_ROWS = 10_000
@@ -22,10 +22,10 @@ class TreeCuts:
     """The splits of a small XGBoost model on the encoded training rows."""
 
     def __init__(self, dataset: Dataset, encoded: np.ndarray) -> None:
-        most = _MOST_ROWS * 10 // max(len(dataset.target.classes), 10)
+        most = _MOST_ROWS * 10 // max(len(dataset.objective.classes), 10)
         rows = np.arange(0, len(dataset), len(dataset) // most + 1)
         sample = dataset.take(rows)
-        train = Rows(np.column_stack([encoded[rows], *sample.numbers]), sample.target, sample.weights)
+        train = Rows.of(sample, np.column_stack([encoded[rows], *sample.numbers]))
         booster, matrix = BoosterJudge(depth=4, rate=0.3).booster(train, [])
         for done in range(_ROUNDS):
             booster.update(matrix, done)

@@ -8,53 +8,53 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
+from rainbow_search._messages import Argument, Message
 from rainbow_search._report.evidence import Comparison
-from rainbow_search._scoring.plans import Order, Plan, first_features
+from rainbow_search._plan.feature import Features, first_features
+from rainbow_search._plan.order import Order
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
 from rainbow_search._search.gain import evidence_folds, gain_over
 from rainbow_search._search.race import beats
-from rainbow_search._search.search import Search
+from rainbow_search._search.standing import Standing
 
 _MOST_STABILITY_FOLDS = 5
 
 
 class Summary(NamedTuple):
-    plan: Plan
+    plan: Features
     comparison: Comparison
     results: dict[str, list[Any]]
     fold_places: dict[int, np.ndarray]
     notices: list[str]
 
 
-def summarise(search: Search, n_rows: int) -> Summary:
-    scorer, folds = search.scorer, evidence_folds(search)
-    ours, theirs = ([scorer.outcomes[plan][fold] for fold in folds] for plan in (search.best, scorer.one_hot))
-    if not (np.isfinite(scorer.score(search.best, scorer.scored_folds(search.best))) or scorer.rules.budget.cut_short):
-        raise ValueError(
-            f"The metric {scorer.rules.metrics[0].name!r} is undefined on these folds. Change scoring or cv."
-        )
-    over_constant = gain_over(search, CONSTANT)
+def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
+    folds = evidence_folds(scorer, standing)
+    ours, theirs = ([scorer.outcomes[plan][fold] for fold in folds] for plan in (standing.best, scorer.one_hot))
+    if not (np.isfinite(scorer.score(standing.best, scorer.scored_folds(standing.best))) or scorer.rules.budget.cut_short):
+        cause = f"The metric {scorer.rules.metrics[0].name!r} is undefined on these folds. Change "
+        raise ValueError(Message(cause, Argument("scoring"), " or ", Argument("cv"), "."))
+    over_constant = gain_over(scorer, standing, CONSTANT)
     comparison = Comparison(
         has_signal=over_constant.low > 0 or beats(scorer, scorer.one_hot, CONSTANT, folds, margin=3),
         judge=scorer.rules.judge.name,
         metrics=[metric.name for metric in scorer.rules.metrics],
         n_folds=len(scorer.folds),
-        over_one_hot=gain_over(search, scorer.one_hot),
+        over_one_hot=gain_over(scorer, standing, scorer.one_hot),
         over_constant=over_constant,
         width=round(np.mean([outcome.width for outcome in ours])),
         one_hot_width=round(np.mean([outcome.width for outcome in theirs])),
         speed_up=sum(o.seconds for o in theirs) / max(sum(o.seconds for o in ours), 1e-9),
     )
-    firsts = first_features(search.best)
-    places = {c: _fold_places(scorer, search.best, f) for c, f in firsts.items() if isinstance(f, Order)}
-    return Summary(search.best, comparison, _results(search), places, _notices(search, n_rows))
+    firsts = first_features(standing.best)
+    places = {c: _fold_places(scorer, standing.best, f) for c, f in firsts.items() if isinstance(f, Order)}
+    return Summary(standing.best, comparison, _results(scorer, standing), places, _notices(scorer, standing, n_rows))
 
 
-def _results(search: Search) -> dict[str, list[Any]]:
+def _results(scorer: Scorer, standing: Standing) -> dict[str, list[Any]]:
     """The winner first, then by the difference from one-hot."""
-    scorer = search.scorer
     rows: list[dict[str, Any]] = []
-    for plan, candidate in search.candidates.items():
+    for plan, candidate in standing.candidates.items():
         if not (folds := scorer.scored_folds(plan, scorer.one_hot)):
             continue
         outcomes = [scorer.outcomes[plan][fold] for fold in folds]
@@ -64,7 +64,7 @@ def _results(search: Search) -> dict[str, list[Any]]:
             {
                 "strategy": candidate.strategy,
                 "plan": candidate.description,
-                "chosen": plan == search.best,
+                "chosen": plan == standing.best,
                 "folds": len(folds),
                 **{metric.name: scorer.score(plan, folds, metric) for metric in scorer.rules.metrics},
                 "vs_one_hot": difference.mean,
@@ -81,20 +81,20 @@ def _results(search: Search) -> dict[str, list[Any]]:
     return dict(results)
 
 
-def _fold_places(scorer: Scorer, plan: Plan, feature: Order) -> np.ndarray:
+def _fold_places(scorer: Scorer, plan: Features, feature: Order) -> np.ndarray:
     """For each fold, every level's place in its order, from 0 to 1."""
     folds = scorer.scored_folds(plan)[-_MOST_STABILITY_FOLDS:]
     places = np.full((len(folds), len(scorer.dataset.levels[feature.column])), np.nan, dtype=np.float32)
     for row, fold in zip(places, folds, strict=True):
-        learner = scorer.folds[fold].learner
-        mapping, seen = learner.learn(feature).mapping, np.flatnonzero(learner.whole.counts(feature.column))
+        fitter = scorer.folds[fold].fitter
+        mapping, seen = fitter.learn(feature).mapping, np.flatnonzero(fitter.whole.counts(feature.column))
         assert mapping.positions is not None
         row[seen] = (rankdata(mapping.positions[seen]) - 0.5) / len(seen)
     return places
 
 
-def _notices(search: Search, n_rows: int) -> list[str]:
-    scorer, notices = search.scorer, []
+def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
+    notices = []
     if scorer.rules.budget.cut_short:
         notices.append("The time limit (max_seconds) ended the search early; this is the best plan found so far.")
     if len(scorer.dataset) < n_rows:
@@ -107,7 +107,7 @@ def _notices(search: Search, n_rows: int) -> list[str]:
             f"{scorer.rules.judge.name} can't take this table as a sparse matrix, so the one-hot baseline is dense, "
             f"capped at the {fold.dense_cap} commonest levels of each column."
         )
-    if len(search.clean_folds) < len(scorer.folds):
+    if len(standing.clean_folds) < len(scorer.folds):
         notices.append(
             "The winner's pairs or trials were picked on all folds but one, so the gain comes from that one."
         )

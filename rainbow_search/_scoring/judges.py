@@ -12,16 +12,24 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import threadpool_limits
 
-from rainbow_search._input.target import Target
+from rainbow_search._objectives import Objective
+from rainbow_search._training.sample import Dataset
+from rainbow_search._tuning import LINEAR_PENALTIES
 
-_PENALTIES = (3.0, 0.3, 30.0)
+_THREAD_SETTINGS = ("n_jobs", "nthread", "num_threads", "thread_count")
 
 
 class Rows(NamedTuple):
     X: Any
-    target: Target
+    y: np.ndarray
     weights: np.ndarray | None
+    objective: Objective
+
+    @classmethod
+    def of(cls, dataset: Dataset, X: Any) -> Rows:
+        return cls(X, dataset.y, dataset.weights, dataset.objective)
 
 
 class Verdict(NamedTuple):
@@ -58,23 +66,17 @@ class BoosterJudge:
         import xgboost
 
         params: dict[str, Any] = {"eta": self.rate, "max_depth": self.depth, "nthread": 1, "verbosity": 0}
-        if train.target.task == "multiclass":
-            params |= {"objective": "multi:softprob", "num_class": len(train.target.classes)}
-        elif train.target.task == "binary":
-            share = np.average(train.target.values, weights=train.weights)
-            params |= {"objective": "binary:logistic", "base_score": float(np.clip(share, 1e-4, 1 - 1e-4))}
-        if self.rising_but_last is not None and train.target.task != "multiclass":
+        params |= train.objective.booster_settings(train.y, train.weights)
+        if self.rising_but_last is not None and train.objective.n_scores == 1:
             signs = [1] * (train.X.shape[1] - self.rising_but_last) + [0] * self.rising_but_last
             params["monotone_constraints"] = f"({','.join(map(str, signs))})"
-        centre, scale = _label_scale(train)
-        matrix = xgboost.DMatrix(train.X, (train.target.values - centre) / scale, weight=train.weights, nthread=1)
+        matrix = xgboost.DMatrix(train.X, train.objective.to_booster(train.y, train.y), weight=train.weights, nthread=1)
         return xgboost.Booster(params, [matrix, *cache]), matrix
 
     def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
         import xgboost
 
-        centre, scale = _label_scale(train)
-        labels = (test.target.values - centre) / scale
+        labels = train.objective.to_booster(test.y, train.y)
         sides = [rows for rows in (np.flatnonzero(half), np.flatnonzero(~half)) if len(rows)]
         held_out = [
             xgboost.DMatrix(
@@ -88,12 +90,8 @@ class BoosterJudge:
             booster.predict(side, iteration_range=(0, n)) for side, n in zip(held_out, reversed(rounds), strict=True)
         ]
         predictions = np.concatenate(parts)[np.argsort(np.concatenate(sides))]
-        if test.target.task == "regression":
-            predictions = predictions.astype(float) * scale + centre
-        elif test.target.task == "binary":
-            predictions = np.column_stack([1 - predictions, predictions])
         splits = booster[: round(np.mean(rounds))].get_score(importance_type="weight")
-        return Verdict(predictions, int(sum(splits.values())))
+        return Verdict(train.objective.from_booster(predictions, train.y), int(sum(splits.values())))
 
     def _boost(self, booster: Any, matrix: Any, held_out: list[Any]) -> list[int]:
         """Train, and return each half's best number of rounds."""
@@ -114,13 +112,6 @@ class BoosterJudge:
         return rounds
 
 
-def _label_scale(train: Rows) -> tuple[float, float]:
-    """XGBoost's labels are float32, so a regression target is centred and scaled."""
-    if train.target.task != "regression":
-        return 0.0, 1.0
-    return float(train.target.values.mean()), float(train.target.values.std()) or 1.0
-
-
 class EstimatorJudge:
     """Any scikit-learn classifier or regressor."""
 
@@ -131,6 +122,7 @@ class EstimatorJudge:
         params = self._estimator.get_params()
         unseeded = [name for name in params if name.split("__")[-1] == "random_state" and params[name] is None]
         self._estimator.set_params(**dict.fromkeys(unseeded, seed))
+        self._estimator.set_params(**{name: 1 for name in params if name.split("__")[-1] in _THREAD_SETTINGS})
         steps = [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
         final, tags = steps[-1], [get_tags(step).input_tags for step in steps if hasattr(step, "fit")]
         self.name = type(final).__name__
@@ -151,20 +143,24 @@ class EstimatorJudge:
         return self._takes_sparse and (self._is_booster or not (has_nan and self.takes_nan))
 
     def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
-        model, y = clone(self._estimator), train.target.values
+        with threadpool_limits(1, "openmp"):  # again, since this limit is each thread's own
+            return self._judge(train, test, half)
+
+    def _judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
+        model, y = clone(self._estimator), train.y
         if self.is_linear:  # its solvers warn of ill conditioning in float32
             train, test = (side._replace(X=side.X.astype(float)) for side in (train, test))
         if is_classifier(model):
             # Numbered without gaps, as XGBClassifier demands, even if the fold lacks a class.
             present, y = np.unique(y, return_inverse=True)
             if len(present) == 1:
-                return Verdict(np.eye(len(test.target.classes))[np.repeat(present, len(half))], 0)
-            self._renumber_class_weights(model, [train.target.classes[code] for code in present])
+                return Verdict(np.eye(len(test.objective.classes))[np.repeat(present, len(half))], 0)
+            self._renumber_class_weights(model, [train.objective.classes[code] for code in present])
         model.fit(train.X, y, **({} if train.weights is None else self._weight_argument(train.weights)))
         splits = _count_splits(model[-1] if isinstance(model, Pipeline) else model)
         if not is_classifier(model):
             return Verdict(np.ravel(model.predict(test.X)), splits)
-        predictions = np.full((len(half), len(test.target.classes)), 0.0 if self.has_probabilities else -1e30)
+        predictions = np.full((len(half), len(test.objective.classes)), 0.0 if self.has_probabilities else -1e30)
         predictions[:, present] = _class_scores(model, test.X, len(present))
         return Verdict(predictions, splits)
 
@@ -210,21 +206,17 @@ class LinearJudge(EstimatorJudge):
 
     standardises = True
 
-    def __init__(self, task: str, seed: int) -> None:
-        from sklearn.linear_model import LogisticRegression, Ridge
-
-        models = [Ridge(p) if task == "regression" else LogisticRegression(C=1 / p, max_iter=1000) for p in _PENALTIES]
+    def __init__(self, objective: Objective, seed: int) -> None:
+        models = [objective.linear_model(penalty) for penalty in LINEAR_PENALTIES]
         super().__init__(models[0], seed)
         self._judges = [EstimatorJudge(model, seed) for model in models]
 
     def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
         predictions = np.array([judge.judge(train, test, half).predictions for judge in self._judges])
-        y = test.target.values
-        rows = np.arange(len(y))
-        losses = -np.log(predictions[:, rows, y].clip(1e-15)) if test.target.classes else (predictions - y) ** 2
-        weights = np.ones(len(y)) if test.weights is None else test.weights
+        losses = np.array([test.objective.row_losses(test.y, each) for each in predictions])
+        weights = np.ones(len(half)) if test.weights is None else test.weights
         best = [np.argmin(losses @ (weights * side)) for side in (half, ~half)]
-        return Verdict(predictions[np.where(half, best[1], best[0]), rows], None)
+        return Verdict(predictions[np.where(half, best[1], best[0]), np.arange(len(half))], None)
 
 
 Judge = BoosterJudge | EstimatorJudge

@@ -12,13 +12,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from rainbow_search._input.table import suggestion
+from rainbow_search._messages import Argument, Message
+from rainbow_search._objectives import Objective
 
 _SLOW_REPLICATES = 60
 _AUC_REPLICATES = 200
 _RESULT_FIELDS = ("strategy", "plan", "chosen", "folds", "vs_one_hot", "vs_one_hot_se", "width", "fit_time", "splits")
 
 
-class HeldOut(NamedTuple):
+class Predictions(NamedTuple):
     """Predictions beside the truth. ``blocks`` holds each row's unit of resampling."""
 
     y: np.ndarray
@@ -30,7 +32,7 @@ class HeldOut(NamedTuple):
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
 
-def _block_sums(rows: HeldOut, draws: np.ndarray, values: np.ndarray | float) -> np.ndarray:
+def _block_sums(rows: Predictions, draws: np.ndarray, values: np.ndarray | float) -> np.ndarray:
     return draws @ np.bincount(rows.blocks, values * rows.row_weights(), draws.shape[1])
 
 
@@ -38,35 +40,35 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
 
 
-def _mean(rows: HeldOut, draws: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _mean(rows: Predictions, draws: np.ndarray, values: np.ndarray) -> np.ndarray:
     return _ratio(_block_sums(rows, draws, values), _block_sums(rows, draws, 1.0))
 
 
-def _squared_error(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+def _squared_error(rows: Predictions, draws: np.ndarray) -> np.ndarray:
     return _mean(rows, draws, (rows.y - rows.predictions) ** 2)
 
 
-def _r2(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+def _r2(rows: Predictions, draws: np.ndarray) -> np.ndarray:
     spread = (rows.y - np.average(rows.y, weights=rows.weights)) ** 2
     return 1 - _ratio(_squared_error(rows, draws), _mean(rows, draws, spread))
 
 
-def _log_likelihood(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+def _log_likelihood(rows: Predictions, draws: np.ndarray) -> np.ndarray:
     own = rows.predictions[np.arange(len(rows.y)), rows.y].astype(float)
     return _mean(rows, draws, np.log(own.clip(1e-15)))
 
 
-def _f1(rows: HeldOut, draws: np.ndarray, positive: int) -> np.ndarray:
+def _f1(rows: Predictions, draws: np.ndarray, positive: int) -> np.ndarray:
     said, truth = rows.predictions.argmax(axis=1) == positive, rows.y == positive
     return _ratio(2 * _block_sums(rows, draws, said & truth), _block_sums(rows, draws, 1.0 * said + truth))
 
 
-def _macro_f1(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+def _macro_f1(rows: Predictions, draws: np.ndarray) -> np.ndarray:
     scores = np.array([_f1(rows, draws, positive) for positive in range(rows.predictions.shape[1])])
     return _ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(axis=0))
 
 
-def _auc(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
+def _auc(rows: Predictions, draws: np.ndarray) -> np.ndarray:
     ranks, weights = np.unique(rows.predictions[:, 1], return_inverse=True)[1], rows.row_weights()
     wins, contests = [], []
     for draw in draws[:_AUC_REPLICATES]:
@@ -78,7 +80,7 @@ def _auc(rows: HeldOut, draws: np.ndarray) -> np.ndarray:
     return _ratio(np.array(wins), np.array(contests))
 
 
-Formula = Callable[[HeldOut, np.ndarray], np.ndarray]
+Formula = Callable[[Predictions, np.ndarray], np.ndarray]
 
 # scikit-learn's scorers give the same values, but take milliseconds for each replicate.
 _REGRESSION: dict[str, Formula] = {
@@ -100,6 +102,7 @@ class Metric(NamedTuple):
     name: str
     formula: Formula
     source: str  # tells one unnamed scorer from another
+    is_loss: bool  # negated, so that a gain can be a share of it
 
 
 class _StoredRegressor(RegressorMixin, BaseEstimator):
@@ -123,7 +126,7 @@ class _StoredClassifier(ClassifierMixin, BaseEstimator):
 def _through_scorer(scorer: Any, classes: np.ndarray | None) -> Formula:
     model = _StoredRegressor() if classes is None else _StoredClassifier(classes)
 
-    def score(rows: HeldOut, draw: np.ndarray) -> float:
+    def score(rows: Predictions, draw: np.ndarray) -> float:
         drawn = np.repeat(np.arange(len(rows.y)), draw.astype(int)[rows.blocks])
         weights = {} if rows.weights is None else {"sample_weight": rows.weights[drawn]}
         y = rows.y[drawn] if classes is None else classes[rows.y[drawn]]
@@ -148,7 +151,8 @@ def named_scorers(scoring: Any) -> dict[str, Any]:
         scorers = {s if isinstance(s, str) else "score" + f"_{i + 1}" * (i > 0): s for i, s in enumerate(several)}
     for scorer in scorers.values():
         if not callable(scorer) and (not isinstance(scorer, str) or scorer not in get_scorer_names()):
-            raise ValueError(f"scoring names {scorer!r}, which is no scorer. {suggestion(scorer, get_scorer_names())}")
+            cause = f" names {scorer!r}, which is no scorer. {suggestion(scorer, get_scorer_names())}"
+            raise ValueError(Message(Argument("scoring"), cause))
     return scorers
 
 
@@ -161,14 +165,15 @@ def implied_task(scorer: Any) -> str:
 
 
 def make_metrics(
-    scorers: dict[str, Any], classes: list[Any], has_probabilities: bool, has_weights: bool = False
+    scorers: dict[str, Any], objective: Objective, has_probabilities: bool, has_weights: bool = False
 ) -> list[Metric]:
-    default = "neg_mean_squared_error" if not classes else "neg_log_loss" if has_probabilities else "accuracy"
+    classes = list(objective.classes)
+    default = "accuracy" if classes and not has_probabilities else objective.default_metric
     metrics = []
     for name, scorer in (scorers or {default: default}).items():
         if implied_task(scorer) == ("regression" if classes else "classification"):
-            task = "classification" if classes else "regression"
-            raise ValueError(f"The metric {scorer!r} does not fit a {task} task. Change scoring, or set task.")
+            cause = f"The metric {scorer!r} does not fit a {objective.task} task. Change "
+            raise ValueError(Message(cause, Argument("scoring"), ", or set ", Argument("task"), "."))
         if scorer in ("neg_log_loss", "neg_brier_score") and not has_probabilities:
             raise ValueError(f"The metric {scorer!r} needs an estimator with predict_proba. Change either one.")
         if len(classes) > 2 and scorer in ("f1", "roc_auc", "precision", "recall"):
@@ -178,7 +183,8 @@ def make_metrics(
             raise ValueError(f"scoring calls a metric {name!r}, which is a field of results_. Give it another name.")
         if has_weights and callable(scorer) and not _takes_weights(scorer):
             raise TypeError(f"The scoring function {name!r} takes no sample_weight. Add that argument to it.")
-        metrics.append(Metric(name, _formula(scorer, classes), re.sub(" at 0x\\w+", "", repr(scorer))))
+        is_loss = getattr(get_scorer(scorer), "_sign", 1) < 0  # as make_scorer(greater_is_better=False) sets it
+        metrics.append(Metric(name, _formula(scorer, classes), re.sub(" at 0x\\w+", "", repr(scorer)), is_loss))
     return metrics
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from rainbow_search._scoring.plans import Plan
-from rainbow_search._search.race import stages
-from rainbow_search._search.search import Search
+from rainbow_standing._plan.feature import Features
+from rainbow_standing._standing.race import stages
+from rainbow_standing._standing.standing import Standing
+from rainbow_standing._scoring.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -25,22 +26,22 @@ class Gain:
     is_relative: bool
 
 
-def evidence_folds(search: Search) -> tuple[int, ...]:
-    scored = search.scorer.scored_folds(search.best, search.scorer.one_hot)
-    return tuple(fold for fold in search.clean_folds if fold in scored)
+def evidence_folds(scorer: Scorer, standing: Standing) -> tuple[int, ...]:
+    scored = scorer.scored_folds(standing.best, scorer.one_hot)
+    return tuple(fold for fold in standing.clean_folds if fold in scored)
 
 
-def gain_over(search: Search, other: Plan) -> Gain:
-    scorer, folds = search.scorer, evidence_folds(search)
+def gain_over(scorer: Scorer, standing: Standing, other: Features) -> Gain:
+    folds = evidence_folds(scorer, standing)
     theirs = scorer.replicates(other, folds)
-    is_relative = scorer.rules.metrics[0].name.startswith("neg_") and bool(theirs[0] < 0)
-    if search.best == other:
+    is_relative = scorer.rules.metrics[0].is_loss and bool(theirs[0] < 0)
+    if standing.best == other:
         return Gain(0.0, 0.0, 0.0, is_relative)
-    gaps = scorer.replicates(search.best, folds) - theirs - _optimism(search, folds)
+    gaps = scorer.replicates(standing.best, folds) - theirs - _optimism(scorer, standing, folds)
     scale = -theirs[0] if is_relative else 1.0
     if is_relative:
         gaps = np.where(theirs < 0, gaps / np.where(theirs < 0, -theirs, 1), gaps[0] / scale)
-    error = np.hypot(gaps[1:].std(), _refit_error(search, other, folds) / scale)
+    error = np.hypot(gaps[1:].std(), _refit_error(scorer, standing, other, folds) / scale)
     units = len(np.unique(np.concatenate([scorer.folds[fold].blocks for fold in folds])))
     reach = stats.t.ppf(0.975, max(units - 1, 1)) * error
     return Gain(
@@ -48,25 +49,24 @@ def gain_over(search: Search, other: Plan) -> Gain:
     )
 
 
-def _optimism(search: Search, folds: tuple[int, ...]) -> float:
+def _optimism(scorer: Scorer, standing: Standing, folds: tuple[int, ...]) -> float:
     """By how much the winner's score flatters it.
 
     Adding a bootstrap draw's noise to the scores, and subtracting it, gives two independent
     versions of them. Picking the best on one and reading it on the other is free of selection.
     """
-    scorer = search.scorer
-    finalists = [plan for plan in search.candidates if set(folds) <= set(scorer.scored_folds(plan))]
-    replicates = np.array([scorer.replicates(p, folds) for p in finalists if p != scorer.one_hot or p == search.best])
+    finalists = [plan for plan in standing.candidates if set(folds) <= set(scorer.scored_folds(plan))]
+    replicates = np.array([scorer.replicates(p, folds) for p in finalists if p != scorer.one_hot or p == standing.best])
     scores, noise = replicates[:, :1], replicates[:, 1:] - replicates[:, :1]
     picked = (scores + noise).argmax(axis=0)
     honest = (scores - noise + noise.mean(axis=1, keepdims=True))[picked, np.arange(len(picked))].mean()
-    return max(float(scorer.replicates(search.best, folds)[0] - honest), 0.0)
+    return max(float(scorer.replicates(standing.best, folds)[0] - honest), 0.0)
 
 
-def _refit_error(search: Search, other: Plan, folds: tuple[int, ...]) -> float:
+def _refit_error(scorer: Scorer, standing: Standing, other: Features, folds: tuple[int, ...]) -> float:
     """The error that the folds' disagreement adds to that of their rows: each model gains a bit more or less."""
-    batches = [batch for batch in stages(search.scorer) if set(batch) <= set(folds)]
+    batches = [batch for batch in stages(scorer) if set(batch) <= set(folds)]
     if len(batches) < 2:
         return 0.0
-    gaps = np.array([search.scorer.difference(search.best, other, batch) for batch in batches])
+    gaps = np.array([scorer.difference(standing.best, other, batch) for batch in batches])
     return float(np.sqrt(max(gaps[:, 0].var(ddof=1) - (gaps[:, 1] ** 2).mean(), 0.0) / len(batches)))

@@ -6,35 +6,32 @@ from itertools import combinations
 
 import numpy as np
 
-from rainbow_search._encoding.expressions import joint_keys
-from rainbow_search._input.sample import Sample
-from rainbow_search._scoring.fold import Fold
+from rainbow_search._plan.feature import Features
+from rainbow_search._plan.order import Order
+from rainbow_search._plan.pair import Pair, combinations_in
 from rainbow_search._scoring.judges import BoosterJudge, Rows
-from rainbow_search._scoring.plans import Order, Pair, Plan
-from rainbow_search.strategies import TargetMean
-from rainbow_search.strategies._effects import Grouping
+from rainbow_search._scoring.validation import ValidationFold
+from rainbow_search._training.sample import Sample
+from rainbow_search._tuning import MOST_SCREENED_PAIRS, PAIRED_COLUMNS, SCANNED_COLUMNS
+from rainbow_search.strategies._effects import Grouping, mean_effects
 from rainbow_search.strategies._residual import unexplained
 
-_LEADING_COLUMNS = 7
-_SCANNED_COLUMNS = 40
-_MOST_PAIRS = 36
 _ROUNDS = 25
 
 
 def columns_by_importance(sample: Sample) -> list[int]:
     """By how much of the target their shrunk level means explain."""
-    recipe = TargetMean()
-    explained = [(recipe._effects(sample, c).values ** 2 * sample.counts(c)).sum() for c in range(sample.n_columns)]
+    explained = [(mean_effects(sample, c).values ** 2 * sample.counts(c)).sum() for c in range(sample.n_columns)]
     return np.argsort(np.negative(explained), kind="stable").tolist()
 
 
-def promising_pairs(fold: Fold, plan: Plan, count: int) -> list[Pair]:
+def promising_pairs(fold: ValidationFold, plan: Features, count: int) -> list[Pair]:
     """The pairs that one tree model gains most from, when it is offered all candidates beside the plan's orders."""
-    pairs = _candidate_pairs(fold.learner.whole, max(_MOST_PAIRS, count))
+    pairs = _candidate_pairs(fold.fitter.whole, max(MOST_SCREENED_PAIRS, count))
     if not pairs:
         return []
     train, _ = fold.matrices((*pairs, *(feature for feature in plan if type(feature) is Order)))
-    booster, matrix = BoosterJudge(depth=4, rate=0.3).booster(Rows(train, fold.train.target, fold.train.weights), [])
+    booster, matrix = BoosterJudge(depth=4, rate=0.3).booster(Rows.of(fold.train, train), [])
     # Sampling columns lets a pair show its worth even where a similar one is slightly better.
     booster.set_param({"colsample_bynode": 0.5, "min_child_weight": 5})
     for done in range(_ROUNDS):
@@ -46,14 +43,12 @@ def promising_pairs(fold: Fold, plan: Plan, count: int) -> list[Pair]:
 
 def _candidate_pairs(sample: Sample, most: int) -> list[Pair]:
     """Pairs of the leading columns, then those that best explain what an additive model leaves over."""
-    ranked = [c for c in columns_by_importance(sample) if np.count_nonzero(sample.counts(c)) > 1][:_SCANNED_COLUMNS]
+    ranked = [c for c in columns_by_importance(sample) if np.count_nonzero(sample.counts(c)) > 1][:SCANNED_COLUMNS]
     priority = {}
     for (_, a), (place, b) in combinations(enumerate(ranked), 2):
-        keys, codes = np.unique(
-            joint_keys([sample.codes(a), sample.codes(b)], [0, len(sample.levels(b))]), return_inverse=True
-        )
+        keys, codes = combinations_in(sample, (a, b))
         if len(keys) > max(np.count_nonzero(sample.counts(c)) for c in (a, b)):  # or one is nested in the other
             grouping = Grouping(codes, len(keys), sample.weights)
             explained = (grouping.effects(unexplained(sample)).values ** 2 * grouping.mass).sum()
-            priority[Pair(min(a, b), max(a, b))] = (place < _LEADING_COLUMNS, explained)
+            priority[Pair((min(a, b), max(a, b)))] = (place < PAIRED_COLUMNS, explained)
     return sorted(priority, key=priority.__getitem__, reverse=True)[:most]

@@ -3,35 +3,18 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from rainbow_search import strategies as built_in
-from rainbow_search._input.sample import Dataset, Sample
 from rainbow_search._input.table import suggestion
-from rainbow_search._scoring.folds import MOST_SCORED_ROWS
+from rainbow_search._messages import Argument, Message
 from rainbow_search._scoring.judges import BoosterJudge, EstimatorJudge, Judge, LinearJudge
 from rainbow_search._scoring.metrics import implied_task
-from rainbow_search.strategies import Strategy
-from rainbow_search.strategies._base import Tuner
-
-# In the default order. The first is the one to beat.
-_BY_NAME: dict[str, Strategy] = {
-    strategy.name: strategy
-    for strategy in (
-        built_in.Residual(),
-        built_in.TargetMean(),
-        built_in.Natural(),
-        built_in.Frequency(),
-        built_in.Context(),
-        built_in.Declared(),
-        built_in.RandomPermutations(),
-        built_in.OptunaSearch(),
-    )
-}
+from rainbow_search._training.sample import Dataset
+from rainbow_search._training.target import is_numeric_task
+from rainbow_search._tuning import MOST_SCORED_ROWS
+from rainbow_search.strategies._base import BUILT_IN, Strategy
 
 
 def check_integer(name: str, value: Any, least: int) -> None:
@@ -41,45 +24,21 @@ def check_integer(name: str, value: Any, least: int) -> None:
 
 def resolve_strategies(given: Any) -> list[Strategy]:
     if given is None:
-        return list(_BY_NAME.values())
+        given = sorted(BUILT_IN, key=lambda name: BUILT_IN[name][0])
     resolved = []
     for entry in given if isinstance(given, list | tuple) else [given]:
-        if isinstance(entry, str) and entry not in _BY_NAME:
-            raise ValueError(f"strategies names {entry!r}, which is no strategy. {suggestion(entry, _BY_NAME)}")
-        if not isinstance(entry, str | Strategy):
+        if isinstance(entry, str) and entry not in BUILT_IN:
+            cause = f" names {entry!r}, which is no strategy. {suggestion(entry, BUILT_IN)}"
+            raise ValueError(Message(Argument("strategies"), cause))
+        strategy = BUILT_IN[entry][1] if isinstance(entry, str) else entry
+        if not isinstance(strategy, Strategy):
             raise TypeError(f"strategies must hold names or Strategy instances; got {entry!r}.")
-        strategy = _BY_NAME[entry] if isinstance(entry, str) else entry
-        is_ours = type(strategy).__module__.startswith(built_in.__name__)
-        if getattr(strategy, "n_trials", None) is not None and is_ours:
-            check_integer(f"{strategy.name}'s n_trials", strategy.n_trials, 1)  # type: ignore[attr-defined]
-        resolved.append(strategy if is_ours or isinstance(strategy, Tuner) else _Custom(strategy))
+        if strategy.runs_trials and (n_trials := getattr(strategy, "n_trials", None)) is not None:
+            check_integer(f"{strategy.name}'s n_trials", n_trials, 0)
+        resolved.append(strategy)
     if not resolved:
         raise ValueError("strategies is empty. Name at least one, or pass None for all.")
     return resolved
-
-
-class _Custom(Strategy):
-    """A user's strategy, made safe to use as a cache key whatever its own equality is."""
-
-    def __init__(self, strategy: Strategy, number: int | None = None) -> None:
-        self._strategy, self._number = strategy, number
-        self._recipes: list[Strategy] = []
-        self.name, self.uses_target = strategy.name, strategy.uses_target
-
-    def scores(self, sample: Sample, column: int) -> np.ndarray:
-        return self._strategy.scores(sample, column)
-
-    def recipes(self, sample: Sample) -> Sequence[Strategy]:
-        if not self._recipes:
-            recipes = list(self._strategy.recipes(sample))
-            if not recipes:
-                raise ValueError(f"Strategy {self.name!r} proposed no recipe. Return at least one from recipes().")
-            self._recipes = [_Custom(recipe, n if len(recipes) > 1 else None) for n, recipe in enumerate(recipes, 1)]
-        return self._recipes
-
-    @property
-    def _label(self) -> str:
-        return self.name if self._number is None else f"{self.name} ({self._number})"
 
 
 def resolve_task(task: str, estimator: Any, scorers: dict[str, Any]) -> str:
@@ -94,7 +53,7 @@ def resolve_task(task: str, estimator: Any, scorers: dict[str, Any]) -> str:
         raise TypeError(f"estimator must be a scikit-learn classifier or regressor instance; got {estimator!r}.")
     if task == "auto":
         return "regression" if is_regressor(estimator) else "classification"
-    if is_regressor(estimator) != (task == "regression"):
+    if is_regressor(estimator) != is_numeric_task(task):
         raise ValueError(f"task is {task!r}, which {type(estimator).__name__} can't do. Change one of them.")
     return task
 
@@ -103,7 +62,7 @@ def resolve_judge(estimator: Any, output: str, dataset: Dataset, seed: int) -> J
     if estimator is not None:
         return EstimatorJudge(estimator, seed)
     if output == "rank_hot":
-        return LinearJudge(dataset.target.task, seed)
+        return LinearJudge(dataset.objective, seed)
     # With more rows, longer steps overfit less, and cost less time.
     is_large = len(dataset) > MOST_SCORED_ROWS
     return BoosterJudge(rate=0.4, most_rounds=150, patience=6) if is_large else BoosterJudge()

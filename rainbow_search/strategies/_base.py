@@ -1,89 +1,28 @@
-"""The interface behind every strategy."""
+"""The contract of every strategy. The search uses nothing else, so a user's own can do all that ours do."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+import copy
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from rainbow_search._input.sample import Sample
+from rainbow_search._training.sample import Sample
 
-# From this many rows on, one row's own target barely moves its level.
-SETTLED_ROWS = 100
-_SETTLED_EVENTS = 10
+S = TypeVar("S", bound="Strategy")
 
 
 class Precision(NamedTuple):
-    """Levels with fewer than ``settled_rows`` rows are cross-fitted, and rounded to multiples of ``step``."""
+    """Levels with fewer than ``reliable_rows`` rows are cross-fitted, and rounded to multiples of ``step``."""
 
-    settled_rows: float
+    reliable_rows: float
     step: float = 0.0
 
 
-def surely_settled_rows(sample: Sample) -> float:
-    """Where events are rare, a single one decides a level of a hundred rows, so more are needed."""
-
-    def compute() -> float:
-        events = 1 - np.bincount(sample.y).max() / len(sample.y)
-        return max(SETTLED_ROWS, _SETTLED_EVENTS / max(events, 1e-9))
-
-    return SETTLED_ROWS if sample.task == "regression" else sample.cached("settled rows", compute)
-
-
-class Strategy:
-    """A way to order levels. Subclass it, set ``name`` and implement ``scores``.
-
-    Attributes
-    ----------
-    name : str
-        Shown in ``results_`` and the report.
-    uses_target : bool
-        Set it to False if ``scores`` never reads ``sample.y``; the order is then not cross-fitted.
-    """
-
-    name = "custom"
-    uses_target = True
-
-    def scores(self, sample: Sample, column: int) -> np.ndarray:
-        """Give each level of a column a number to sort by.
-
-        It is called again for every fold, so keep one scale across folds: a mean, not a rank. The
-        score of a level that has no row in ``sample`` is ignored; all others must be finite.
-        """
-        raise NotImplementedError(f"{type(self).__name__} must implement scores(sample, column).")
-
-    def recipes(self, sample: Sample) -> Sequence[Strategy]:
-        """The candidates to score. Override it to offer several settings."""
-        return [self]
-
-    @property
-    def _label(self) -> str:
-        """The name, and what tells this recipe from its siblings."""
-        return self.name
-
-    def _rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
-        """The candidates to score when other strategies compete, so that it need not be applied as asked."""
-        return self.recipes(sample)
-
-    def _further_recipes(self, sample: Sample) -> Sequence[Strategy]:
-        """Candidates for a column's second and later orders."""
-        return self.recipes(sample)
-
-    def _repeats(self, first: Strategy) -> bool:
-        """Whether, as a further order, it would say what the first one does."""
-        return self._label == first._label
-
-    def _precision(self, sample: Sample, column: int) -> Precision:
-        return Precision(surely_settled_rows(sample))
-
-    def _neutral(self, scores: np.ndarray, counts: np.ndarray) -> float:
-        """The score of an unseen level, from those of the seen ones."""
-        return float(np.average(scores, weights=counts))
-
-
-class Arena(Protocol):
-    """Where a tuner runs its trials: a split of rows that leaves out those that will judge its result."""
+class Trials(Protocol):
+    """Where a strategy runs its trials: a split of rows that leaves out those that will judge its result."""
 
     sample: Sample
     incumbent: dict[int, Strategy] | None  # the best recipes so far, by column; None on a cold start
@@ -95,24 +34,106 @@ class Arena(Protocol):
         """Score trials, each a recipe per column. Fewer losses come back if time runs out."""
 
     def fingerprint(self) -> str:
-        """Equal only for arenas in which a trial has the same loss."""
+        """Equal only where a trial has the same loss."""
 
 
-class Tuner(Strategy):
-    """A strategy that picks its recipes by their scores."""
+class Strategy:
+    """A way to order levels. Subclass it, set ``name`` and implement ``scores``; all else is optional.
 
-    n_trials: int | None
+    A *recipe* is a strategy with its settings fixed. Its attributes are those settings, which a plan compares and saves.
+    """
+
+    name = "custom"
+    uses_target = True  # if False, it is cross-fitted only inside CrossFitted
+    counts_rows = False  # whether the score rises from 0 with the level's rows, so that a row would count itself
+    is_long_shot = False  # whether it must beat the first strategy clearly
+    runs_trials = False  # whether the search calls tune, with the strategy's own n_trials if it has any
+
+    def scores(self, sample: Sample, column: int) -> np.ndarray:
+        """Give each level of a column a number to sort by.
+
+        It is called again for every fold, so keep one scale across folds: a mean, not a rank. The
+        score of a level that has no row in ``sample`` is ignored; all others must be finite.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must implement scores(sample, column).")
+
+    def unseen_score(self, scores: np.ndarray, counts: np.ndarray) -> float:
+        """The score of an unseen level, from those of the seen ones."""
+        return float(np.average(scores, weights=counts))
+
+    def score_precision(self, sample: Sample, column: int) -> Precision:
+        return Precision(sample.reliable_rows)
+
+    def adjusted_target(self, sample: Sample, column: int) -> np.ndarray | None:
+        """For the report's effects: the working target less what other columns predict, if the order allows for them."""
+        return None
+
+    def describe(self) -> str:
+        """The name, and what tells this recipe from its siblings."""
+        return self.name
 
     def recipes(self, sample: Sample) -> Sequence[Strategy]:
+        """The candidates to apply to every column. Override it to offer several settings."""
+        return [] if self.runs_trials else [self]
+
+    def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
+        """The same when other strategies compete, so that it need not be applied as asked."""
+        return self.recipes(sample)
+
+    def column_recipes(self, sample: Sample, column: int) -> Sequence[Strategy]:
+        """Candidates that suit just this column."""
         return []
 
-    def _tune(self, arena: Arena) -> dict[int, Strategy]:
+    def further_recipes(self, sample: Sample) -> Sequence[Strategy]:
+        """Candidates for a column's second and later orders."""
+        return self.recipes(sample)
+
+    def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
+        """Its turn among further orders, from 0; None if it would only repeat the columns' first ones."""
+        return None if all(first.describe() == self.describe() for first in firsts) else 5
+
+    def tune(self, trials: Trials) -> dict[int, Strategy]:
         """The best trial's recipes. The search decides whether they replace the incumbent."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} runs trials, so it must implement tune(trials).")
+
+    def with_settings(self, **settings: Any) -> Self:
+        """A copy with some attributes changed."""
+        changed = copy.copy(self)
+        for name, value in settings.items():
+            object.__setattr__(changed, name, value)
+        return changed
+
+
+BUILT_IN: dict[str, tuple[int, Strategy]] = {}
+
+
+def built_in(turn: int) -> Callable[[type[S]], type[S]]:
+    """Offer a strategy by its name, and try it by default. Turn 0 is the one to beat."""
+
+    def register(kind: type[S]) -> type[S]:
+        BUILT_IN[kind.name] = turn, kind()
+        return kind
+
+    return register
+
+
+def settings_of(thing: Any) -> dict[str, Any]:
+    return {f.name: getattr(thing, f.name) for f in fields(thing)} | vars(thing) if is_dataclass(thing) else vars(thing)
+
+
+def by_value(value: Any) -> Hashable:
+    """A key that is equal for equal recipes, whatever equality a user's class defines."""
+    if isinstance(value, Strategy):
+        return type(value), by_value(settings_of(value))
+    if isinstance(value, dict):
+        return frozenset((key, by_value(item)) for key, item in value.items())
+    if isinstance(value, list | tuple | np.ndarray):
+        return tuple(map(by_value, value))
+    return value if type(value).__hash__ else id(value)
 
 
 def checked_scores(recipe: Strategy, sample: Sample, column: int) -> np.ndarray:
-    """A recipe's scores, with the neutral one for levels without rows, and once more at the end."""
+    """A recipe's scores, with the unseen one for levels without rows, and once more at the end."""
     counts = sample.counts(column)
     scores = np.asarray(recipe.scores(sample, column), dtype=float)
     where = f"Strategy {recipe.name!r}, for column {sample.name(column)!r},"
@@ -121,5 +142,5 @@ def checked_scores(recipe: Strategy, sample: Sample, column: int) -> np.ndarray:
     seen = counts > 0
     if bad := np.count_nonzero(~(np.abs(scores[seen]) < 1e38)):
         raise ValueError(f"{where} gave {bad} levels a score that is not finite. Return a number for each.")
-    neutral = recipe._neutral(scores[seen], counts[seen]) if seen.any() else 0.0
-    return np.append(np.where(seen, scores, neutral), neutral)
+    unseen = recipe.unseen_score(scores[seen], counts[seen])
+    return np.append(np.where(seen, scores, unseen), unseen)

@@ -1,17 +1,19 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rainbow_search._input.sample import Sample
-from rainbow_search.strategies._base import Strategy
-from rainbow_search.strategies._effects import Grouping, principal_axes
+from rainbow_search._training.sample import Sample
+from rainbow_search._tuning import MOST_CONTEXT_FEATURES
+from rainbow_search.strategies._base import built_in, Strategy
+from rainbow_search.strategies._cross_fitted import CrossFitted
+from rainbow_search.strategies._effects import level_grouping, principal_axes
 from rainbow_search.strategies._frequency import Frequency
 
-_MOST_FEATURES = 32
 
-
+@built_in(turn=4)
 @dataclass(frozen=True)
 class Context(Strategy):
     """Put together the levels whose rows look alike in the other columns. It never reads the target.
@@ -21,22 +23,29 @@ class Context(Strategy):
 
     name = "context"
     uses_target = False
+    is_long_shot = True
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
         owners, features = sample.cached("context features", lambda: _features(sample))
         others = [feature for owner, feature in zip(owners, features, strict=True) if owner != column]
         if not others:
             return Frequency().scores(sample, column)
-        grouping = Grouping(sample.codes(column).astype(np.intp), len(sample.levels(column)), sample.weights)
+        grouping = level_grouping(sample, column)
         profiles = np.vstack([grouping.means(feature[None]) for feature in others])
         return principal_axes(profiles, grouping.mass)[0] @ profiles
+
+    def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
+        return [CrossFitted(recipe) for recipe in self.recipes(sample)]
+
+    def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
+        return super().further_priority(sample, firsts) and 3
 
 
 def _features(sample: Sample) -> tuple[list[int], list[np.ndarray]]:
     """Standardised features, and the categorical column behind each (-1 for a numeric one)."""
-    numeric = sample._dataset.numbers[: _MOST_FEATURES - min(sample.n_columns, _MOST_FEATURES // 4)]
-    columns = range(min(sample.n_columns, _MOST_FEATURES - len(numeric)))
-    features = [_standardised(_ranks(sample._pick(numbers)), sample) for numbers in numeric]
+    numeric = sample.whole.numbers[: MOST_CONTEXT_FEATURES - min(sample.n_columns, MOST_CONTEXT_FEATURES // 4)]
+    columns = range(min(sample.n_columns, MOST_CONTEXT_FEATURES - len(numeric)))
+    features = [_standardised(_ranks(sample.pick(numbers)), sample) for numbers in numeric]
     features += [_standardised(Frequency().scores(sample, c).take(sample.codes(c)), sample) for c in columns]
     return [-1] * len(numeric) + list(columns), features
 

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_search._input.columns import declared_order
-from rainbow_search._input.levels import Levels
+from rainbow_search._input.levels import Level, Levels, checked_order
 from rainbow_search._input.natural import natural_order
-from rainbow_search._input.sample import Sample
 from rainbow_search._input.table import Table
-from rainbow_search.strategies._base import Strategy
-from rainbow_search.strategies._natural import Natural
+from rainbow_search._training.sample import Sample
+from rainbow_search.strategies._base import built_in, Strategy
+from rainbow_search.strategies._natural import Ranking
 
 
+@built_in(turn=5)
 @dataclass(frozen=True)
-class Declared(Natural):
-    """The orders given in ``orders=``, and those that ordered Categoricals and Enums carry.
+class Declared(Strategy):
+    """The orders that ordered Categoricals and Enums carry, beside those given in ``orders=``.
 
     Used alone, it gives a column without a declared order its natural one.
     """
@@ -25,24 +25,30 @@ class Declared(Natural):
     name = "declared"
 
     def recipes(self, sample: Sample) -> Sequence[Strategy]:
-        return []  # they differ by column, so the search gets them from declared_recipes
+        return []
+
+    def column_recipes(self, sample: Sample, column: int) -> Sequence[Strategy]:
+        order = sample.dtype_order(column)
+        return [DeclaredOrder.of(Levels(sample.name(column), sample.levels(column)), order)] if order else []
 
 
-class DeclaredOrder(Declared):
-    """One declared order of one column."""
+@dataclass(frozen=True)
+class DeclaredOrder(Ranking):
+    """One order of one column. When a plan is learnt on later rows, the levels that it lacks go to the middle."""
 
-    __eq__ = object.__eq__
-    __hash__ = object.__hash__
+    order: tuple[Level, ...]
+    name = "declared"
 
-    def __init__(self, ranks: np.ndarray, number: int) -> None:
-        self._ranks, self._number = ranks, number
+    @classmethod
+    def of(cls, known: Levels, order: Any) -> DeclaredOrder:
+        order = natural_order(known.values) if isinstance(order, str) and order == "natural" else order
+        order = checked_order(known.column, order)
+        known.declared_ranks(order)  # explains any level that the order omits
+        return cls(tuple(order) + (None,) * (None not in order))
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        return self._ranks
-
-    @property
-    def _label(self) -> str:
-        return "declared" if self._number == 1 else f"declared ({self._number})"
+        rank_of = {level: rank for rank, level in enumerate(self.order)}
+        return np.array([rank_of.get(level, len(rank_of) // 2 - 0.5) for level in sample.levels(column)])
 
 
 def read_orders(orders: Any, table: Table) -> dict[Hashable, list[Any]]:
@@ -58,16 +64,3 @@ def read_orders(orders: Any, table: Table) -> dict[Hashable, list[Any]]:
 
 def _is_order(item: Any) -> bool:
     return hasattr(item, "__len__") and not isinstance(item, str | bytes)
-
-
-def declared_recipes(
-    given: dict[Hashable, list[Any]], table: Table, levels: Sequence[Levels], strategies: Sequence[Strategy]
-) -> dict[int, list[DeclaredOrder]]:
-    recipes, takes_dtypes = {}, Declared() in strategies
-    for column, known in enumerate(levels):
-        carried = declared_order(table.column(known.column)) if takes_dtypes else None
-        orders = [*given.get(known.column, []), *([carried] if carried else [])]
-        orders = [natural_order(known.values) if isinstance(o, str) and o == "natural" else o for o in orders]
-        if orders:
-            recipes[column] = [DeclaredOrder(known.declared_ranks(order), n) for n, order in enumerate(orders, 1)]
-    return recipes

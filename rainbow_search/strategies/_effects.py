@@ -1,68 +1,31 @@
 """Shrunk level effects: the arithmetic that the target-based strategies share.
 
-An *outcome* has a row per target dimension (one, or one per class) and a column per sample row.
-Effects have the same rows, and a column per level.
+The working target has a row per dimension and a column per sample row. Effects have the same rows, and a
+column per level.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from rainbow_search._input.sample import Sample
-from rainbow_search.strategies._base import SETTLED_ROWS, Precision, Strategy, surely_settled_rows
-
-_MOST_DIMENSIONS = 16
-_TRUSTED_ROWS = 5
-_STRONGEST_PRIOR = 1000.0  # in rows; finite, so that shrinkage never erases an order
+from rainbow_search._rounding import power_of_two
+from rainbow_search._training.sample import Sample
+from rainbow_search._tuning import FEWEST_RELIABLE_ROWS, RELIABLE_ROWS, ROUNDING_STEP, STRONGEST_PRIOR
+from rainbow_search.strategies._base import Precision, Strategy
 
 
 class Effects(NamedTuple):
     values: np.ndarray
     prior_rows: float  # a level with this many rows is shrunk halfway
-    noise: float  # the outcome's standard deviation within a level
-
-
-def outcome(sample: Sample) -> np.ndarray:
-    """The centred target, as a new array."""
-    dataset, y = sample._dataset, sample.y
-    if sample.task == "regression":
-        values = y[None] / target_unit(sample)
-    elif sample.task == "binary":
-        values = y[None].astype(float)
-    else:
-        slots = dataset.memo.get(
-            "class slots", lambda: _class_slots(dataset.target.values, len(dataset.target.classes))
-        )
-        values = (slots[y] == np.arange(slots.max() + 1)[:, None]).astype(float)
-    values -= np.average(values, axis=1, weights=sample.weights)[:, None]
-    return values
-
-
-def target_unit(sample: Sample) -> float:
-    """What one unit of outcome is in the target. It keeps positions near 1, whatever is being predicted."""
-    if sample.task != "regression":
-        return 1.0
-    values = sample._dataset.target.values
-    return sample._dataset.memo.get("unit", lambda: power_of_two(np.abs(values - values.mean()).mean()))
-
-
-def _class_slots(y: np.ndarray, n_classes: int) -> np.ndarray:
-    """With many classes, several share a dimension, which bounds time and memory."""
-    if n_classes <= _MOST_DIMENSIONS:
-        return np.arange(n_classes)
-    return np.argsort(np.argsort(-np.bincount(y, minlength=n_classes), kind="stable")) % _MOST_DIMENSIONS
-
-
-def power_of_two(value: float) -> float:
-    """The nearest one. Scales are rounded so that no single row can move them."""
-    return float(2.0 ** np.round(np.log2(value))) if value > 0 else 1.0
+    noise: float  # the working target's standard deviation within a level
 
 
 class Grouping:
-    """Rows grouped by level, ready to average any outcome."""
+    """Rows grouped by level, ready to average any values."""
 
     def __init__(self, codes: np.ndarray, size: int, weights: np.ndarray | None) -> None:
         self.codes, self._weights = codes, weights
@@ -92,11 +55,11 @@ class Grouping:
         """Empirical Bayes, with the variances between and within levels estimated by moments."""
         explained = float((means**2 * self.mass).sum())
         between = explained - float(((means * self.mass).sum(axis=1) ** 2).sum()) / self._total
-        within, prior_rows = sum_of_squares / self._total, _STRONGEST_PRIOR
+        within, prior_rows = sum_of_squares / self._total, STRONGEST_PRIOR
         if self._within_dof > 1e-6 * self._total and self._signal_dof > 0:
             within = max((sum_of_squares - explained) / self._within_dof, 1e-9 * within, 1e-300)
             signal = (between - self._between_dof * within) / self._signal_dof
-            prior_rows = within / max(signal, within / _STRONGEST_PRIOR)
+            prior_rows = within / max(signal, within / STRONGEST_PRIOR)
         values = (means * (self.rows / (self.rows + prior_rows))).astype(np.float32)  # every fold keeps its own
         return Effects(values, prior_rows, np.sqrt(within / len(means)))
 
@@ -104,10 +67,18 @@ class Grouping:
         return self.shrink(self.means(values), self.sum_of_squares(values))
 
 
-def trust_settings(sample: Sample) -> list[bool]:
-    """Trusting first, if any level is of a size at which it makes a difference."""
-    counts = np.concatenate([sample.counts(column) for column in range(sample.n_columns)])
-    return [True, False] if np.any((counts >= _TRUSTED_ROWS) & (counts < SETTLED_ROWS)) else [False]
+def level_grouping(sample: Sample, column: int) -> Grouping:
+    return Grouping(sample.codes(column), len(sample.levels(column)), sample.weights)
+
+
+def mean_effects(sample: Sample, column: int) -> Effects:
+    """Shrunk level means. Those of all columns are computed together, since they share the working target."""
+
+    def compute() -> list[Effects]:
+        values = sample.working_target()
+        return [level_grouping(sample, each).effects(values) for each in range(sample.n_columns)]
+
+    return sample.cached("mean effects", compute)[column]
 
 
 def principal_axes(profiles: np.ndarray, mass: np.ndarray) -> np.ndarray:
@@ -121,48 +92,49 @@ def principal_axes(profiles: np.ndarray, mass: np.ndarray) -> np.ndarray:
 class EffectStrategy(Strategy):
     """Orders levels by a shrunk effect on the target.
 
-    ``_axis`` picks a principal axis of the class profiles. ``_trusting`` stops cross-fitting a
+    ``axis`` picks a principal axis of the class profiles. ``less_cross_fitting`` stops cross-fitting a
     level as soon as its effect is mostly signal, so that a tree can tell it from its neighbours.
     """
 
-    _axis: int = 0
-    _trusting: bool = False
+    axis: int = 0
+    less_cross_fitting: bool = False
 
-    def _effects(self, sample: Sample, column: int) -> Effects:
+    def effects(self, sample: Sample, column: int) -> Effects:
         raise NotImplementedError
 
-    def _outcome(self, sample: Sample, column: int) -> np.ndarray:
-        """What the effects are level means of."""
-        return sample.cached("outcome", lambda: outcome(sample))
-
-    def _direction(self, sample: Sample, column: int) -> np.ndarray:
+    def direction(self, sample: Sample, column: int) -> np.ndarray:
         """Cross-fitting folds take the axis of the sample they split, or their scales would differ."""
-        if sample.task != "multiclass":
+        if sample.n_scores == 1:
             return np.ones(1)
-        whole = sample._whole or sample
+        whole = sample.whole
         axes = whole.cached(
-            ("axes", self.name, column),
-            lambda: principal_axes(self._effects(whole, column).values, whole.counts(column)),
+            ("axes", type(self), column),
+            lambda: principal_axes(self.effects(whole, column).values, whole.counts(column)),
         )
-        return axes[self._axis]
+        return axes[min(self.axis, len(axes) - 1)]
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        return self._direction(sample, column) @ self._effects(sample, column).values
+        return self.direction(sample, column) @ self.effects(sample, column).values
 
-    def _precision(self, sample: Sample, column: int) -> Precision:
-        effects = self._effects(sample, column)
-        least = _TRUSTED_ROWS if self._trusting else SETTLED_ROWS
-        settled = float(np.clip(3 * effects.prior_rows, least, surely_settled_rows(sample)))
-        # A rare level's effect is known to no better than this; finer detail only invites overfitting.
-        return Precision(settled, power_of_two(0.15 * effects.noise) if effects.noise > 1e-12 else 0.0)
-
-    def _repeats(self, first: Strategy) -> bool:
-        return self.name == first.name and self._axis == 0
-
-    def _neutral(self, scores: np.ndarray, counts: np.ndarray) -> float:
+    def unseen_score(self, scores: np.ndarray, counts: np.ndarray) -> float:
         return 0.0
 
-    @property
-    def _label(self) -> str:
-        notes = [f"axis {self._axis + 1}"] * (self._axis > 0) + ["less cross-fitting"] * self._trusting
+    def score_precision(self, sample: Sample, column: int) -> Precision:
+        effects = self.effects(sample, column)
+        fewest = FEWEST_RELIABLE_ROWS if self.less_cross_fitting else RELIABLE_ROWS
+        step = power_of_two(ROUNDING_STEP * effects.noise) if effects.noise > 1e-12 else 0.0
+        return Precision(float(np.clip(3 * effects.prior_rows, fewest, sample.reliable_rows)), step)
+
+    def describe(self) -> str:
+        notes = [f"axis {self.axis + 1}"] * (self.axis > 0) + ["less cross-fitting"] * self.less_cross_fitting
         return f"{self.name} ({', '.join(notes)})" if notes else self.name
+
+    def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
+        """With less cross-fitting first, if any level is of a size at which that makes a difference."""
+        counts = np.concatenate([sample.counts(column) for column in range(sample.n_columns)])
+        matters = np.any((counts >= FEWEST_RELIABLE_ROWS) & (counts < RELIABLE_ROWS))
+        settings = [True, False] if matters and not self.less_cross_fitting else [self.less_cross_fitting]
+        return [recipe.with_settings(less_cross_fitting=less) for recipe in self.recipes(sample) for less in settings]
+
+    def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
+        return None if self.axis == 0 and all(first.name == self.name for first in firsts) else 5

@@ -1,23 +1,30 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rainbow_search._input.sample import Sample
-from rainbow_search.strategies._base import Strategy
+from rainbow_search._training.sample import Sample
+from rainbow_search.strategies._base import built_in, Strategy
 
 
+@built_in(turn=3)
 @dataclass(frozen=True)
 class Frequency(Strategy):
     """Sort from the rarest level to the commonest."""
 
     name = "frequency"
     uses_target = False
+    counts_rows = True
+    is_long_shot = True
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
         return np.log1p(np.bincount(sample.codes(column), sample.weights, len(sample.levels(column))))
 
-    def _neutral(self, scores: np.ndarray, counts: np.ndarray) -> float:
+    def unseen_score(self, scores: np.ndarray, counts: np.ndarray) -> float:
         """That of the median level, not the median row: in a long tail, a new level is a rare one."""
         return float(np.median(scores))
+
+    def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
+        return super().further_priority(sample, firsts) and 2

@@ -1,23 +1,37 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rainbow_search._input.natural import natural_ranks
-from rainbow_search._input.sample import Sample
-from rainbow_search.strategies._base import Strategy
+from rainbow_search._training.sample import Sample
+from rainbow_search.strategies._base import built_in, Strategy
+from rainbow_search.strategies._cross_fitted import CrossFitted
 
 
+class Ranking(Strategy):
+    """Scores are ranks that need no target."""
+
+    uses_target = False
+
+    def unseen_score(self, scores: np.ndarray, counts: np.ndarray) -> float:
+        return float(np.floor(np.median(scores)) + 0.5)
+
+
+@built_in(turn=2)
 @dataclass(frozen=True)
-class Natural(Strategy):
+class Natural(Ranking):
     """Sort as a person would: numbers and ranges by value, months and weekdays by the calendar, text by alphabet."""
 
     name = "natural"
-    uses_target = False
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        return sample._dataset.memo.get(("natural", column), lambda: natural_ranks(sample.levels(column)))
+        return sample.whole.cached(("natural", column), lambda: natural_ranks(sample.levels(column)))
 
-    def _neutral(self, scores: np.ndarray, counts: np.ndarray) -> float:
-        return float(np.floor(np.median(scores)) + 0.5)
+    def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
+        return [CrossFitted(recipe) for recipe in self.recipes(sample)]
+
+    def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
+        return super().further_priority(sample, firsts) and 1

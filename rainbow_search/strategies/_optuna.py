@@ -1,26 +1,28 @@
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rainbow_search._input.sample import Sample
-from rainbow_search.strategies._base import Arena, Precision, Strategy, Tuner, checked_scores
+from rainbow_search._input.levels import Level
+from rainbow_search._training.sample import Sample
+from rainbow_search._tuning import OWN_KEYS, SHARED_KEYS
+from rainbow_search.strategies._base import built_in, Precision, Strategy, Trials, by_value, checked_scores
 from rainbow_search.strategies._frequency import Frequency
 from rainbow_search.strategies._natural import Natural
 from rainbow_search.strategies._target_mean import TargetMean
 
-# A sampler's cost grows with the number of keys, so past this many, levels share them.
-_OWN_KEYS = 24
-_SHARED_KEYS = 8
+_MOST_KEYS = OWN_KEYS + SHARED_KEYS
 _MIXED_IN: tuple[Strategy, ...] = (TargetMean(), Frequency(), Natural())
 
 
+@built_in(turn=7)
 @dataclass(frozen=True)
-class OptunaSearch(Tuner):
+class OptunaSearch(Strategy):
     """Search permutations with Optuna, by a random key per level.
 
     After other strategies, the keys shift the levels of the best order so far, and further keys
@@ -43,19 +45,20 @@ class OptunaSearch(Tuner):
     storage: Any = None
     study_name: str | None = None
     name = "optuna"
+    runs_trials = True
 
-    def _tune(self, arena: Arena) -> dict[int, Strategy]:
-        space = _KeySpace(arena)
+    def tune(self, trials: Trials) -> dict[int, Strategy]:
+        space = _KeySpace(trials)
         with _quiet_optuna() as optuna:
-            study, states = self._open_study(optuna, arena), optuna.trial.TrialState
+            study, states = self._open_study(optuna, trials), optuna.trial.TrialState
             history = [(trial.value, trial.params) for trial in study.get_trials(states=[states.COMPLETE])]
-            while len(history) < arena.n_trials:
+            while len(history) < trials.n_trials:
                 study.enqueue_trial(space.fixed_keys(_best_keys(history), len(history)))
                 trial = study.ask()
                 keys = {name: trial.suggest_float(name, -1, 1) for name in space.names}
                 losses = []
                 try:
-                    losses = arena.losses([space.recipes(keys)])
+                    losses = trials.losses([space.recipes(keys)])
                 finally:  # also on an interrupt, so that no trial stays running in the storage
                     study.tell(trial, *losses, state=None if losses else states.FAIL)
                 if not losses:
@@ -64,8 +67,8 @@ class OptunaSearch(Tuner):
         # A warm start's first trial is the incumbent itself.
         return space.recipes(_best_keys(history[space.is_warm :]) or dict.fromkeys(space.names, 0.0))
 
-    def _open_study(self, optuna: Any, arena: Arena) -> Any:
-        fingerprint = arena.fingerprint()
+    def _open_study(self, optuna: Any, trials: Trials) -> Any:
+        fingerprint = trials.fingerprint()
         study = optuna.create_study(
             study_name=self.study_name or f"rainbow-search-{fingerprint}", storage=self.storage, load_if_exists=True
         )
@@ -76,8 +79,8 @@ class OptunaSearch(Tuner):
             )
         study.set_user_attr("fingerprint", fingerprint)
         # A sampler with its old seed would replay the first trials.
-        study.sampler = self.sampler or optuna.samplers.TPESampler(
-            seed=(arena.seed + len(study.trials)) % 2**32, multivariate=False
+        study.sampler = copy.deepcopy(self.sampler) or optuna.samplers.TPESampler(
+            seed=(trials.seed + len(study.trials)) % 2**32, multivariate=False
         )
         if self.sampler and study.trials:
             study.sampler.reseed_rng()
@@ -104,19 +107,19 @@ def _quiet_optuna() -> Iterator[Any]:
 class _KeySpace:
     """The keys of one search, and the recipes that they stand for."""
 
-    def __init__(self, arena: Arena) -> None:
-        self._arena = arena
-        self.is_warm = arena.incumbent is not None
-        self._blocks = {column: _blocks(arena.sample.counts(column)) for column in arena.columns}
+    def __init__(self, trials: Trials) -> None:
+        self._trials = trials
+        self.is_warm = trials.incumbent is not None
+        self._levels = {column: _keyed_levels(trials.sample, column) for column in trials.columns}
         self._names = {
-            column: [f"column {column}, key {block}" for block in range(blocks.max() + 1)]
-            for column, blocks in self._blocks.items()
+            column: [f"column {column}, key {n}" for n in range(min(len(trials.sample.levels(column)), _MOST_KEYS))]
+            for column in trials.columns
         }
         self._mix_names = {
             column: [f"column {column}, {recipe.name}" for recipe in _MIXED_IN if self.is_warm]
-            for column in arena.columns
+            for column in trials.columns
         }
-        self.names = [name for column in arena.columns for name in self._names[column] + self._mix_names[column]]
+        self.names = [name for column in trials.columns for name in self._names[column] + self._mix_names[column]]
 
     def fixed_keys(self, best: dict[str, float] | None, number: int) -> dict[str, float]:
         """The keys that a trial is given. The sampler draws the rest.
@@ -126,9 +129,9 @@ class _KeySpace:
         """
         if best is None:
             return dict.fromkeys(self.names, 0.0) if self.is_warm else {}
-        if not self.is_warm and number < self._arena.n_trials // 10:
+        if not self.is_warm and number < self._trials.n_trials // 10:
             return {}
-        rng = np.random.default_rng([self._arena.seed, number])
+        rng = np.random.default_rng([self._trials.seed, number])
         if not self.is_warm and number % 4 == 0:  # turn a stretch of one column's order around
             names = self._names[rng.choice(list(self._names))]
             low, high = sorted(rng.choice([best[name] for name in names], 2, replace=len(names) < 2).tolist())
@@ -142,37 +145,43 @@ class _KeySpace:
 
     def recipes(self, keys: dict[str, float]) -> dict[int, Strategy]:
         recipes: dict[int, Strategy] = {}
-        for column, blocks in self._blocks.items():
+        for column, levels in self._levels.items():
             own, mix = (tuple(keys[name] for name in names[column]) for names in (self._names, self._mix_names))
-            if self._arena.incumbent is None:
-                recipes[column] = _KeyOrder(blocks, own)
+            if self._trials.incumbent is None:
+                recipes[column] = KeyOrder(levels, own)
             elif any(own + mix):
-                recipes[column] = _ShiftedOrder(blocks, own, self._arena.incumbent[column], mix)
+                recipes[column] = ShiftedOrder(levels, own, self._trials.incumbent[column], mix)
         return recipes
 
 
-def _blocks(counts: np.ndarray) -> np.ndarray:
-    """Each level's key: its own for the commonest levels, and one shared with its neighbours for the rest."""
-    if len(counts) <= _OWN_KEYS + _SHARED_KEYS:
-        return np.arange(len(counts))
-    blocks = _OWN_KEYS + np.arange(len(counts)) * _SHARED_KEYS // len(counts)
-    blocks[np.argsort(-counts, kind="stable")[:_OWN_KEYS]] = np.arange(_OWN_KEYS)
-    return blocks
+def _keyed_levels(sample: Sample, column: int) -> tuple[Level, ...]:
+    """The levels that get a key of their own: all, or else the commonest."""
+    levels = sample.levels(column)
+    if len(levels) <= _MOST_KEYS:
+        return tuple(levels)
+    return tuple(levels[code] for code in np.argsort(-sample.counts(column), kind="stable")[:OWN_KEYS])
 
 
 @dataclass(frozen=True)
-class _KeyOrder(Strategy):
-    blocks: np.ndarray = field(compare=False)  # one array per column and search
+class KeyOrder(Strategy):
+    """The first ``keys`` are those of ``levels``. Other levels share the rest with their neighbours."""
+
+    levels: tuple[Level, ...]
     keys: tuple[float, ...]
     name = "optuna"
     uses_target = False
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        return np.array(self.keys)[self.blocks]
+        def places() -> np.ndarray:
+            levels, own = sample.levels(column), {level: place for place, level in enumerate(self.levels)}
+            shared = len(own) + np.arange(len(levels)) * (len(self.keys) - len(own)) // len(levels)
+            return np.fromiter(map(own.get, levels, shared), int)
+
+        return np.array([*self.keys, 0.0])[sample.whole.cached(("keys", column, self.levels), places)]
 
 
 @dataclass(frozen=True)
-class _ShiftedOrder(_KeyOrder):
+class ShiftedOrder(KeyOrder):
     """A recipe that is learnt in each fold, moved by keys in units of its own spread."""
 
     base: Strategy
@@ -183,20 +192,20 @@ class _ShiftedOrder(_KeyOrder):
         shift = super().scores(sample, column)
         for recipe, weight in zip(_MIXED_IN, self.mix, strict=True):
             if weight:
-                scores = checked_scores(recipe, sample if recipe.uses_target else sample._whole or sample, column)
+                scores = checked_scores(recipe, sample if recipe.uses_target else sample.whole, column)
                 shift = shift + weight * (scores[:-1] - scores[-1]) / _spread(recipe, sample, column)
         return checked_scores(self.base, sample, column)[:-1] + shift * _spread(self.base, sample, column)
 
-    def _precision(self, sample: Sample, column: int) -> Precision:
-        return self.base._precision(sample, column)
+    def score_precision(self, sample: Sample, column: int) -> Precision:
+        return self.base.score_precision(sample, column)
 
 
 def _spread(recipe: Strategy, sample: Sample, column: int) -> float:
     """The standard deviation of a recipe's scores over rows, on one scale for all cross-fitting folds."""
-    whole = sample._whole or sample
+    whole = sample.whole
 
     def compute() -> float:
         scores = checked_scores(recipe, whole, column)
         return float(np.sqrt(np.average((scores[:-1] - scores[-1]) ** 2, weights=whole.counts(column)))) or 1.0
 
-    return whole.cached(("spread", recipe, column), compute)
+    return whole.cached(("spread", by_value(recipe), column), compute)

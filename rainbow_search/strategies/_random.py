@@ -1,28 +1,36 @@
 from __future__ import annotations
 
+import zlib
 from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
 
-from rainbow_search._input.sample import Sample
-from rainbow_search.strategies._base import Arena, Strategy, Tuner
-from rainbow_search.strategies._natural import Natural
+from rainbow_search._training.sample import Sample
+from rainbow_search.strategies._base import built_in, Strategy, Trials
+from rainbow_search.strategies._natural import Ranking
 
 
 @dataclass(frozen=True)
-class Permutation(Natural):
-    """A fixed random order."""
+class Permutation(Ranking):
+    """A random order, drawn from the levels' own values so that a plan keeps it when other levels come and go."""
 
     seed: int
     name = "random"
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        return np.random.default_rng([self.seed, column]).permutation(len(sample.levels(column)))
+        def hashes() -> np.ndarray:
+            return np.array([zlib.crc32(ascii(level).encode()) for level in sample.levels(column)], dtype=np.uint64)
+
+        keys = sample.whole.cached(("level hashes", column), hashes)
+        for factor in np.random.default_rng(self.seed).integers(2**64, size=2, dtype=np.uint64):
+            keys = (keys ^ (keys >> np.uint64(29))) * (factor | np.uint64(1))
+        return np.argsort(np.argsort(keys))
 
 
+@built_in(turn=6)
 @dataclass(frozen=True)
-class RandomPermutations(Tuner):
+class RandomPermutations(Strategy):
     """Try random orders and keep the best.
 
     Parameters
@@ -33,12 +41,13 @@ class RandomPermutations(Tuner):
 
     n_trials: int | None = None
     name = "random"
+    runs_trials = True
 
-    def _tune(self, arena: Arena) -> dict[int, Strategy]:
-        seeds = np.random.default_rng(arena.seed).integers(2**32, size=arena.n_trials).tolist()
+    def tune(self, trials: Trials) -> dict[int, Strategy]:
+        seeds = np.random.default_rng(trials.seed).integers(2**32, size=trials.n_trials).tolist()
         # Cold, every column needs an order. Warm, a trial changes one, or it could hardly win.
-        trials: list[dict[int, Strategy]] = [
-            dict.fromkeys(arena.columns if arena.incumbent is None else [column], Permutation(seed))
-            for seed, column in zip(seeds, cycle(arena.columns))
+        tried: list[dict[int, Strategy]] = [
+            {column: Permutation(seed + column) for column in (trials.columns if trials.incumbent is None else [turn])}
+            for seed, turn in zip(seeds, cycle(trials.columns))
         ]
-        return trials[int(np.argmin(arena.losses(trials) or [0]))]
+        return tried[int(np.argmin(trials.losses(tried) or [0]))]

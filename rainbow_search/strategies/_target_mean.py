@@ -5,56 +5,49 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rainbow_search._input.sample import Sample
-from rainbow_search.strategies._base import Strategy
-from rainbow_search.strategies._effects import Effects, EffectStrategy, Grouping, outcome, trust_settings
+from rainbow_search._training.sample import Sample
+from rainbow_search.strategies._base import built_in, Strategy
+from rainbow_search.strategies._effects import Effects, EffectStrategy, mean_effects
 
 
+@built_in(turn=1)
 @dataclass(frozen=True)
 class TargetMean(EffectStrategy):
     """Sort by the level's mean target, shrunk toward the overall mean.
 
-    For multiclass targets, sort along the first principal axis of the levels' class profiles.
+    With several classes, sort along a principal axis of the levels' class profiles. Or, ``by_class``, group the
+    levels by the class that they favour most, which keeps apart those that one axis would mix.
     """
 
+    by_class: bool = False
     name = "target_mean"
 
-    def _effects(self, sample: Sample, column: int) -> Effects:
-        def compute() -> list[Effects]:
-            values, weights = outcome(sample), sample.weights
-            sizes = [len(sample.levels(each)) for each in range(sample.n_columns)]
-            return [Grouping(sample.codes(each), size, weights).effects(values) for each, size in enumerate(sizes)]
-
-        return sample.cached("target means", compute)[column]
-
-    def _rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
-        variants: list[Strategy] = [TargetMean(_trusting=trusting) for trusting in trust_settings(sample)]
-        return [*variants, LikeliestClass()] if sample.task == "multiclass" else variants
-
-    def _further_recipes(self, sample: Sample) -> Sequence[Strategy]:
-        if sample.task != "multiclass":
-            return [self]
-        return [TargetMean(_axis=axis) for axis in range(min(3, len(sample._dataset.target.classes) - 1))]
-
-
-@dataclass(frozen=True)
-class LikeliestClass(TargetMean):
-    """Group the levels by the class that they favour most, and sort each group by how strongly.
-
-    With many classes this keeps apart levels that one axis would mix.
-    """
+    def effects(self, sample: Sample, column: int) -> Effects:
+        return mean_effects(sample, column)
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        effects, whole = self._effects(sample, column), sample._whole or sample
-        spread = whole.cached("class spread", lambda: outcome(whole).std(axis=1) + 1e-9)
+        along_axis = super().scores(sample, column)
+        if not self.by_class:
+            return along_axis
+        effects, whole = self.effects(sample, column), sample.whole
+        spread = whole.cached("class spread", lambda: whole.working_target().std(axis=1) + 1e-9)
         favourite = (effects.values / spread[:, None]).argmax(axis=0)
         strength = effects.values[favourite, np.arange(len(favourite))]
         # Whole numbers on either side of 0, which is left to the levels that favour no class.
-        places = np.argsort(np.argsort(self._direction(sample, column))) - len(spread) // 2
+        places = np.argsort(np.argsort(self.direction(sample, column))) - len(spread) // 2
         places = np.where(places >= 0, places + 1, places)[favourite]
-        is_clear = strength > 0.075 * effects.noise
-        return np.where(is_clear, places + np.sign(places) * strength / 2, 1e-3 * super().scores(sample, column))
+        return np.where(strength > 0.075 * effects.noise, places + np.sign(places) * strength / 2, 1e-3 * along_axis)
 
-    @property
-    def _label(self) -> str:
-        return "target_mean (likeliest class)"
+    def describe(self) -> str:
+        return f"{self.name} (likeliest class)" if self.by_class else super().describe()
+
+    def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
+        return [*super().rival_recipes(sample), *[self.with_settings(by_class=True)] * (sample.n_scores > 1)]
+
+    def further_recipes(self, sample: Sample) -> Sequence[Strategy]:
+        return [self.with_settings(axis=axis) for axis in range(min(3, max(sample.n_scores - 1, 1)))]
+
+    def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
+        """Another view of the target adds the most."""
+        priority = super().further_priority(sample, firsts)
+        return priority and ({1: 0, 0: 4}.get(self.axis, priority) if sample.n_scores > 1 else 0)

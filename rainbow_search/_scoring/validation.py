@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._encoding.expressions import Cells
-from rainbow_search._encoding.mappings import Mapping, blocks, one_hot_mapping
-from rainbow_search._input.sample import Dataset
-from rainbow_search._scoring.folds import Split
+from rainbow_search._encoding.mappings import one_hot_mapping
+from rainbow_search._plan.feature import Feature, Features
+from rainbow_search._plan.order import OneHot
 from rainbow_search._scoring.judges import Judge, Rows
-from rainbow_search._scoring.learner import Learner
-from rainbow_search._scoring.plans import OneHot, Plan
+from rainbow_search._training.sample import Dataset, Memo
+from rainbow_search._training.splits import Split
 
 _MOST_DENSE_LEVELS = 256
 _MOST_DENSE_COLUMNS = 2_000
@@ -27,13 +29,14 @@ class Outcome(NamedTuple):
     seconds: float  # the judge's, without the encoding
 
 
-class Fold:
+class ValidationFold:
     def __init__(
         self, dataset: Dataset, split: Split, blocks: np.ndarray, judge: Judge, cross_fit: bool, seed: int
     ) -> None:
         self.train, self.test = (dataset.take(rows) for rows in split)
         self.blocks = blocks[split[1]]
-        self.learner = Learner(self.train, cross_fit, seed)
+        self.fitter = CrossFitter(self.train, cross_fit, seed, keeps_folds=True)
+        self._columns = Memo()
         self._judge = judge
         self.is_sparse = judge.takes_sparse(any(np.isnan(column).any() for column in dataset.numbers))
         self.dense_cap = max(min(_MOST_DENSE_LEVELS, _MOST_DENSE_COLUMNS // len(dataset.levels)), 8)
@@ -44,49 +47,44 @@ class Fold:
 
     def constant(self) -> Outcome:
         """What a model without any column would predict."""
-        target, weights = self.train.target, self.train.weights
-        if target.task == "regression":
-            return Outcome(np.full(len(self.test), np.average(target.values, weights=weights)), 0, 0, 0.0)
-        shares = np.bincount(target.values, weights, len(target.classes)) + 0.5
-        return Outcome(np.tile(shares / shares.sum(), (len(self.test), 1)), 0, 0, 0.0)
+        prediction = self.train.objective.constant(self.train.y, self.train.weights)
+        return Outcome(np.repeat(prediction[None], len(self.test), axis=0), 0, 0, 0.0)
 
-    def run(self, plan: Plan) -> Outcome:
+    def run(self, plan: Features) -> Outcome:
         train, test = self.matrices(plan)
         if train.shape[1] == 0:  # rank-hot of a column with one level in this fold
             return self.constant()
         start = time.perf_counter()
         predictions, splits = self._judge.judge(
-            Rows(train, self.train.target, self.train.weights),
-            Rows(test, self.test.target, self.test.weights),
-            self.blocks % 2 == 0,
+            Rows.of(self.train, train),
+            Rows.of(self.test, test),
+            self.blocks % 2 == 0
         )
         return Outcome(predictions, splits, train.shape[1], time.perf_counter() - start)
 
-    def matrices(self, plan: Plan) -> tuple[Any, Any]:
+    def matrices(self, plan: Features) -> tuple[Any, Any]:
         """The training matrix, cross-fitted, and the held-out one. The plan's columns come first."""
-        mappings = [self.learner.learn(feature).mapping for feature in plan]
         numbers = self._numbers()
         if self.is_sparse and all(isinstance(feature, OneHot) for feature in plan):
-            return _sparse(mappings, self.train, numbers[0]), _sparse(mappings, self.test, numbers[1])
-        mappings = [self._capped(mapping) for mapping in mappings]
-        width = sum(mapping.width for mapping in mappings)
-        train, test = (np.empty((len(side), width + side.shape[1]), np.float32, order="F") for side in numbers)
-        train[:, width:], test[:, width:] = numbers
-        for feature, mapping, seen, new in zip(
-            plan, mappings, blocks(mappings, train), blocks(mappings, test), strict=True
-        ):
-            if isinstance(feature, OneHot):
-                mapping.write(Cells(self.train.codes), seen)
-            else:
-                self.learner.write_training(feature, seen)
-            mapping.write(Cells(self.test.codes), new)
+            seen = {feature.column: np.flatnonzero(self.fitter.whole.counts(feature.column)) for feature in plan}
+            return _sparse(seen, self.train, numbers[0]), _sparse(seen, self.test, numbers[1])
+        parts = [self._columns.get(feature, partial(self._encode, feature)) for feature in plan]
+        train, test = (np.hstack(side, dtype=np.float32) for side in zip(*parts, numbers, strict=True))
         return train, test
 
-    def _capped(self, mapping: Mapping) -> Mapping:
-        if mapping.form != "one_hot" or mapping.width <= self.dense_cap:
-            return mapping
-        commonest = np.argsort(-self.learner.whole.counts(mapping.columns[0]), kind="stable")
-        return one_hot_mapping(mapping.columns[0], np.sort(commonest[: self.dense_cap]), len(commonest))
+    def _encode(self, feature: Feature) -> tuple[np.ndarray, np.ndarray]:
+        mapping = self.fitter.learn(feature).mapping
+        if is_capped := isinstance(feature, OneHot) and mapping.width > self.dense_cap:
+            counts = self.fitter.whole.counts(feature.column)
+            commonest = np.sort(np.argsort(-counts, kind="stable")[: self.dense_cap])
+            mapping = one_hot_mapping(feature.column, commonest, len(counts))
+        train, test = (np.empty((len(side), mapping.width), np.float32, order="F") for side in (self.train, self.test))
+        if is_capped:
+            mapping.write(Cells(self.train.codes), train)
+        else:
+            self.fitter.write_training((feature,), train)
+        mapping.write(Cells(self.test.codes), test)
+        return train, test
 
     def _numbers(self) -> list[np.ndarray]:
         sides = [np.array(side.numbers, np.float32).reshape(-1, len(side)).T for side in (self.train, self.test)]
@@ -101,15 +99,14 @@ class Fold:
         return sides
 
 
-def _sparse(mappings: list[Mapping], rows: Dataset, numbers: np.ndarray) -> sp.csr_matrix:
+def _sparse(seen: dict[int, np.ndarray], rows: Dataset, numbers: np.ndarray) -> sp.csr_matrix:
     """Indicators, then numbers. Zeros among the numbers are stored, since XGBoost reads an absent cell as missing."""
     places, start = [], 0
-    for mapping in mappings:
-        column = mapping.columns[0]
+    for column, codes in seen.items():
         place = np.full(len(rows.levels[column]), -1, dtype=np.int32)
-        place[mapping.order()] = start + np.arange(mapping.width)
+        place[codes] = start + np.arange(len(codes))
         places.append(place[rows.codes[column]])
-        start += mapping.width
+        start += len(codes)
     number_places = np.where(np.isnan(numbers), -1, start + np.arange(numbers.shape[1])).astype(np.int32)
     indices = np.column_stack([*places, number_places])
     data = np.column_stack([np.ones((len(rows), len(places)), np.float32), numbers.astype(np.float32)])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -10,18 +9,9 @@ import numpy as np
 
 from rainbow_search import _limits
 from rainbow_search._input import columns
-from rainbow_search._input.levels import Level, Levels, listing
-
-TASKS = ("auto", "regression", "classification", "binary", "multiclass")
-
-
-@dataclass(frozen=True)
-class Target:
-    """``values`` holds floats for regression, and otherwise indexes into ``classes``."""
-
-    task: str
-    values: np.ndarray
-    classes: list[Level]
+from rainbow_search._input.levels import Levels, listing
+from rainbow_search._messages import Argument, Message
+from rainbow_search._objectives import OBJECTIVES, Objective
 
 
 def _checked_column(values: Any, name: str, n_rows: int) -> Any:
@@ -36,9 +26,10 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
         return None
     weights = columns.to_numbers(_checked_column(sample_weight, "sample_weight", n_rows))
     if weights is None:
-        raise TypeError("sample_weight holds values that are not numbers. Convert them.")
+        raise TypeError(Message(Argument("sample_weight"), " holds values that are not numbers. Convert them."))
     if bad := np.count_nonzero(~np.isfinite(weights) | (weights < 0)):
-        raise ValueError(f"sample_weight is missing, infinite or negative in {bad:,} rows. Use 0 to ignore a row.")
+        cause = f" is missing, infinite or negative in {bad:,} rows. Use 0 to ignore a row."
+        raise ValueError(Message(Argument("sample_weight"), cause))
     if not weights.any():
         raise ValueError("Every sample weight is zero. Give at least some rows a positive weight.")
     return weights
@@ -51,26 +42,32 @@ def read_groups(groups: Any, n_rows: int, rows: Any) -> np.ndarray | None:
     return Levels.learn("groups", found).codes(found)
 
 
-def read_target(y: Any, task: str, n_rows: int, rows: Any) -> Target:
+def read_target(y: Any, task: str, n_rows: int, rows: Any) -> tuple[Objective, np.ndarray]:
     """Read the target of ``rows``, and work out the task if it is "auto"."""
     if y is None:
-        raise ValueError("RainbowSearch requires y to be passed, but the target y is None.")
-    column = _checked_column(y, "y", n_rows)
-    is_labels = columns.is_categorical(column)
-    numbers = None if is_labels and task != "regression" else columns.to_numbers(column)
+        raise ValueError("This encoder requires y to be passed, but the target y is None.")
+    objective, values = _read_values(_checked_column(y, "y", n_rows), task, rows)
+    objective.check(values)
+    return objective, values
+
+
+def is_numeric_task(task: str) -> bool:
+    return task in OBJECTIVES and not OBJECTIVES[task].has_classes
+
+
+def _read_values(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndarray]:
+    numbers = None if columns.is_categorical(column) and not is_numeric_task(task) else columns.to_numbers(column)
     if numbers is not None:
         numbers = numbers[rows]
         _refuse_rows(np.count_nonzero(~np.isfinite(numbers)), "missing (NaN) or infinite")
-        if task == "regression" or (task == "auto" and _is_quantity(numbers, _holds_floats(column))):
-            if numbers.min() == numbers.max():
-                raise ValueError(f"The target is {numbers[0]:g} in all {len(numbers):,} rows. Pass one that varies.")
-            return Target("regression", numbers, [])
-    elif task == "regression":
-        raise TypeError("The task is regression, but the target holds values that are not numbers. Convert them.")
+        if is_numeric_task(task) or (task == "auto" and _is_quantity(numbers, _holds_floats(column))):
+            return OBJECTIVES["regression" if task == "auto" else task](), numbers
+    elif is_numeric_task(task):
+        raise TypeError(f"The task is {task}, but the target holds values that are not numbers. Convert them.")
     return _read_classes(column, task, rows)
 
 
-def _read_classes(column: Any, task: str, rows: Any) -> Target:
+def _read_classes(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndarray]:
     found = columns.factorize(column).take(rows)
     levels = Levels.learn("y", found)
     codes, classes = levels.codes(found), levels.values
@@ -81,13 +78,12 @@ def _read_classes(column: Any, task: str, rows: Any) -> Target:
             f"The target has one class only: {classes[0]!r} in all {len(codes):,} rows. Add rows of another class."
         )
     if len(classes) > _limits.MAX_CLASSES:
-        raise ValueError(
-            f"The target has {len(classes):,} classes ({listing(classes, 3)}); the limit is {_limits.MAX_CLASSES:,}. "
-            "Pool the rare ones, or pass numbers and task='regression' if it is a quantity."
-        )
-    if task == "binary" and len(classes) > 2:
-        raise ValueError(f"The task is binary, but the target has {len(classes)} classes. Use task='multiclass'.")
-    return Target("binary" if len(classes) == 2 else "multiclass", codes, classes)
+        cause = f"The target has {len(classes):,} classes ({listing(classes, 3)}); the limit is {_limits.MAX_CLASSES:,}."
+        fix = " Pool the rare ones, or pass numbers and ", Argument("task", "regression"), " if it is a quantity."
+        raise ValueError(Message(cause, *fix))
+    if task in ("auto", "classification", "multiclass"):
+        task = "binary" if len(classes) == 2 else "multiclass"
+    return OBJECTIVES[task](tuple(classes)), codes
 
 
 def _refuse_rows(count: int | np.integer, problem: str) -> None:

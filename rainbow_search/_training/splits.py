@@ -1,4 +1,4 @@
-"""Which rows are scored, and how they are split. Folds are drawn once per search."""
+"""Splitting rows: by the user's splitter, or at random with groups kept whole."""
 
 from __future__ import annotations
 
@@ -12,20 +12,16 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import _safe_indexing
 
-from rainbow_search._input.sample import Dataset
+from rainbow_search._training.sample import Dataset
 
 Split = tuple[np.ndarray, np.ndarray]
-
-MOST_SCORED_ROWS = 30_000
-_MOST_CLASS_CELLS = 300_000  # a boosting round costs a tree per class
-_LEAST_ROWS = 6_000
 
 
 def user_splits(cv: Any, X: Any, dataset: Dataset, n_rows: int, kept: np.ndarray | None) -> list[Split] | None:
     """A splitter's folds as rows of the dataset, which holds only the ``kept`` rows. None for a number of folds."""
-    if isinstance(cv, numbers.Integral):
+    if cv is None or isinstance(cv, numbers.Integral):
         return None
-    y = dataset.target.values
+    y = dataset.y
     if kept is None or isinstance(cv, PredefinedSplit) or not hasattr(cv, "split"):
         splits = cv.split(X, y if kept is None else None, dataset.groups) if hasattr(cv, "split") else cv
         splits = _checked(splits, n_rows)
@@ -49,12 +45,12 @@ def _checked(splits: Iterable[Any], n_rows: int) -> list[Split]:
             checked.append((rows[np.asarray(train)], rows[np.asarray(test)]))
         except IndexError as error:
             raise ValueError(f"cv's folds must be positions among the {n_rows:,} rows ({error}).") from error
-        if _mask(checked[-1][0], n_rows)[checked[-1][1]].any():
+        if as_mask(checked[-1][0], n_rows)[checked[-1][1]].any():
             raise ValueError("cv gave a fold that tests on rows it trains on. Pass disjoint rows.")
     return checked
 
 
-def _mask(rows: np.ndarray, n_rows: int) -> np.ndarray:
+def as_mask(rows: np.ndarray, n_rows: int) -> np.ndarray:
     mask = np.zeros(n_rows, dtype=bool)
     mask[rows] = True
     return mask
@@ -68,60 +64,13 @@ def with_time(dataset: Dataset, splits: list[Split] | None) -> Dataset:
     if all(train.max() < test.min() for train, test in splits):
         return replace(dataset, time=np.arange(n_rows))
     trains = sorted((train for train, _ in splits), key=len)
-    if len(trains) > 1 and all(len(a) < len(b) and _mask(b, n_rows)[a].all() for a, b in pairwise(trains)):
+    if len(trains) > 1 and all(len(a) < len(b) and as_mask(b, n_rows)[a].all() for a, b in pairwise(trains)):
         # Growing training sets on unsorted rows: all we know of a row's time is when it joins them.
-        return replace(dataset, time=sum(~_mask(train, n_rows) for train in trains) + np.zeros(n_rows, int))
+        return replace(dataset, time=sum(~as_mask(train, n_rows) for train in trains) + np.zeros(n_rows, int))
     return dataset
 
 
-def scoring_folds(dataset: Dataset, cv: Any, splits: list[Split] | None, seed: int) -> tuple[Dataset, list[Split]]:
-    """The rows to score on, at most a subsample, and the folds among them."""
-    rng = np.random.default_rng([seed, 1])
-    most = max(min(MOST_SCORED_ROWS, _MOST_CLASS_CELLS // max(len(dataset.target.classes), 1)), _LEAST_ROWS)
-    rows = _content_order(dataset)
-    if len(rows) > most:
-        rows = rows[np.sort(rng.choice(len(rows), most, replace=False))]
-    if splits is None:
-        scored = dataset.take(rows)
-        return scored, draw_folds(scored, cv, rng)
-    scored, kept = dataset.take(rows), []
-    for split in splits:
-        train, test = (np.flatnonzero(_mask(side, len(dataset))[rows]) for side in split)
-        if len(train) and len(test):
-            kept.append((train, test))
-    if not kept:
-        raise ValueError(f"cv's folds are too small to survive sampling {most:,} rows for scoring. Use larger folds.")
-    if scored.groups is not None and scored.time is None:
-        _check_groups_apart(scored.groups, kept)
-    return scored, kept
-
-
-def _check_groups_apart(groups: np.ndarray, splits: list[Split]) -> None:
-    if any(np.isin(groups[test], groups[train]).any() for train, test in splits):
-        raise ValueError(
-            "cv puts rows of one group on both sides of a fold. Pass a number of folds, or a splitter that "
-            "takes groups, such as GroupKFold."
-        )
-
-
-def draw_folds(dataset: Dataset, n_folds: int, rng: np.random.Generator) -> list[Split]:
-    """Shuffled folds: of whole groups if there are any, and otherwise stratified by class."""
-    if dataset.groups is not None:
-        fold = deal_groups(dataset.groups, n_folds, rng)
-        if fold.max() < n_folds - 1:
-            raise ValueError(
-                f"There are {fold.max() + 1} groups, too few for {n_folds} folds. Lower cv, or add groups."
-            )
-    else:
-        order = rng.permutation(len(dataset))
-        if dataset.target.classes:
-            order = order[np.argsort(dataset.target.values[order], kind="stable")]
-        fold = np.empty(len(dataset), dtype=int)
-        fold[order] = np.arange(len(dataset)) % n_folds
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(n_folds)]
-
-
-def deal_groups(groups: np.ndarray, n_parts: int, rng: np.random.Generator) -> np.ndarray:
+def _deal_groups(groups: np.ndarray, n_parts: int, rng: np.random.Generator) -> np.ndarray:
     """Each row's part. Groups are dealt back and forth from the largest, which evens out the parts."""
     sizes = np.bincount(groups)
     order = rng.permutation(len(sizes))
@@ -135,19 +84,12 @@ def deal_groups(groups: np.ndarray, n_parts: int, rng: np.random.Generator) -> n
 def deal_rows(dataset: Dataset, n_parts: int, rng: np.random.Generator) -> np.ndarray:
     """Each row's part, at random, with groups kept whole."""
     if dataset.groups is not None:
-        return deal_groups(dataset.groups, n_parts, rng)
+        return _deal_groups(dataset.groups, n_parts, rng)
     return rng.permutation(np.resize(np.arange(n_parts, dtype=np.min_scalar_type(n_parts)), len(dataset)))
 
 
-def _content_order(dataset: Dataset) -> np.ndarray:
-    """An order of the rows that does not depend on how the user happened to sort them."""
-    if dataset.time is not None and dataset.time[-1] == len(dataset) - 1:
-        return dataset.time
-    return np.argsort(row_hashes(dataset))
-
-
 def row_hashes(dataset: Dataset) -> np.ndarray:
-    arrays = [*dataset.codes, *dataset.numbers, dataset.target.values, dataset.weights, dataset.groups]
+    arrays = [*dataset.codes, *dataset.numbers, dataset.y, dataset.weights, dataset.groups]
     hashes = np.zeros(len(dataset), dtype=np.uint64)
     for array in arrays:
         if array is not None:

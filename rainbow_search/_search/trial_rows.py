@@ -8,9 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rainbow_search._scoring.folds import deal_rows, row_hashes
+from rainbow_search._training.splits import deal_rows, row_hashes
 from rainbow_search._scoring.judges import BoosterJudge, Judge
-from rainbow_search._scoring.plans import Order, Plan, first_features
+from rainbow_search._plan.feature import Features, first_features
+from rainbow_search._plan.order import Order
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search.strategies import Strategy
 
@@ -32,28 +33,28 @@ def trial_scorers(scorer: Scorer, is_cold: bool) -> list[Scorer]:
         return [Scorer(dataset, splits, rules)]
     # Free trees make up for almost any order, which leaves a cold search nothing to climb.
     # A small model that may only rise along the order rewards every step toward a good one.
-    guide = BoosterJudge(depth=1 if dataset.target.task == "multiclass" else 2, rate=0.5, most_rounds=8)
+    guide = BoosterJudge(depth=1 if dataset.objective.n_scores > 1 else 2, rate=0.5, most_rounds=8)
     judges: list[Judge] = [replace(guide, rising_but_last=len(dataset.numbers))]
     judges += [] if isinstance(rules.judge, BoosterJudge) else [rules.judge]
     return [Scorer(dataset, splits, replace(rules, judge=judge)) for judge in judges]
 
 
-class TrialArena:
+class TrialRows:
     def __init__(
         self,
         scorers: Sequence[Scorer],
-        incumbent: Plan | None,
-        plan_for: Callable[[dict[int, Strategy]], Plan],
+        incumbent: Features,
+        plan_for: Callable[[dict[int, Strategy]], Features],
         columns: Sequence[int],
         n_trials: int,
     ) -> None:
         self._scorers, self._plan_for, scorer = scorers, plan_for, scorers[-1]
-        self.sample = scorer.folds[0].learner.whole
+        self.sample = scorer.folds[0].fitter.whole
         self.columns, self.n_trials, self.seed = columns, n_trials, scorer.rules.seed
         self.incumbent: dict[int, Strategy] | None = None
-        if incumbent is not None:
+        if incumbent:
             self.incumbent = {c: f.recipe for c, f in first_features(incumbent).items() if isinstance(f, Order)}
-        self._losses: dict[Plan, float] = {}
+        self._losses: dict[Features, float] = {}
 
     def losses(self, trials: Sequence[dict[int, Strategy]]) -> list[float]:
         plans = [self._plan_for(trial) for trial in trials]
@@ -68,7 +69,7 @@ class TrialArena:
 
     def fingerprint(self) -> str:
         rules = self._scorers[-1].rules
-        recipes = [(type(f).__name__, f.column, isinstance(f, Order) and f.recipe._label) for f in self._plan_for({})]
+        recipes = [(type(f).__name__, f.column, isinstance(f, Order) and f.recipe.describe()) for f in self._plan_for({})]
         settings = rules.judge, rules.metrics[0].source, rules.cross_fit, self.seed, list(self.columns), recipes
         content = row_hashes(self._scorers[-1].dataset).tobytes() + repr(settings).encode()
         return hashlib.sha256(content).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Learns a plan so that no training row is encoded with its own target."""

@@ -1,0 +1,107 @@
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rainbow_search._crossfit.cross_fitter import CrossFitter
+from rainbow_search._crossfit.supervised import SupervisedTransformer, fingerprint
+from rainbow_search._encoding.encoder import RainbowEncoder
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.expressions import Cells
+from rainbow_search._input.table import Table
+from rainbow_search._plan.feature import arranged
+from rainbow_search._plan.order import Order
+from rainbow_search._plan.plan import Plan, renamed
+from rainbow_search._threads import in_threads
+from rainbow_search._training.problem import Problem, chosen_columns, read_problem
+from rainbow_search._tuning import OTHERS_SHARE
+from rainbow_search.strategies import Residual
+
+_LEAK_SHARE = 0.02  # of the rows; below this, a column's cross-fitting hardly matters
+DEFAULT_RECIPE = Residual(less_cross_fitting=True, others_share=OTHERS_SHARE)
+
+
+class PlanEncoder(SupervisedTransformer):
+    """Learn a plan on any rows, cross-fitted, with no search and no model.
+
+    Search once, then refit every night or in every fold. Use ``fit_transform`` for the training rows.
+
+    Parameters
+    ----------
+    plan : Plan, optional
+        A search's ``plan_``. By default, each column is ordered by its effect beside the other columns.
+    columns, task : as in ``RainbowSearch``
+        For the default plan. A plan has its own.
+    cv : splitter, optional
+        Only tells whether the rows are in time order. A plan that was searched on such rows assumes so.
+    handle_unknown, cross_fit, n_jobs, random_state : as in ``RainbowSearch``
+
+    Attributes
+    ----------
+    plan_ : Plan
+    orders_, all_orders_ : dict
+    encoder_ : RainbowEncoder
+    """
+
+    def __init__(
+        self,
+        plan: Plan | None = None,
+        *,
+        columns: Any = "auto",
+        task: str = "auto",
+        cv: Any = None,
+        handle_unknown: str = "neutral",
+        cross_fit: bool = True,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.plan = plan
+        self.columns = columns
+        self.task = task
+        self.cv = cv
+        self.handle_unknown = handle_unknown
+        self.cross_fit = cross_fit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        if not isinstance(self.plan, Plan | None):
+            raise TypeError(f"plan must be a search's plan_, or come from Plan.from_json; got {self.plan!r:.80}.")
+        if self.plan and not (isinstance(self.columns, str) and self.columns == self.task == "auto"):
+            raise ValueError("A plan has its own columns and task. Leave those arguments out, or the plan.")
+
+    def _learn(self, table: Table, seed: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> np.ndarray:
+        plan = self.plan
+        if plan:
+            plan = replace(plan, features=renamed(plan.features, partial(table.resolve, argument="The plan")))
+        names = chosen_columns(table, plan.columns if plan else self.columns)
+        task, run = plan.task if plan else self.task, in_threads(self.n_jobs)
+        problem = read_problem(table, names, y, task, sample_weight, groups, run)
+        problem, _ = problem.split_by(self.cv, X, in_time_order=bool(plan and plan.is_time_ordered))
+        default = tuple(Order((name,), DEFAULT_RECIPE) for name in names)
+        plan = plan or Plan(problem.dataset.objective.task, default, problem.dataset.time is not None)
+        return self._learn_plan(plan, table, problem, seed)[1]
+
+    def _learn_plan(self, plan: Plan, table: Table, problem: Problem, seed: int) -> tuple[CrossFitter, np.ndarray]:
+        dataset, run = problem.dataset, in_threads(self.n_jobs)
+        place = {levels.column: column for column, levels in enumerate(dataset.levels)}
+        features, fitter = arranged(renamed(plan.features, place.get)), CrossFitter(dataset, self.cross_fit, seed)
+        mappings = fitter.mappings(features, run)
+        expected = run(partial(fitter.expected_unseen, column) for column in place.values())
+        encoding = Encoding(table.names, table.has_names, list(dataset.levels), mappings, self.handle_unknown, expected)
+        encoded = encoding.allocate(len(dataset))
+        fitter.write_training(features, encoded, run)
+        cells = Cells(dataset.codes)
+        if problem.kept is not None:  # rows without weight taught nothing, so they are like new ones
+            cells = encoding.read(table)
+            cross_fitted, encoded = encoded, encoding.encode(cells, table.n_rows)
+            encoded[problem.kept] = cross_fitted
+        leaky = [f.column for f in features if fitter.learn(f).cross_fitted_rows > _LEAK_SHARE * len(dataset)]
+        self._leak = (dataset.levels[leaky[0]].column, fingerprint(cells.codes)) if leaky else None
+        self._adopt(encoding)
+        self.plan_, self.encoder_ = plan, RainbowEncoder._from_encoding(encoding)
+        return fitter, encoded

@@ -1,0 +1,81 @@
+"""What the transformers share that learn from a target."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+from threadpoolctl import threadpool_limits
+
+from rainbow_search._encoding.encoder import RainbowEncoder
+from rainbow_search._encoding.expressions import Cells
+from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
+from rainbow_search._input.table import Table
+from rainbow_search._messages import warn
+from rainbow_search._objectives import TASKS
+from rainbow_search._plan.plan import Plan
+
+
+class LeakWarning(UserWarning):
+    """``transform`` was given the training table, whose own targets placed its levels."""
+
+
+class SupervisedTransformer(LevelTransformer):
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    task: str
+    cross_fit: bool
+    random_state: Any
+    plan_: Plan
+    encoder_: RainbowEncoder
+    _leak: tuple[Hashable, tuple[int, int]] | None  # a cross-fitted column, and the fitted table's fingerprint
+
+    def _learn(self, table: Table, seed: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> np.ndarray:
+        """Set the fitted attributes, and return the encoded training rows."""
+        raise NotImplementedError
+
+    def _check_arguments(self) -> None:
+        check_choice("task", self.task, TASKS)
+        self._check_handle_unknown()
+        if not isinstance(self.cross_fit, bool | np.bool_):
+            raise TypeError(f"cross_fit must be True or False; got {self.cross_fit!r}.")
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Table, np.ndarray]:
+        self._forget()
+        self._check_arguments()
+        table, seed = training_table(X), int(check_random_state(self.random_state).randint(2**31 - 1))
+        with threadpool_limits(1):  # n_jobs alone says how many threads run
+            return table, self._learn(table, seed, X, y, sample_weight, groups)
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn the orders. Rows of ``y``, ``sample_weight`` and ``groups`` match X's by position."""
+        self._fit(X, y, sample_weight, groups)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Any:
+        """Learn the orders, and return the training rows with cross-fitted positions."""
+        table, encoded = self._fit(X, y, sample_weight, groups)
+        return self._encoding.assemble(table, encoded)
+
+    def _transform(self, table: Table, cells: Cells) -> Any:
+        if self._leak and self._leak[1][0] == table.n_rows and self._leak[1] == fingerprint(cells.codes):
+            warn(
+                f"transform was given the table that was fitted, and its own targets placed the levels of column "
+                f"{self._leak[0]!r}. A model trained or scored on this output is misled: use fit_transform.",
+                LeakWarning,
+            )
+        return super()._transform(table, cells)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        columns = self.get_params(deep=False)["columns"]
+        tags.target_tags.required = True
+        tags.input_tags.sparse = isinstance(columns, str) and columns == "auto"
+        return tags
+
+
+def fingerprint(codes: Sequence[np.ndarray]) -> tuple[int, int]:
+    step = len(codes[0]) // 1000 + 1
+    return len(codes[0]), zlib.crc32(b"".join(column[::step].tobytes() for column in codes))

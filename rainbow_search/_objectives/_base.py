@@ -1,0 +1,96 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rainbow_search._input.levels import Level
+from rainbow_search._tuning import RELIABLE_EVENTS, RELIABLE_ROWS
+
+OBJECTIVES: dict[str, type[Objective]] = {}
+
+
+@dataclass(frozen=True)
+class Objective:
+    """One kind of target. ``y`` holds floats, or indexes into ``classes``; predictions of classes have a column each."""
+
+    task: ClassVar[str]
+    default_metric: ClassVar[str]
+    has_classes: ClassVar[bool] = False
+    classes: tuple[Level, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        if "task" in vars(cls):
+            OBJECTIVES[cls.task] = cls
+
+    @property
+    def n_scores(self) -> int:
+        """How many numbers a model has to learn for a row."""
+        return 1
+
+    def check(self, y: np.ndarray) -> None:
+        """Refuse a target that this objective can't model."""
+
+    def working_target(self, y: np.ndarray) -> np.ndarray:
+        """What recipes average by level: a row per dimension, and a column per row of the table."""
+        return y[None]
+
+    def unit(self, y: np.ndarray) -> float:
+        """What one unit of the working target is in the target."""
+        return 1.0
+
+    def reliable_rows(self, y: np.ndarray) -> float:
+        """From this many rows on, no level needs cross-fitting."""
+        return RELIABLE_ROWS
+
+    def strata(self, y: np.ndarray) -> np.ndarray:
+        """Folds get equal shares of each value."""
+        return np.zeros(len(y))
+
+    def constant(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """What a model without any column would predict."""
+        raise NotImplementedError
+
+    def booster_settings(self, y: np.ndarray, weights: np.ndarray | None) -> dict[str, Any]:
+        """XGBoost's parameters for these training rows."""
+        raise NotImplementedError
+
+    def to_booster(self, y: np.ndarray, train_y: np.ndarray) -> np.ndarray:
+        return y
+
+    def from_booster(self, predictions: np.ndarray, train_y: np.ndarray) -> np.ndarray:
+        return predictions
+
+    def linear_model(self, penalty: float) -> Any:
+        raise NotImplementedError
+
+    def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def subject(self, direction: np.ndarray) -> str:
+        """In words, the mean of the working target along a direction."""
+        raise NotImplementedError
+
+
+class Classification(Objective):
+    default_metric = "neg_log_loss"
+    has_classes = True
+
+    def reliable_rows(self, y: np.ndarray) -> float:
+        return max(RELIABLE_ROWS, RELIABLE_EVENTS / max(1 - np.bincount(y).max() / len(y), 1e-9))
+
+    def strata(self, y: np.ndarray) -> np.ndarray:
+        return y
+
+    def constant(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        shares = np.bincount(y, weights, len(self.classes)) + 0.5
+        return shares / shares.sum()
+
+    def linear_model(self, penalty: float) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(C=1 / penalty, max_iter=1000)
+
+    def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return -np.log(predictions[np.arange(len(y)), y].clip(1e-15))

@@ -1,0 +1,77 @@
+"""A feature is one entry of a plan: its input columns, its recipe and its form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rainbow_search._encoding.mappings import Mapping, distinct_positions
+from rainbow_search._rounding import power_of_two, rounded
+from rainbow_search._training.sample import Sample
+
+
+class Learnt(NamedTuple):
+    """The mapping for new rows, and if it is cross-fitted, how to get that for the rows outside a fold."""
+
+    mapping: Mapping
+    from_fold: Callable[[Sample], Mapping] | None = None
+    cross_fitted_rows: int = 0
+
+
+@dataclass(frozen=True)
+class Feature:
+    """``columns`` are names in a ``Plan``, and numbers of the dataset's categorical columns while it is learnt."""
+
+    columns: tuple[Any, ...]
+
+    @property
+    def column(self) -> Any:
+        return self.columns[0]
+
+    def describe(self) -> str:
+        raise NotImplementedError
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        raise NotImplementedError
+
+
+Features = tuple[Feature, ...]
+
+
+def arranged(features: Features) -> Features:
+    """In output order: column by column, then those of several columns."""
+    return tuple(sorted(features, key=lambda f: f.column if len(f.columns) == 1 else np.inf))
+
+
+def first_features(features: Features) -> dict[int, Feature]:
+    return {feature.column: feature for feature in reversed(features) if len(feature.columns) == 1}
+
+
+def replaced(features: Features, new: dict[int, Feature]) -> Features:
+    """With some columns' first features changed."""
+    old = first_features(features)
+    return tuple(dict.fromkeys(new.get(f.column, f) if f is old[f.column] else f for f in features))
+
+
+def unreliable(sample: Sample, rows: np.ndarray, reliable_rows: float) -> np.ndarray:
+    """The levels to cross-fit. Both orders of two levels are the same to a model, so those never are."""
+    is_shuffled = sample.dataset.groups is None and sample.dataset.time is None
+    return (rows > 0) & (len(rows) > 2) & ((rows < reliable_rows) | (not is_shuffled))
+
+
+def positions_of(scores: np.ndarray, steps: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Distinct positions for the levels with rows, and a shared one for all that are unseen."""
+    # Sums differ in their last bits with the order of the rows, and that must not break ties.
+    scores = rounded(scores, power_of_two(np.abs(scores).max()) * 2.0**-36)
+    own = np.flatnonzero(np.append(rows, 1))
+    # Among ties the unseen level goes to the middle, so that it is never an extreme.
+    ties = own.astype(float)
+    if (tied := own[:-1][scores[own[:-1]] == scores[-1]]).size:
+        ties[-1] = tied[(len(tied) - 1) // 2] + 0.5
+    distinct = distinct_positions(rounded(scores, np.append(steps, 0))[own], scores[own], ties)
+    positions = np.full(len(scores), distinct[-1])
+    positions[own] = distinct
+    return positions

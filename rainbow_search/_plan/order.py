@@ -1,0 +1,89 @@
+"""The features that encode one column: by its position in an order, as rank-hot of that, or as one-hot."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from rainbow_search._encoding.mappings import Mapping, one_hot_mapping, order_mapping, rank_hot_mapping
+from rainbow_search._plan.feature import Feature, Learnt, positions_of, unreliable
+from rainbow_search._rounding import rounded
+from rainbow_search._training.sample import Sample
+from rainbow_search._tuning import MOST_RANK_HOT_COLUMNS
+from rainbow_search.strategies._base import Precision, Strategy, by_value, checked_scores
+from rainbow_search.strategies._effects import level_grouping
+
+
+@dataclass(frozen=True)
+class Order(Feature):
+    recipe: Strategy = field(compare=False)
+    _recipe_key: Hashable = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_recipe_key", by_value(self.recipe))
+
+    def describe(self) -> str:
+        return self.recipe.describe()
+
+    def _precision(self, sample: Sample) -> Precision:
+        return self.recipe.score_precision(sample, self.column) if self.recipe.uses_target else Precision(0)
+
+    def _form(self, positions: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> Callable[[np.ndarray], Mapping]:
+        """How this and the folds' positions become output columns."""
+        return partial(order_mapping, self.column)
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        column, counts = self.column, sample.counts(self.column)
+        rows = counts if sample.weights is None else level_grouping(sample, column).rows
+        scores, precision = checked_scores(self.recipe, sample, column), self._precision(sample)
+        if len(rows) == 2:
+            scores = np.array([0.5, -0.5, 0.0] if scores[0] > scores[1] else [-0.5, 0.5, 0.0])
+        refitted = unreliable(sample, rows, precision.reliable_rows) & cross_fit & self.recipe.uses_target
+        steps = np.where(refitted & (rows < precision.reliable_rows), precision.step, 0.0)
+        positions = positions_of(scores, steps, rows)
+        form = self._form(positions, scores, rows)
+
+        def from_fold(fold: Sample) -> Mapping:
+            found = rounded(checked_scores(self.recipe, fold, column)[:-1], steps)
+            found = np.where(refitted, np.where(fold.counts(column) > 0, found, scores[-1]), positions[:-1])
+            return form(np.append(found, scores[-1]).astype(np.float32))
+
+        return Learnt(form(positions), from_fold if refitted.any() else None, int(counts[refitted].sum()))
+
+
+class RankHot(Order):
+    def describe(self) -> str:
+        return f"{super().describe()} as rank-hot"
+
+    def _precision(self, sample: Sample) -> Precision:
+        return super()._precision(sample)._replace(step=0.0)  # pooling is coarse enough
+
+    def _form(self, positions: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> Callable[[np.ndarray], Mapping]:
+        return partial(rank_hot_mapping, self.column, thresholds=_thresholds(positions, scores, rows))
+
+
+def _thresholds(positions: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Cuts between neighbouring levels. Past the cap, levels are pooled, and rare ones first."""
+    seen = np.flatnonzero(rows)
+    order = seen[np.argsort(positions[seen])]
+    gaps = np.arange(len(order) - 1)
+    if len(gaps) > MOST_RANK_HOT_COLUMNS:
+        real = np.flatnonzero(np.diff(scores[order].astype(np.float32)) > 0)
+        gaps = real if len(real) else gaps
+        mass = np.cumsum(np.sqrt(rows[order]))
+        marks = mass[-1] * np.arange(1, MOST_RANK_HOT_COLUMNS + 1) / (MOST_RANK_HOT_COLUMNS + 1)
+        gaps = np.unique(gaps[np.searchsorted(mass[gaps], marks).clip(max=len(gaps) - 1)])
+    below, above = positions[order[gaps]], positions[order[gaps + 1]]
+    return np.maximum(below / 2 + above / 2, np.nextafter(below, above))
+
+
+class OneHot(Feature):
+    def describe(self) -> str:
+        return "one-hot"
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        counts = sample.counts(self.column)
+        return Learnt(one_hot_mapping(self.column, np.flatnonzero(counts), len(counts)))

@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from rainbow_search._encoding.expressions import joint_keys
+from rainbow_search._encoding.mappings import Mapping, pair_mapping
+from rainbow_search._input.levels import Levels
+from rainbow_search._plan.feature import Feature, Learnt, positions_of, unreliable
+from rainbow_search._rounding import power_of_two, rounded
+from rainbow_search._training.sample import Sample
+from rainbow_search._tuning import PAIR_PART_SHARE
+from rainbow_search.strategies import TargetMean
+from rainbow_search.strategies._base import checked_scores
+from rainbow_search.strategies._effects import level_grouping, mean_effects
+
+
+def combinations_in(sample: Sample, columns: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted keys of the combinations of levels that occur, and each row's place among them."""
+    keys = joint_keys([sample.codes(c) for c in columns], [len(sample.levels(c)) for c in columns])
+    return np.unique(keys, return_inverse=True)
+
+
+class Pair(Feature):
+    """A target-mean order of two columns' joint levels, which are treated as a column of their own."""
+
+    def describe(self) -> str:
+        return "combinations by target mean"
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        keys, codes = combinations_in(sample, self.columns)
+        joint = Sample(replace(sample.dataset, levels=[Levels(self.columns, [None] * len(keys))], codes=[codes]))
+        recipe, rows = TargetMean(), level_grouping(joint, 0).rows
+        scores, precision = checked_scores(recipe, joint, 0), recipe.score_precision(joint, 0)
+        refitted = unreliable(sample, rows, precision.reliable_rows) & cross_fit
+        steps = np.where(rows < precision.reliable_rows, precision.step, 0.0)
+        positions = positions_of(scores, steps, rows)[:-1]
+        grid = max(precision.step, power_of_two(np.abs(scores).max()) * 2.0**-12)
+
+        def mapping(source: Sample, kept: np.ndarray, values: np.ndarray) -> Mapping:
+            effects = (recipe.direction(joint, 0) @ mean_effects(source, column).values for column in self.columns)
+            left, right = (np.append(rounded(PAIR_PART_SHARE * each, grid), 0).astype(np.float32) for each in effects)
+            return pair_mapping(self.columns, keys[kept], values[kept].astype(np.float32), (left, right))
+
+        def from_fold(fold: Sample) -> Mapping:
+            joint_fold = Sample(joint.dataset, fold.mask, joint)
+            found = np.where(refitted, rounded(recipe.scores(joint_fold, 0), steps), positions)
+            return mapping(fold, (joint_fold.counts(0) > 0) | ~refitted, found)
+
+        whole = mapping(sample, rows > 0, positions)
+        return Learnt(whole, from_fold if refitted.any() else None, int(joint.counts(0)[refitted].sum()))

@@ -1,0 +1,109 @@
+"""The public plan, and its JSON form."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rainbow_search._encoding import typed_values
+from rainbow_search._plan.feature import Feature, Features
+from rainbow_search.strategies._base import Strategy, settings_of
+
+_FORMAT, _VERSION = "rainbow-search-plan", 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How each output column is learnt, without anything that was learnt. ``PlanEncoder`` learns it on any rows.
+
+    Get one from ``RainbowSearch.plan_`` or ``Plan.from_json``. Plans compare by value.
+    """
+
+    task: str
+    features: Features
+    is_time_ordered: bool = False
+
+    @property
+    def columns(self) -> list[Hashable]:
+        """The input columns that it encodes."""
+        return list(dict.fromkeys(name for feature in self.features for name in feature.columns))
+
+    def __repr__(self) -> str:
+        names = [" x ".join(map(str, feature.columns)) for feature in self.features]
+        width = min(max(map(len, names), default=0), 40)
+        lines = [f"  {name:<{width}}  {feature.describe()}" for name, feature in zip(names, self.features, strict=True)]
+        return "\n".join([f"Plan for a {self.task} target{', on rows in time order' * self.is_time_ordered}:", *lines])
+
+    def to_json(self) -> str:
+        """A line per feature. A strategy of your own is stored as its class's name and its attributes."""
+        head = {"format": _FORMAT, "version": _VERSION, "task": self.task, "time_ordered": self.is_time_ordered}
+        lines = ",\n".join(f"  {json.dumps(_stored(feature))}" for feature in self.features)
+        return f'{json.dumps(head)[:-1]}, "features": [\n{lines}\n]}}\n'
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Plan:
+        """Read what ``to_json`` wrote. Nothing is imported, so define any strategy of your own first."""
+        try:
+            content = json.loads(text)
+            if content["format"] != _FORMAT:
+                raise ValueError(f"its format is {content['format']!r}")
+            if content["version"] > _VERSION:
+                raise ValueError(f"its version is {content['version']}, so upgrade rainbow-search")
+            return cls(content["task"], _restored(content["features"]), content["time_ordered"])
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise ValueError(f"Can't read this text as a plan from Plan.to_json: {error}.") from error
+
+
+def renamed(features: Features, name_of: Callable[[Any], Any]) -> Features:
+    return tuple(replace(feature, columns=tuple(map(name_of, feature.columns))) for feature in features)
+
+
+def _kind_name(kind: type) -> str:
+    """Ours go without their private modules, which may move."""
+    return kind.__name__ if kind.__module__.startswith("rainbow_search.") else f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _kinds(base: type) -> Iterator[type]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from _kinds(kind)
+
+
+def _stored(value: Any) -> Any:
+    if isinstance(value, Feature | Strategy):
+        settings = {name: item for name, item in settings_of(value).items() if name != "_recipe_key"}
+        try:
+            return {"kind": _kind_name(type(value)), "with": {name: _stored(item) for name, item in settings.items()}}
+        except TypeError as error:
+            raise TypeError(f"{type(value).__name__} has a setting that can't be saved: {error}") from error
+    if isinstance(value, tuple):
+        return [_stored(item) for item in value]
+    if isinstance(value, dict):
+        return {"dict": _stored(tuple(value.items()))}
+    if isinstance(value, list | np.ndarray):
+        return {"list" if isinstance(value, list) else "array": _stored(tuple(value))}
+    return typed_values.to_json(value)
+
+
+def _restored(stored: Any) -> Any:
+    match stored:
+        case list():
+            return tuple(map(_restored, stored))
+        case {"kind": name, "with": settings}:
+            settings = {key: _restored(item) for key, item in settings.items()}
+            kinds = {_kind_name(kind): kind for base in (Feature, Strategy) for kind in _kinds(base)}
+            if name not in kinds:
+                raise ValueError(f"it uses {name}, which is not defined. Import or define that class first")
+            kind = kinds[name]
+            return kind(**settings) if issubclass(kind, Feature) else object.__new__(kind).with_settings(**settings)
+        case {"dict": items}:
+            return dict(_restored(items))
+        case {"list": items}:
+            return list(_restored(items))
+        case {"array": items}:
+            return np.array(_restored(items))
+    return typed_values.from_json(stored)

@@ -1,0 +1,1 @@
+"""The training rows as codes and numbers, and the ways in which they are split."""

@@ -1,0 +1,149 @@
+"""Training rows as integer codes and numbers: all that strategies and the scorer see of a user's data."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rainbow_search._input.levels import Level, Levels
+from rainbow_search._objectives import Objective
+
+T = TypeVar("T")
+
+
+class Memo:
+    """A cache that threads share, so that each entry is computed once. It is pickled empty."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memo, ()
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._values:
+            with self._locks.setdefault(key, threading.Lock()):
+                if key not in self._values:
+                    self._values[key] = compute()
+        return self._values[key]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The arrays behind every sample of one fit. ``time`` is set if rows must not see later ones."""
+
+    levels: Sequence[Levels]
+    codes: Sequence[np.ndarray]
+    numbers: Sequence[np.ndarray]
+    objective: Objective
+    y: np.ndarray
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    time: np.ndarray | None = None
+    dtype_orders: Mapping[int, list[Level]] = field(default_factory=dict)
+
+    def take(self, rows: np.ndarray) -> Dataset:
+        arrays = {name: getattr(self, name) for name in ("y", "weights", "groups", "time")}
+        return replace(
+            self,
+            codes=[codes[rows] for codes in self.codes],
+            numbers=[numbers[rows] for numbers in self.numbers],
+            **{name: array[rows] for name, array in arrays.items() if array is not None},
+        )
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+
+class Sample:
+    """One training set, as a recipe sees it. docs/writing-a-strategy.md lists the public members.
+
+    Categorical columns are numbered from 0, and so are each column's levels. A level may have no
+    row in this sample. Treat every array as read-only.
+    """
+
+    def __init__(self, dataset: Dataset, mask: np.ndarray | None = None, whole: Sample | None = None) -> None:
+        self.dataset = dataset
+        self.mask = mask  # the dataset's rows that are in this sample; None for all
+        self._whole = whole
+        self._memo = Memo()
+
+    @property
+    def whole(self) -> Sample:
+        """For a cross-fitting fold, the sample that it was cut from; otherwise this one."""
+        return self._whole or self
+
+    def pick(self, array: np.ndarray) -> np.ndarray:
+        """This sample's part of an array whose last axis runs along the rows of ``whole``."""
+        return array if self.mask is None else array.compress(self.mask, axis=-1)
+
+    @property
+    def task(self) -> str:
+        return self.dataset.objective.task
+
+    @property
+    def n_columns(self) -> int:
+        """The number of categorical columns."""
+        return len(self.dataset.levels)
+
+    @property
+    def y(self) -> np.ndarray:
+        """The target: floats, or class numbers from 0."""
+        return self.pick(self.dataset.y)
+
+    @property
+    def n_scores(self) -> int:
+        """How many numbers a model learns for a row: one, or one per class if there are more than two."""
+        return self.dataset.objective.n_scores
+
+    def working_target(self) -> np.ndarray:
+        """The centred target as a new array, with a row per dimension, on one scale in all folds."""
+        working = self.whole.cached("working target", lambda: self.dataset.objective.working_target(self.dataset.y))
+        values = self.pick(working).astype(float)
+        values -= np.average(values, axis=1, weights=self.weights)[:, None]
+        return values
+
+    @property
+    def reliable_rows(self) -> float:
+        """From this many rows on, no level needs cross-fitting."""
+        return self.cached("reliable rows", lambda: self.dataset.objective.reliable_rows(self.y))
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """Positive row weights, if the user gave any."""
+        return None if self.dataset.weights is None else self.pick(self.dataset.weights)
+
+    @property
+    def numbers(self) -> list[np.ndarray]:
+        """The numeric columns, with NaN for missing."""
+        return [self.pick(column) for column in self.dataset.numbers]
+
+    def name(self, column: int) -> Hashable:
+        """The column's name in the user's table."""
+        return self.dataset.levels[column].column
+
+    def levels(self, column: int) -> list[Level]:
+        """The column's levels, by code. None is the missing level."""
+        return self.dataset.levels[column].values
+
+    def dtype_order(self, column: int) -> list[Level] | None:
+        """The order that an ordered Categorical or an Enum carries."""
+        return self.dataset.dtype_orders.get(column)
+
+    def codes(self, column: int) -> np.ndarray:
+        """Each row's level."""
+        return self.pick(self.dataset.codes[column])
+
+    def counts(self, column: int) -> np.ndarray:
+        """Each level's number of rows."""
+        size = len(self.levels(column))
+        return self.cached(("counts", column), lambda: np.bincount(self.codes(column), minlength=size).astype(np.int32))
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something once for this sample, such as a model that serves every column."""
+        return self._memo.get(key, compute)

@@ -1,0 +1,44 @@
+"""The constants that were set by experiment, each with its reason."""
+
+# Cross-fitting
+CROSS_FIT_FOLDS = 10  # with fewer, training rows get visibly noisier positions than new rows will
+# As shares of the rows. Early blocks are short, so that few rows have nothing before them to learn from.
+TIME_BLOCK_ENDS = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+RELIABLE_ROWS = 100  # from here on, one row's own target barely moves its level
+RELIABLE_EVENTS = 10  # with a rare class, a single event decides a level of a hundred rows
+FEWEST_RELIABLE_ROWS = 5  # for a level whose effect is mostly signal, if the scorer finds that this pays
+ROUNDING_STEP = 0.15  # of the noise; a rare level's effect is known no better, and finer detail invites overfitting
+
+# Recipes
+STRONGEST_PRIOR = 1000.0  # in rows; finite, so that shrinkage never erases an order
+BACKFIT_SWEEPS = 4  # more no longer change the order
+NUMBER_BINS = 24  # as good as adjusting for numbers with an out-of-fold model
+OTHERS_SHARE = 0.3  # of the other columns' effects in a residual order: trees are poor at summing small terms
+PAIR_PART_SHARE = 0.25  # an unseen combination follows its parts only faintly: that it is new tells a tree more
+MOST_CLASS_DIMENSIONS = 16  # further classes share them, which bounds time and memory
+MOST_CONTEXT_FEATURES = 32  # bounds the time on wide tables
+MOST_RANK_HOT_COLUMNS = 32  # further steps hold too few rows for a linear model to learn
+
+# Scoring
+MOST_SCORED_ROWS = 30_000  # enough to tell plans apart, in seconds
+MOST_SCORED_CLASS_CELLS = 300_000  # a boosting round costs a tree per class
+FEWEST_SCORED_ROWS = 6_000  # however many classes there are
+LINEAR_PENALTIES = (3.0, 0.3, 30.0)  # one alone would favour one coding
+
+# Racing, in standard errors that a challenger must win by
+SLIGHTLY = 0.5  # for a change that seldom does harm
+FAIRLY = 1.0  # for a rival as likely as the incumbent
+CLEARLY = 2.0  # for a long shot, whose narrow wins are mostly luck
+HOPELESS = 1.5  # this far behind the leader, a challenger gets no more folds
+SURVIVORS = (4, 2)  # challengers kept after the first and the second stage
+
+# What the search tries
+FEW_LEVELS = 32  # up to here one-hot is a rival, and a further order seldom adds anything
+SINGLY_TUNED_COLUMNS = 3  # on lesser columns, a choice of their own fits noise
+SINGLY_FORMED_COLUMNS = 8  # a linear judge is cheap, and its form matters more
+TRIALS_BESIDE_RECIPES = 3  # trials have won on no real table
+TRIALS_ALONE = 100  # enough to recover a planted order of a dozen levels
+OWN_KEYS, SHARED_KEYS = 24, 8  # an Optuna sampler's cost grows with the number of keys
+PAIRED_COLUMNS = 7  # all pairs of this many leading columns are screened
+SCANNED_COLUMNS = 40  # and of this many, the pairs that explain what main effects leave over
+MOST_SCREENED_PAIRS = 36  # as many as one quick model can rank
