@@ -1,6 +1,7 @@
 """A FLAML learner that fits the encoder again in each fold.
 
-An encoder placed before AutoML would have seen the rows that AutoML validates on.
+An encoder placed before AutoML would have seen the rows that AutoML validates on. PlanEncoder runs no
+search, so each refit costs about as much as target encoding.
 """
 
 import numpy as np
@@ -10,11 +11,11 @@ from flaml.automl.model import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.pipeline import make_pipeline
 
-from rainbow_search import RainbowSearch
+from rainbow_search import PlanEncoder
 
 
 def rainbow_booster(**params):
-    return make_pipeline(RainbowSearch(random_state=0), HistGradientBoostingRegressor(random_state=0, **params))
+    return make_pipeline(PlanEncoder(random_state=0), HistGradientBoostingRegressor(random_state=0, **params))
 
 
 class RainbowBooster(BaseEstimator):
@@ -34,5 +35,5 @@ automl = AutoML()
 automl.add_learner("rainbow", RainbowBooster)
 automl.fit(X, y, task="regression", estimator_list=["rainbow"], max_iter=2, eval_method="cv", n_splits=3, verbose=0)
 
-print(automl.model.estimator[0].report_.verdict)
+print(automl.model.estimator[0].plan_)
 print(f"Cross-validated R2: {1 - automl.best_loss:.3f}")

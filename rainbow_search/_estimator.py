@@ -155,7 +155,10 @@ class RainbowSearch(SupervisedTransformer):
         problem, splits = problem.split_by(self.cv, X)
         problem = problem.checked_for(self.cv if splits is None else min(len(splits), 10))
         dataset, strategies = problem.dataset, settings.resolve_strategies(self.strategies)
-        judge, has_weights = settings.resolve_judge(self.estimator, self.output, dataset, seed), dataset.weights is not None
+        judge, has_weights = (
+            settings.resolve_judge(self.estimator, self.output, dataset, seed),
+            dataset.weights is not None,
+        )
         metrics = make_metrics(named_scorers(self.scoring), dataset.objective, judge.has_probabilities, has_weights)
         declared = {
             column: [DeclaredOrder.of(levels, order) for order in orders.get(levels.column, ())]

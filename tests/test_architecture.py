@@ -1,15 +1,46 @@
-import re
+import ast
 from pathlib import Path
 
 import pytest
 
 import rainbow_search
 
-LAYERS = ["_input", "_encoding", "strategies", "_scoring", "_search", "_report", "_estimator", "_cli"]
+PACKAGE = Path(rainbow_search.__file__).parent
+BASICS = ["_files", "_limits", "_messages", "_rounding", "_threads", "_tuning", "theory"]
+LAYERS = [
+    *BASICS, "_input", "_objectives", "_training", "_encoding", "_exports", "strategies", "_plan", "_crossfit",
+    "_scoring", "_search", "_report", "_estimator", "plots", "_cli", "__main__",
+]  # fmt: skip
 
 
-@pytest.mark.parametrize("layer", LAYERS[:-2])
+def imported_layers(source):
+    """A public name from the package's top, or a relative import, counts as one from the last layer."""
+    paths = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            paths += [f"{alias.name}.".split(".") for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = "rainbow_search." if node.level else node.module
+            paths += [f"{module}.{alias.name}".split(".") for alias in node.names]
+    return {path[1] if path[1] in LAYERS else LAYERS[-1] for path in paths if path[0] == "rainbow_search"}
+
+
+@pytest.mark.parametrize("layer", sorted({path.stem for path in PACKAGE.glob("*") if path.stem[:2] != "__"} - {"py"}))
 def test_a_layer_imports_only_those_above_it(layer):
-    sources = [path.read_text(encoding="utf-8") for path in Path(rainbow_search.__file__).parent.glob(f"{layer}/*.py")]
-    imported = set(re.findall(r"from rainbow_search\.(\w+)", "".join(sources)))
-    assert layer in imported and not imported & set(LAYERS[LAYERS.index(layer) + 1 :])
+    files = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
+    imported = set().union(*(imported_layers(file.read_text(encoding="utf-8")) for file in files))
+    assert files and imported <= set(LAYERS[: LAYERS.index(layer) + 1])
+
+
+@pytest.mark.parametrize(
+    ("source", "layer"),
+    [
+        ("from rainbow_search import _search", "_search"),
+        ("from rainbow_search import RainbowSearch", "__main__"),
+        ("import rainbow_search._search.race", "_search"),
+        ("def f():\n    from rainbow_search._search.race import race", "_search"),
+        ("from .. import _search", "__main__"),
+    ],
+)
+def test_every_form_of_import_is_seen(source, layer):
+    assert imported_layers(source) == {layer}

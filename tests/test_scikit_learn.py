@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import estimator_checks as checks
 
-from rainbow_search import RainbowEncoder, RainbowSearch, RankHotEncoder
+from rainbow_search import PlanEncoder, RainbowEncoder, RainbowSearch, RankHotEncoder
 
 pytestmark = pytest.mark.filterwarnings("ignore:columns='auto' found", "ignore:transform was given", "ignore:Too few")
 
@@ -17,7 +17,7 @@ WEIGHTS = "a weight is importance, not repetition: one heavy row is no more evid
 
 
 def expected_failures(estimator):
-    if not isinstance(estimator, RainbowSearch) or estimator.columns == "auto":
+    if not isinstance(estimator, RainbowSearch | PlanEncoder) or estimator.columns == "auto":
         return {}
     failures = {"check_sample_weight_equivalence_on_dense_data": WEIGHTS}
     if estimator.cross_fit:
@@ -30,6 +30,8 @@ ESTIMATORS = [
     RainbowSearch(columns=[0]),
     quick(columns=[0]),
     quick(columns=[0], cross_fit=False),
+    PlanEncoder(),
+    PlanEncoder(columns=[0], cross_fit=False),
     RainbowEncoder(),
     RankHotEncoder(),
 ]
@@ -41,7 +43,7 @@ def test_estimator_checks(estimator, check):
 
 
 @pytest.mark.filterwarnings("ignore:X has no column names")
-@pytest.mark.parametrize("estimator", [quick(columns=[0]), RainbowEncoder()])
+@pytest.mark.parametrize("estimator", [quick(columns=[0]), PlanEncoder(columns=[0], random_state=0), RainbowEncoder()])
 @pytest.mark.parametrize(
     "check",
     [

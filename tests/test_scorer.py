@@ -4,27 +4,28 @@ import scipy.sparse as sp
 from sklearn.metrics import get_scorer
 
 from rainbow_search._input.levels import Levels
-from rainbow_search._input.sample import Dataset
-from rainbow_search._input.target import Target
+from rainbow_search._objectives.multiclass import Multiclass
+from rainbow_search._objectives.regression import Regression
+from rainbow_search._plan.order import Order
 from rainbow_search._scoring import metrics
-from rainbow_search._scoring.folds import draw_folds
 from rainbow_search._scoring.judges import BoosterJudge, Rows, Verdict
-from rainbow_search._scoring.plans import Order
+from rainbow_search._scoring.scored_rows import draw_splits
 from rainbow_search._scoring.scorer import CONSTANT, Rules, Scorer
 from rainbow_search._search.race import race
+from rainbow_search._training.sample import Dataset
 from rainbow_search.strategies import Frequency, Natural, TargetMean
 from rainbow_search.strategies._effects import Grouping
 
-MEAN, NATURAL, FREQUENCY = ((Order(0, recipe),) for recipe in (TargetMean(), Natural(), Frequency()))
+MEAN, NATURAL, FREQUENCY = ((Order((0,), recipe),) for recipe in (TargetMean(), Natural(), Frequency()))
 
 
 def make_scorer(judge=None, groups=None, offset=0.0):
     rng = np.random.default_rng(0)
     codes, number = rng.integers(40, size=1200), rng.integers(2, size=1200).astype(np.float32)
     y = rng.normal(size=40)[codes] * (1 + offset) + rng.normal(size=1200)
-    dataset = Dataset([Levels("c", list(range(40)))], [codes], [number], Target("regression", y, []), groups=groups)
-    rules = Rules(judge or BoosterJudge(depth=2, most_rounds=5), metrics.make_metrics({}, [], True))
-    return Scorer(dataset, draw_folds(dataset, 3, rng), rules)
+    dataset = Dataset([Levels("c", list(range(40)))], [codes], [number], Regression(), y, groups=groups)
+    rules = Rules(judge or BoosterJudge(depth=2, most_rounds=5), metrics.make_metrics({}, Regression(), True))
+    return Scorer(dataset, draw_splits(dataset, 3, rng), rules)
 
 
 class Spy(BoosterJudge):
@@ -42,7 +43,7 @@ def test_plans_share_folds_and_nothing_is_trained_twice():
         scorer.run([MEAN, scorer.one_hot, MEAN], scorer.all_folds)
     assert len(spy.seen) == 6
     for (_, ours), (train, theirs) in zip(spy.seen[:3], spy.seen[3:], strict=True):
-        assert np.array_equal(ours.target.values, theirs.target.values)
+        assert np.array_equal(ours.y, theirs.y)
         assert sp.issparse(train.X) and train.X.shape == (800, 41) and train.X.nnz == 1600  # zeros are stored
 
 
@@ -50,7 +51,7 @@ def test_orders_are_learnt_from_the_training_rows_alone():
     def held_out_matrix(spoiled_side):
         scorer = make_scorer()
         if spoiled_side:
-            getattr(scorer.folds[0], spoiled_side).target.values[:] *= -1
+            getattr(scorer.folds[0], spoiled_side).y[:] *= -1
         return scorer.folds[0].matrices(MEAN)[1]
 
     assert np.array_equal(held_out_matrix("test"), held_out_matrix(None))
@@ -60,9 +61,9 @@ def test_orders_are_learnt_from_the_training_rows_alone():
 def test_no_row_picks_its_own_number_of_rounds():
     rng = np.random.default_rng(0)
     X, half = rng.normal(size=(400, 1)), np.arange(400) % 2 == 0
-    train = Rows(X, Target("regression", X[:, 0], []), None)
+    train = Rows(X, X[:, 0], None, Regression())
     honest, spoiled = (
-        BoosterJudge().judge(train, Rows(X, Target("regression", y, []), None), half).predictions
+        BoosterJudge().judge(train, Rows(X, y, None, Regression()), half).predictions
         for y in (X[:, 0], np.where(half, -X[:, 0], X[:, 0]))
     )
     assert np.array_equal(honest[half], spoiled[half]) and not np.array_equal(honest[~half], spoiled[~half])
@@ -73,8 +74,8 @@ def test_paired_error_matches_the_textbook_formula():
     scorer.run([MEAN], scorer.all_folds)
     gaps = np.concatenate(
         [
-            (fold.test.target.values - scorer.outcomes[CONSTANT][i].predictions) ** 2
-            - (fold.test.target.values - scorer.outcomes[MEAN][i].predictions) ** 2
+            (fold.test.y - scorer.outcomes[CONSTANT][i].predictions) ** 2
+            - (fold.test.y - scorer.outcomes[MEAN][i].predictions) ** 2
             for i, fold in enumerate(scorer.folds)
         ]
     )
@@ -85,7 +86,7 @@ def test_paired_error_matches_the_textbook_formula():
 
 def test_groups_stay_whole_and_widen_the_interval():
     plain = make_scorer()
-    groups = np.argsort(np.argsort(plain.dataset.target.values)) // 40  # of rows that are alike
+    groups = np.argsort(np.argsort(plain.dataset.y)) // 40  # of rows that are alike
     grouped = make_scorer(groups=groups)
     assert all(not set(fold.train.groups) & set(fold.test.groups) for fold in grouped.folds)
     errors = [s.replicates(CONSTANT, s.all_folds)[1:].std() for s in (plain, grouped)]
@@ -114,8 +115,10 @@ def test_metrics_and_their_replicates_equal_scikit_learns(name, n_classes):
     else:
         y, predictions, model = rng.normal(size=200), rng.normal(size=200), metrics._StoredRegressor()
     weights, blocks, draws = rng.random(200), np.arange(200) % 4, np.array([[1.0, 1, 1, 1], [2, 0, 1, 1]])
-    [metric] = metrics.make_metrics({name: name}, list(range(n_classes)), True)
-    values = metric.formula(metrics.HeldOut(y, predictions, weights, blocks), draws)
+    [metric] = metrics.make_metrics(
+        {name: name}, Multiclass(tuple(range(n_classes))) if n_classes else Regression(), True
+    )
+    values = metric.formula(metrics.Predictions(y, predictions, weights, blocks), draws)
     for value, draw, tolerance in zip(values, draws, (1e-9, 0.02), strict=True):
         rows = np.repeat(np.arange(200), draw.astype(int)[blocks])
         expected = get_scorer(name)(model, predictions[rows], y[rows], sample_weight=weights[rows])

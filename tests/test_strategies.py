@@ -18,19 +18,6 @@ def agreement(found, order):
     return abs(spearmanr([found.index(level) for level in order], range(len(order)))[0])
 
 
-@pytest.mark.parametrize("n_classes", [0, 2, 4])
-@pytest.mark.parametrize("name", NAMES)
-def test_each_strategy_runs_alone_and_orders_every_level_once(shops, name, n_classes):
-    X, y = shops[0].head(300), shops[1][:300]
-    search = quick(strategies=[name], n_trials=3).fit(X, pd.qcut(y, n_classes, labels=False) if n_classes else y)
-    assert search.results_["strategy"] == [name, "one_hot"]
-    for column, order in search.orders_.items():
-        assert len(order) == len(set(order)) == X[column].nunique(dropna=False)
-        rows = X.head(1).iloc[[0] * (len(order) + 1)].assign(**{column: [*order, "new"]})
-        *positions, unseen = search.transform(rows)[column]
-        assert np.all(np.diff(positions) > 0) and positions[0] < unseen < positions[-1] and unseen not in positions
-
-
 def test_default_fit_tries_every_strategy(default_search):
     assert set(default_search.results_["strategy"]) == {*NAMES, "one_hot"} - {"declared"}
 

@@ -1,1 +1,1 @@
-"""Turns a user's table and target into integer codes and numbers. The only layer that knows dataframes."""
+"""Turns a user's table into integer codes and numbers."""

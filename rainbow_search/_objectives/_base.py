@@ -13,7 +13,7 @@ OBJECTIVES: dict[str, type[Objective]] = {}
 
 @dataclass(frozen=True)
 class Objective:
-    """One kind of target. ``y`` holds floats, or indexes into ``classes``; predictions of classes have a column each."""
+    """One kind of target. ``y`` holds floats, or indexes into ``classes``; classes are predicted in a column each."""
 
     task: ClassVar[str]
     default_metric: ClassVar[str]

@@ -67,7 +67,7 @@ def _kind_name(kind: type) -> str:
     return kind.__name__ if kind.__module__.startswith("rainbow_search.") else f"{kind.__module__}.{kind.__qualname__}"
 
 
-def _kinds(base: type) -> Iterator[type]:
+def _kinds(base: Any) -> Iterator[Any]:
     for kind in base.__subclasses__():
         yield kind
         yield from _kinds(kind)

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._report.columns import column_notice, describe_column
 from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import Evidence
 from rainbow_search._report.summary import Summary
 from rainbow_search._scoring.budget import Budget
-from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._threads import Run
 from rainbow_search._training.problem import Problem
 
@@ -44,5 +44,12 @@ def build_evidence(
             f"One-hot did better than any order for {', '.join(one_hot)}, so the transformer emits it there."
         )
     return Evidence(
-        dataset.objective.task, len(dataset), budget.seconds, summary.comparison, summary.results, columns, pairs, notices
+        dataset.objective.task,
+        len(dataset),
+        budget.seconds,
+        summary.comparison,
+        summary.results,
+        columns,
+        pairs,
+        notices,
     )

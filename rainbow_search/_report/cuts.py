@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from rainbow_search._training.sample import Dataset
 from rainbow_search._scoring.judges import BoosterJudge, Rows
+from rainbow_search._training.sample import Dataset
 
 _MOST_ROWS = 10_000
 _ROUNDS = 15

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from rainbow_search._messages import Argument, Message
-from rainbow_search._report.evidence import Comparison
 from rainbow_search._plan.feature import Features, first_features
 from rainbow_search._plan.order import Order
+from rainbow_search._report.evidence import Comparison
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
 from rainbow_search._search.gain import evidence_folds, gain_over
 from rainbow_search._search.race import beats
@@ -31,7 +31,9 @@ class Summary(NamedTuple):
 def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
     folds = evidence_folds(scorer, standing)
     ours, theirs = ([scorer.outcomes[plan][fold] for fold in folds] for plan in (standing.best, scorer.one_hot))
-    if not (np.isfinite(scorer.score(standing.best, scorer.scored_folds(standing.best))) or scorer.rules.budget.cut_short):
+    if not (
+        np.isfinite(scorer.score(standing.best, scorer.scored_folds(standing.best))) or scorer.rules.budget.cut_short
+    ):
         cause = f"The metric {scorer.rules.metrics[0].name!r} is undefined on these folds. Change "
         raise ValueError(Message(cause, Argument("scoring"), " or ", Argument("cv"), "."))
     over_constant = gain_over(scorer, standing, CONSTANT)

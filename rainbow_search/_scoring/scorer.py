@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from rainbow_search._training.sample import Dataset
-from rainbow_search._scoring.budget import Budget
-from rainbow_search._scoring.validation import ValidationFold, Outcome
-from rainbow_search._training.splits import Split, deal_rows
-from rainbow_search._scoring.judges import Judge
-from rainbow_search._scoring.metrics import Predictions, Metric
 from rainbow_search._plan.feature import Features
 from rainbow_search._plan.order import OneHot
+from rainbow_search._scoring.budget import Budget
+from rainbow_search._scoring.judges import Judge
+from rainbow_search._scoring.metrics import Metric, Predictions
+from rainbow_search._scoring.validation import Outcome, ValidationFold
+from rainbow_search._training.sample import Dataset
+from rainbow_search._training.splits import Split, deal_rows
 
 CONSTANT: Features = ()  # scored as the training fold's mean, or its class shares
 
@@ -55,10 +55,14 @@ class Scorer:
         self.n_blocks = int(blocks.max()) + 1
         self._draws = np.ones((1 + _REPLICATES, self.n_blocks))
         self._draws[1:] = rng.multinomial(self.n_blocks, np.full(self.n_blocks, 1 / self.n_blocks), _REPLICATES)
-        self.folds = [ValidationFold(dataset, split, blocks, rules.judge, rules.cross_fit, rules.seed) for split in splits]
+        self.folds = [
+            ValidationFold(dataset, split, blocks, rules.judge, rules.cross_fit, rules.seed) for split in splits
+        ]
         self.all_folds = tuple(range(len(splits)))
         self.one_hot: Features = tuple(OneHot((column,)) for column in range(len(dataset.levels)))
-        self.outcomes: dict[Features, dict[int, Outcome]] = {CONSTANT: dict(enumerate(f.constant() for f in self.folds))}
+        self.outcomes: dict[Features, dict[int, Outcome]] = {
+            CONSTANT: dict(enumerate(f.constant() for f in self.folds))
+        }
         self._replicates: dict[tuple[Features, tuple[int, ...]], np.ndarray] = {}
 
     def run(self, plans: Sequence[Features], folds: Sequence[int], required: bool = False) -> list[Features]:

@@ -56,9 +56,7 @@ class ValidationFold:
             return self.constant()
         start = time.perf_counter()
         predictions, splits = self._judge.judge(
-            Rows.of(self.train, train),
-            Rows.of(self.test, test),
-            self.blocks % 2 == 0
+            Rows.of(self.train, train), Rows.of(self.test, test), self.blocks % 2 == 0
         )
         return Outcome(predictions, splits, train.shape[1], time.perf_counter() - start)
 

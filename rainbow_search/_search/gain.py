@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from rainbow_standing._plan.feature import Features
-from rainbow_standing._standing.race import stages
-from rainbow_standing._standing.standing import Standing
-from rainbow_standing._scoring.scorer import Scorer
+from rainbow_search._plan.feature import Features
+from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._search.race import stages
+from rainbow_search._search.standing import Standing
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from rainbow_search._training.splits import deal_rows, row_hashes
-from rainbow_search._scoring.judges import BoosterJudge, Judge
 from rainbow_search._plan.feature import Features, first_features
 from rainbow_search._plan.order import Order
+from rainbow_search._scoring.judges import BoosterJudge, Judge
 from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._training.splits import deal_rows, row_hashes
 from rainbow_search.strategies import Strategy
 
 
@@ -69,7 +69,9 @@ class TrialRows:
 
     def fingerprint(self) -> str:
         rules = self._scorers[-1].rules
-        recipes = [(type(f).__name__, f.column, isinstance(f, Order) and f.recipe.describe()) for f in self._plan_for({})]
+        recipes = [
+            (type(f).__name__, f.column, isinstance(f, Order) and f.recipe.describe()) for f in self._plan_for({})
+        ]
         settings = rules.judge, rules.metrics[0].source, rules.cross_fit, self.seed, list(self.columns), recipes
         content = row_hashes(self._scorers[-1].dataset).tobytes() + repr(settings).encode()
         return hashlib.sha256(content).hexdigest()[:16]

@@ -11,13 +11,12 @@ import numpy as np
 
 from rainbow_search._input.columns import declared_order, to_numbers
 from rainbow_search._input.levels import Levels, listing
-from rainbow_search._training.sample import Dataset
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._threads import Run
-from rainbow_search._training.target import read_groups, read_target, read_weights
+from rainbow_search._training.sample import Dataset
 from rainbow_search._training.splits import Split, user_splits, with_time
-
+from rainbow_search._training.target import read_groups, read_target, read_weights
 
 
 @dataclass(frozen=True)
@@ -118,5 +117,3 @@ def _read_numbers(table: Table, name: Hashable, rows: Any) -> np.ndarray | None:
     if numbers is None:
         return None
     return np.where(np.abs(numbers[rows]) < 3e38, numbers[rows], np.nan).astype(np.float32)
-
-

@@ -78,7 +78,9 @@ def _read_classes(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndar
             f"The target has one class only: {classes[0]!r} in all {len(codes):,} rows. Add rows of another class."
         )
     if len(classes) > _limits.MAX_CLASSES:
-        cause = f"The target has {len(classes):,} classes ({listing(classes, 3)}); the limit is {_limits.MAX_CLASSES:,}."
+        cause = (
+            f"The target has {len(classes):,} classes ({listing(classes, 3)}); the limit is {_limits.MAX_CLASSES:,}."
+        )
         fix = " Pool the rare ones, or pass numbers and ", Argument("task", "regression"), " if it is a quantity."
         raise ValueError(Message(cause, *fix))
     if task in ("auto", "classification", "multiclass"):

@@ -40,7 +40,7 @@ class Trials(Protocol):
 class Strategy:
     """A way to order levels. Subclass it, set ``name`` and implement ``scores``; all else is optional.
 
-    A *recipe* is a strategy with its settings fixed. Its attributes are those settings, which a plan compares and saves.
+    A *recipe* is a strategy with its settings fixed. Those are its attributes, which a plan compares and saves.
     """
 
     name = "custom"
@@ -65,7 +65,7 @@ class Strategy:
         return Precision(sample.reliable_rows)
 
     def adjusted_target(self, sample: Sample, column: int) -> np.ndarray | None:
-        """For the report's effects: the working target less what other columns predict, if the order allows for them."""
+        """For the report's effects: the working target less what other columns predict, if the order does so."""
         return None
 
     def describe(self) -> str:
@@ -121,7 +121,7 @@ def settings_of(thing: Any) -> dict[str, Any]:
     return {f.name: getattr(thing, f.name) for f in fields(thing)} | vars(thing) if is_dataclass(thing) else vars(thing)
 
 
-def by_value(value: Any) -> Hashable:
+def by_value(value: Any) -> Any:
     """A key that is equal for equal recipes, whatever equality a user's class defines."""
     if isinstance(value, Strategy):
         return type(value), by_value(settings_of(value))
@@ -129,7 +129,7 @@ def by_value(value: Any) -> Hashable:
         return frozenset((key, by_value(item)) for key, item in value.items())
     if isinstance(value, list | tuple | np.ndarray):
         return tuple(map(by_value, value))
-    return value if type(value).__hash__ else id(value)
+    return value if isinstance(value, Hashable) else id(value)
 
 
 def checked_scores(recipe: Strategy, sample: Sample, column: int) -> np.ndarray:

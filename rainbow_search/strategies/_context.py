@@ -7,7 +7,7 @@ import numpy as np
 
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import MOST_CONTEXT_FEATURES
-from rainbow_search.strategies._base import built_in, Strategy
+from rainbow_search.strategies._base import Strategy, built_in
 from rainbow_search.strategies._cross_fitted import CrossFitted
 from rainbow_search.strategies._effects import level_grouping, principal_axes
 from rainbow_search.strategies._frequency import Frequency

@@ -10,7 +10,7 @@ from rainbow_search._input.levels import Level, Levels, checked_order
 from rainbow_search._input.natural import natural_order
 from rainbow_search._input.table import Table
 from rainbow_search._training.sample import Sample
-from rainbow_search.strategies._base import built_in, Strategy
+from rainbow_search.strategies._base import Strategy, built_in
 from rainbow_search.strategies._natural import Ranking
 
 

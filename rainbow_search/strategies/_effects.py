@@ -108,7 +108,7 @@ class EffectStrategy(Strategy):
             return np.ones(1)
         whole = sample.whole
         axes = whole.cached(
-            ("axes", type(self), column),
+            ("axes", id(type(self)), column),
             lambda: principal_axes(self.effects(whole, column).values, whole.counts(column)),
         )
         return axes[min(self.axis, len(axes) - 1)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from rainbow_search._input.natural import natural_ranks
 from rainbow_search._training.sample import Sample
-from rainbow_search.strategies._base import built_in, Strategy
+from rainbow_search.strategies._base import Strategy, built_in
 from rainbow_search.strategies._cross_fitted import CrossFitted
 
 

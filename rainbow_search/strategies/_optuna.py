@@ -11,7 +11,7 @@ import numpy as np
 from rainbow_search._input.levels import Level
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import OWN_KEYS, SHARED_KEYS
-from rainbow_search.strategies._base import built_in, Precision, Strategy, Trials, by_value, checked_scores
+from rainbow_search.strategies._base import Precision, Strategy, Trials, built_in, by_value, checked_scores
 from rainbow_search.strategies._frequency import Frequency
 from rainbow_search.strategies._natural import Natural
 from rainbow_search.strategies._target_mean import TargetMean

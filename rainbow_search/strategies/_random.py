@@ -7,7 +7,7 @@ from itertools import cycle
 import numpy as np
 
 from rainbow_search._training.sample import Sample
-from rainbow_search.strategies._base import built_in, Strategy, Trials
+from rainbow_search.strategies._base import Strategy, Trials, built_in
 from rainbow_search.strategies._natural import Ranking
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import BACKFIT_SWEEPS, NUMBER_BINS, OTHERS_SHARE
-from rainbow_search.strategies._base import built_in, Strategy
+from rainbow_search.strategies._base import Strategy, built_in
 from rainbow_search.strategies._effects import Effects, EffectStrategy, Grouping
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rainbow_search._training.sample import Sample
-from rainbow_search.strategies._base import built_in, Strategy
+from rainbow_search.strategies._base import Strategy, built_in
 from rainbow_search.strategies._effects import Effects, EffectStrategy, mean_effects
 
 

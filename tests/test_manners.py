@@ -1,0 +1,58 @@
+"""What a fit may do to the user's process."""
+
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import planted, quick
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.metrics import make_scorer, mean_squared_error
+from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from rainbow_search import PlanEncoder
+
+
+@pytest.mark.parametrize("make", [quick, PlanEncoder, lambda: make_pipeline(quick(), "passthrough")])
+def test_warnings_point_at_the_users_line(make):
+    X, y, _ = planted(n_levels=200, n_rows=300)
+    with pytest.warns(UserWarning) as caught:
+        make().fit_transform(pd.DataFrame({"x": y}), y)
+        fitted = make().fit(X, y)
+        fitted.transform(X)
+        fitted.transform(X + " new")
+        fitted.transform(X.to_numpy()[:5])
+    assert [warning.filename for warning in caught] == [__file__] * 4
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_no_more_threads_work_than_n_jobs_allows(n_jobs):
+    running, at_once, pools = set(), [], set()
+
+    class Judge(RandomForestRegressor):
+        def fit(self, X, y):
+            running.add(threading.get_ident())
+            pools.update([self.n_jobs], (pool["num_threads"] for pool in threadpool_info()))
+            at_once.append(len(running))
+            super().fit(X, y)
+            running.remove(threading.get_ident())
+
+    with threadpool_limits(2):
+        before = threadpool_info()
+        quick(strategies=["natural", "residual"], estimator=Judge(3, n_jobs=-1), n_jobs=n_jobs).fit(*planted()[:2])
+        assert threadpool_info()[: len(before)] == before
+    assert max(at_once) <= n_jobs and pools == {1}
+
+
+@pytest.mark.parametrize(
+    ("scoring", "is_relative"),
+    [
+        ({"mse": "neg_mean_squared_error"}, True),
+        (make_scorer(mean_squared_error, greater_is_better=False), True),
+        ({"neg_looking": "r2"}, False),
+    ],
+)
+def test_the_metric_and_not_its_name_makes_a_gain_relative(scoring, is_relative):
+    gain = quick(scoring=scoring).fit(*planted(n_rows=300)[:2]).report_.gain_over_constant
+    assert gain.is_relative == is_relative and np.isclose(gain.estimate, 0.98, atol=0.03)
