@@ -55,7 +55,7 @@ class RainbowSearch(SupervisedTransformer):
         The most extra columns for pairs of columns.
     output : {"auto", "order", "rank_hot"}, default "auto"
         "auto" may emit one-hot where that is clearly better; "order" never does. "rank_hot" is for linear models.
-    handle_unknown : {"neutral", "error"}, default "neutral"
+    handle_unknown : {"neutral", "nan", "error"}, default "neutral"
     n_trials : int, optional
         For each of "random" and "optuna". By default 3 beside other strategies, and 100 without.
     max_seconds : float, optional

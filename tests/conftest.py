@@ -1,3 +1,12 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -56,3 +65,54 @@ def default_search(shops):
 @pytest.fixture(scope="session")
 def wide_search(shops):
     return RainbowSearch(max_orders=3, max_pairs=2, random_state=0, verbose=0).fit(*shops)
+
+
+def require(is_installed, what):
+    """CI sets REQUIRE_ENGINES, so that nothing is skipped there."""
+    if not is_installed:
+        (pytest.fail if os.environ.get("REQUIRE_ENGINES") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    require(find_spec("pyspark") and shutil.which("java"), "Java and the extra 'test-engines'")
+    from pyspark.sql import SparkSession
+
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    options = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with SparkSession.builder.master("local[2]").config(map=options).getOrCreate() as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A connection to a server of our own, whose text sorts by the rules of English."""
+    programs = [*Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), shutil.which("pg_ctl")]
+    require(find_spec("psycopg") and programs[0], "PostgreSQL and the extra 'test-engines'")
+    import psycopg
+
+    user = "postgres" if os.name == "posix" and os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+        free.close()
+        if user:
+            shutil.chown(folder, user)
+
+        def control(*arguments):
+            command = [programs[0], "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        control("init", "-o", "-U test -A trust -E UTF8 --no-sync --locale=C --locale-provider=icu --icu-locale=en-US")
+        control("start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
+        try:
+            with psycopg.connect(host="127.0.0.1", port=port, user="test", dbname="postgres", autocommit=True) as own:
+                yield own
+        finally:
+            control("stop", "-m", "immediate")

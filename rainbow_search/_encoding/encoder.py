@@ -21,8 +21,8 @@ class RainbowEncoder(DeclaredTransformer):
         For each column to encode, its levels in order, or ``"natural"``. By default the text,
         category and boolean columns (all columns if there are none) get their natural order.
         Missing is the last level, unless the order lists ``None``.
-    handle_unknown : {"neutral", "error"}, default "neutral"
-        An unseen level gets a position of its own in the middle, or is refused.
+    handle_unknown : {"neutral", "nan", "error"}, default "neutral"
+        An unseen level gets a position of its own in the middle, gives NaN, or is refused.
     """
 
     def __init__(self, orders: Any = None, *, handle_unknown: str = "neutral") -> None:

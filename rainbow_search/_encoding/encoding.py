@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import repeat
@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from rainbow_search import _limits
-from rainbow_search._encoding.expressions import Cells, Expression, Lookup
+from rainbow_search._encoding.expressions import Add, Cells, Constant, Expression, Lookup, WordSum
 from rainbow_search._encoding.mappings import Indicators, Mapping, blocks
 from rainbow_search._input.levels import Level, Levels, label, listing
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message
 
+HANDLE_UNKNOWN = ("neutral", "nan", "error")
 _MIN_DRIFT_ROWS = 100
 
 
@@ -63,12 +64,30 @@ class Encoding:
         for mapping in self.mappings:
             source = self.levels[mapping.columns[0]].column
             (joint if len(mapping.columns) > 1 else by_source[source]).extend(
-                map(Output, namer.names(mapping), repeat(source), repeat(mapping), mapping.expressions)
+                map(Output, namer.names(mapping), repeat(source), repeat(mapping), self._expressions(mapping))
             )
         outputs = [out for name in self.names for out in by_source.get(name, [Output(shown[name], name)])] + joint
         if any(isinstance(output.name, str) for output in outputs):  # models refuse a mix of types
             return [replace(output, name=str(output.name)) for output in outputs]
         return outputs
+
+    def _expressions(self, mapping: Mapping) -> Iterable[Expression]:
+        """With ``handle_unknown`` written into them, so that no export has to know of it."""
+        if self.handle_unknown != "nan":
+            return mapping.expressions
+        if mapping.form == "order":
+            return [replace(mapping.operand, fallback=Constant(np.nan))]
+        guards = [self._nan_if_unseen[column] for column in mapping.columns]
+        return [Add((expression, *guards)) for expression in mapping.expressions]
+
+    @cached_property
+    def _nan_if_unseen(self) -> list[Lookup]:
+        return [Lookup.by_code(c, np.append(np.zeros(len(levels)), np.nan)) for c, levels in enumerate(self.levels)]
+
+    @cached_property
+    def spelt_columns(self) -> set[int]:
+        """The columns whose text is cut into pieces."""
+        return {node.column for mapping in self.mappings for node in mapping.nodes() if isinstance(node, WordSum)}
 
     def first_mapping(self, column: int) -> Mapping:
         return next(mapping for mapping in self.mappings if mapping.columns == (column,))
@@ -89,11 +108,11 @@ class Encoding:
 
     def read(self, table: Table) -> Cells:
         codes, values = [], []
-        for levels in self.levels:
+        for column, levels in enumerate(self.levels):
             found = table.factorize(levels.column)
-            by_value = levels.lookup(found)
-            codes.append(by_value.take(found.index))
-            values.append(found if len(levels) in by_value.tolist() else None)  # far larger than the codes
+            codes.append(levels.codes(found))
+            is_needed = self.handle_unknown == "error" or column in self.spelt_columns
+            values.append(found if is_needed else None)  # far larger than the codes
         return Cells(codes, values)
 
     def unseen_shares(self, cells: Cells) -> list[float]:
@@ -136,6 +155,9 @@ class Encoding:
         numbers = self.allocate(n_rows)
         for mapping, block in zip(self.mappings, blocks(self.mappings, numbers), strict=True):
             mapping.write(cells, block)
+            if self.handle_unknown == "nan":
+                for column in mapping.columns:
+                    block[cells.codes[column] == len(self.levels[column])] = np.nan
         return numbers
 
     def assemble(self, table: Table, numbers: np.ndarray) -> Any:

@@ -7,24 +7,35 @@ puts its terms on one binary grid, so that it is exact in any order and precisio
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
+from rainbow_search._encoding.cuts import Cut
 from rainbow_search._input.levels import Factorized
+
+# A table of all possible keys is many times faster than a search. It is kept if small, and else built for a
+# batch that is large enough to repay it.
+_MOST_KEPT_KEYS = 2**16
+_MOST_KEYS_PER_ROW = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
     """Rows to encode: each column's level codes, and its own ``values``, which tell unseen levels apart.
 
-    An unseen level's code is the column's number of levels. Rows without one need no ``values``.
+    An unseen level's code is the column's number of levels. Without ``values`` no row has any text.
     """
 
     codes: Sequence[np.ndarray]
     values: Sequence[Factorized | None] | None = None
+
+    def take(self, rows: np.ndarray) -> Cells:
+        values = self.values and [found and found.take(rows) for found in self.values]
+        return Cells([codes.take(rows) for codes in self.codes], values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,29 +67,84 @@ class Lookup:
             values, fallback = values[:-1], Constant(float(values[-1]))
         return cls((column,), (len(values),), np.arange(len(values), dtype=np.int32), values, fallback)
 
-    @cached_property
-    def table(self) -> np.ndarray:
-        """A value for every possible key: NaN where it takes evaluating the fallback."""
-        default = self.fallback.value if isinstance(self.fallback, Constant) else np.nan
-        table = np.full(math.prod(size + 1 for size in self.sizes), default, dtype=np.float32)
-        table[self.keys] = self.values
-        return table
+    @property
+    def is_complete(self) -> bool:
+        """Whether it has every level of a single column, so that only unseen ones reach the fallback."""
+        return self.sizes == (len(self.keys),)
+
+    @property
+    def codes(self) -> tuple[np.ndarray, ...]:
+        """For each column, the code that goes with each value."""
+        return np.unravel_index(self.keys.astype(np.intp), [size + 1 for size in self.sizes])
 
     def rising(self) -> tuple[list[list[int]], list[float]]:
         """Each column's codes, and the values, by rising value."""
         order = np.argsort(self.values, kind="stable")
-        codes = np.unravel_index(self.keys[order], [size + 1 for size in self.sizes])
-        return [own.tolist() for own in codes], self.values[order].tolist()
+        return [codes[order].tolist() for codes in self.codes], self.values[order].tolist()
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        return self._new_table()
+
+    def _new_table(self) -> np.ndarray:
+        """A value for every possible key, with ``default`` for those not stored."""
+        table = np.full(self._n_possible, self.default, dtype=np.float32)
+        table[self.keys] = self.values
+        return table
+
+    @property
+    def _n_possible(self) -> int:
+        return math.prod(size + 1 for size in self.sizes)
+
+    @property
+    def default(self) -> float:
+        """The fallback if it is a constant, and else NaN."""
+        return self.fallback.value if isinstance(self.fallback, Constant) else np.nan
 
     def evaluate(self, cells: Cells) -> np.ndarray:
         if len(self.columns) == 1:
             found = self.table.take(cells.codes[self.columns[0]])
-            if isinstance(self.fallback, Constant) or not (absent := np.isnan(found)).any():
-                return found
-            return np.where(absent, self.fallback.evaluate(cells), found)
-        keys = joint_keys([cells.codes[column] for column in self.columns], self.sizes)
-        place = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        return np.where(self.keys[place] == keys, self.values[place], self.fallback.evaluate(cells))
+        else:
+            found = self._find(joint_keys([cells.codes[column] for column in self.columns], self.sizes))
+        if not isinstance(self.fallback, Constant) and (absent := np.flatnonzero(np.isnan(found))).size:
+            found[absent] = self.fallback.evaluate(cells.take(absent))
+        return found
+
+    def _find(self, keys: np.ndarray) -> np.ndarray:
+        if self._n_possible <= _MOST_KEPT_KEYS:
+            return self.table.take(keys)
+        if self._n_possible <= _MOST_KEYS_PER_ROW * len(keys):
+            return self._new_table().take(keys)
+        found = np.full(len(keys), self.default, dtype=np.float32)
+        if len(self.keys):
+            place = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+            np.copyto(found, self.values.take(place), where=self.keys.take(place) == keys)
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class WordSum:
+    """The sum of ``values`` over the pieces of the row's own text, repeats counted. Anything but text has none."""
+
+    column: int
+    cut: Cut
+    values: dict[str, float]
+
+    @cached_property
+    def pieces(self) -> dict[str, float]:
+        """The values that can count: a piece is never empty."""
+        return {piece: float(value) for piece, value in self.values.items() if piece}
+
+    def evaluate(self, cells: Cells) -> np.ndarray:
+        found = cells.values[self.column] if cells.values else None
+        if found is None:
+            return Constant(0.0).evaluate(cells)
+        sums, used = np.zeros(len(found.values), dtype=np.float32), np.flatnonzero(found.used())
+        sums[used] = [
+            sum(map(self.pieces.get, self.cut.pieces(text), repeat(0.0))) if isinstance(text, str) else 0.0
+            for text in map(found.values.__getitem__, used.tolist())
+        ]
+        return sums.take(found.index)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,12 +170,24 @@ class Compare:
         return self.test(self.operand.evaluate(cells), np.float32(self.threshold)).astype(np.float32)
 
 
-Expression = Constant | Lookup | Add | Compare
+Expression = Constant | Lookup | WordSum | Add | Compare
+
+
+def walk(node: Expression) -> Iterator[Expression]:
+    """The node and all that are inside it."""
+    yield node
+    match node:
+        case Lookup(fallback=inner) | Compare(operand=inner):
+            yield from walk(inner)
+        case Add():
+            for term in node.terms:
+                yield from walk(term)
 
 
 def joint_keys(codes: Sequence[np.ndarray], sizes: Sequence[int]) -> np.ndarray:
     """One number per combination of codes, with room for each column's unseen code."""
     keys = codes[0].astype(np.int64)
     for column, size in zip(codes[1:], sizes[1:], strict=True):
-        keys = keys * (size + 1) + column
+        keys *= size + 1
+        keys += column
     return keys

@@ -24,7 +24,9 @@ def invert(encoding: Encoding, X: Any, owner: str) -> Any:
             raise TypeError(f"The output for column {levels.column!r} is not numeric. Pass what transform returned.")
         numbers = np.array(parts, dtype=np.float32).reshape(len(parts), table.n_rows)
         values = np.fromiter([*levels.values, None], dtype=object)
-        restored[levels.column] = values[_codes(mapping, numbers, levels.column)]
+        codes, known = np.full(table.n_rows, -1), ~np.isnan(numbers).any(axis=0)
+        codes[known] = _codes(mapping, numbers[:, known], levels.column)
+        restored[levels.column] = values[codes]
     return table.rebuild(
         [(name, restored[name]) for name in encoding.names], np.empty((table.n_rows, 0)), keep_types=True
     )

@@ -3,13 +3,14 @@
 Arrays indexed by code have one entry more than there are levels: the last is for an unseen level.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rainbow_search._encoding.expressions import Add, Cells, Compare, Constant, Expression, Lookup
+from rainbow_search._encoding.expressions import Add, Cells, Compare, Constant, Expression, Lookup, walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +45,17 @@ class Mapping:
         """The expression that indicators compare, or else the first. For an order it is a look-up."""
         return self.expressions.operand if isinstance(self.expressions, Indicators) else self.expressions[0]
 
-    @property
+    @cached_property
     def positions(self) -> np.ndarray | None:
-        """By level code, for one column."""
-        return None if self.form == "one_hot" else self.operand.table
+        """By level code, for a look-up of one column. The last is that of an unseen level with no known word."""
+        if self.form == "one_hot":
+            return None
+        return self.operand.evaluate(Cells([np.arange(self.operand.sizes[0] + 1)] * (self.columns[0] + 1)))
+
+    def nodes(self) -> Iterator[Expression]:
+        """Every node, but for the comparisons of indicators."""
+        for root in [self.operand] if isinstance(self.expressions, Indicators) else self.expressions:
+            yield from walk(root)
 
     def order(self) -> np.ndarray:
         """Level codes by rising position, for one column."""

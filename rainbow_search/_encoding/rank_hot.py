@@ -24,8 +24,8 @@ class RankHotEncoder(DeclaredTransformer):
         Missing is the highest level, unless the order lists ``None``.
     sparse_output : bool, default False
         Return a CSR matrix.
-    handle_unknown : {"neutral", "error"}, default "neutral"
-        An unseen level is coded as the middle level (the lower one of two), or refused.
+    handle_unknown : {"neutral", "nan", "error"}, default "neutral"
+        An unseen level is coded as the middle level (the lower one of two), gives NaN, or is refused.
     """
 
     def __init__(self, orders: Any = None, *, sparse_output: bool = False, handle_unknown: str = "neutral") -> None:
@@ -43,20 +43,23 @@ class RankHotEncoder(DeclaredTransformer):
         encoding.check_unseen(cells)
         parts = {}
         for column, levels in enumerate(encoding.levels):
-            ranks = rank_positions(len(levels)).astype(np.int64).take(cells.codes[column])
+            ranks, fills = rank_positions(len(levels)).astype(np.int64), np.ones(len(levels) + 1, dtype=np.float32)
+            if encoding.handle_unknown == "nan":
+                ranks[-1], fills[-1] = len(levels) - 1, np.nan
+            ranks, fills = ranks.take(cells.codes[column]), fills.take(cells.codes[column])
             if ranks.sum() > MAX_INDICATOR_CELLS:
                 raise ValueError(
                     f"Column {levels.column!r} would store {ranks.sum():,} ones; the limit is "
                     f"{MAX_INDICATOR_CELLS:,}. Pool its levels, or transform fewer rows at a time."
                 )
-            parts[levels.column] = _thermometers(ranks, len(levels) - 1)
+            parts[levels.column] = _thermometers(ranks, fills, len(levels) - 1)
         return sp.hstack([parts[name] if name in parts else _passed(table, name) for name in encoding.names], "csr")
 
 
-def _thermometers(ranks: np.ndarray, width: int) -> sp.csr_matrix:
+def _thermometers(ranks: np.ndarray, fills: np.ndarray, width: int) -> sp.csr_matrix:
     starts = np.append(0, np.cumsum(ranks))
     indices = np.arange(starts[-1]) - np.repeat(starts[:-1], ranks)
-    return sp.csr_matrix((np.ones(starts[-1], dtype=np.float32), indices, starts), shape=(len(ranks), width))
+    return sp.csr_matrix((np.repeat(fills, ranks), indices, starts), shape=(len(ranks), width))
 
 
 def _passed(table: Table, name: Any) -> sp.csr_matrix:

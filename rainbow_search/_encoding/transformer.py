@@ -1,4 +1,4 @@
-"""The scikit-learn behaviour that the three public transformers share."""
+"""The scikit-learn behaviour that the public transformers share."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from rainbow_search._encoding.encoding import DriftWarning, Encoding
+from rainbow_search._encoding import storage
+from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, DriftWarning, Encoding
 from rainbow_search._encoding.expressions import Cells, Lookup
 from rainbow_search._encoding.inverse import invert
 from rainbow_search._input.table import Table
@@ -28,13 +29,24 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
             self.feature_names_in_ = np.array(encoding.names, dtype=object)
 
     def _check_handle_unknown(self) -> None:
-        check_choice("handle_unknown", self.handle_unknown, ("neutral", "error"))
+        check_choice("handle_unknown", self.handle_unknown, HANDLE_UNKNOWN)
 
     def _forget(self) -> None:
         """Drop an earlier fit, so that nothing stale survives a refit, even a failed one."""
         for name in list(vars(self)):
             if name == "_encoding" or (name.endswith("_") and not name.startswith("_")):
                 delattr(self, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The encoding goes as the saved file's text, which later releases open and which names no class."""
+        state = dict(super().__getstate__())
+        if self.__sklearn_is_fitted__():
+            state["_encoding"] = storage.pack(self._encoding)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        restored = {"_encoding": storage.unpack(**state["_encoding"])} if "_encoding" in state else {}
+        super().__setstate__(state | restored)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_encoding" in vars(self)

@@ -4,8 +4,10 @@ import datetime
 import math
 import sys
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from decimal import Decimal
+from enum import Enum
 from fractions import Fraction
 from typing import Any
 
@@ -26,9 +28,17 @@ _TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 }
 
 
-def to_json(value: Level) -> Any:
-    """Raises TypeError for a type that the file format lacks."""
+def to_json(value: Level, others: list[Any] | None = None) -> Any:
+    """A value of a type that the format lacks joins ``others`` if that is given, and else raises TypeError."""
+    if type(value) is str:
+        return value
     value = as_level(value)
+    if others is not None:
+        with suppress(TypeError):
+            if type(from_json(stored := to_json(value))) is type(value) and not isinstance(value, Enum):
+                return stored
+        others.append(value)
+        return {"other": len(others) - 1}
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if pandas := sys.modules.get("pandas"):
@@ -44,10 +54,12 @@ def to_json(value: Level) -> Any:
     raise TypeError(f"{value!r} is a {type(value).__name__}, which the file format can't hold")
 
 
-def from_json(stored: Any) -> Level:
+def from_json(stored: Any, others: Sequence[Any] = ()) -> Level:
     if not isinstance(stored, dict):
         return stored
     [(tag, value)] = stored.items()
+    if tag == "other":
+        return others[value]
     if tag in _TAGS:
         return _TAGS[tag][2](value)
     import pandas

@@ -11,6 +11,14 @@ from rainbow_search._encoding.typed_values import from_json, to_json
 from rainbow_search._input.levels import Levels
 
 
+def can_hold(encoding: Encoding) -> bool:
+    return (
+        encoding.handle_unknown != "nan"
+        and not encoding.spelt_columns
+        and all(mapping.form in ("order", "rank_hot", "one_hot", "pair") for mapping in encoding.mappings)
+    )
+
+
 def describe(mapping: mappings.Mapping, encoding: Encoding, stored_levels: list[list[Any]]) -> dict[str, Any]:
     def rows(lookup: Any) -> list[list[Any]]:
         codes, values = lookup.rising()

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from rainbow_search._encoding.cuts import Cut, Grams, Prefixes, Words
 from rainbow_search._encoding.encoder import RainbowEncoder
-from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup
+from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup, WordSum
 from rainbow_search._input.levels import Levels
 
 
@@ -22,22 +23,45 @@ def to_polars(encoder: RainbowEncoder) -> list[Any]:
     }
     codes = [_codes(inputs[levels.column], levels) for levels in encoding.levels]
 
-    def render(node: Expression) -> pl.Expr:
+    def render(node: Expression, unseen: int | None = None) -> pl.Expr:
+        """Only rows with an unseen level in column ``unseen`` need a value."""
         match node:
             case Constant():
                 return pl.lit(node.value, pl.Float32)
             case Add():
-                return pl.sum_horizontal(map(render, node.terms))
+                return pl.sum_horizontal(pl.lit(0, pl.Float32), *(render(term, unseen) for term in node.terms))
             case Compare():
                 test = pl.Expr.eq if node.test is np.equal else pl.Expr.ge
                 return test(render(node.operand), pl.lit(node.threshold, pl.Float32)).cast(pl.Float32)
+            case WordSum():
+                levels = encoding.levels[node.column]
+                text = inputs[levels.column].cast(pl.String)
+                if unseen == node.column:
+                    text = pl.when(codes[unseen] == len(levels)).then(text)
+                known = pl.Series(list(node.pieces), dtype=pl.String)
+                value = pl.element().replace_strict(known, pl.Series(node.pieces.values(), dtype=pl.Float32), default=0)
+                return _pieces(text, node.cut).list.eval(value).list.sum().fill_null(0).cast(pl.Float32)
             case Lookup():
                 key = codes[node.columns[0]]
                 for column, size in zip(node.columns[1:], node.sizes[1:], strict=True):
                     key = key * (size + 1) + codes[column]
-                return key.replace_strict(node.keys, node.values, default=render(node.fallback))
+                fallback = render(node.fallback, node.columns[0] if node.is_complete else unseen)
+                return key.replace_strict(node.keys, node.values, default=fallback, return_dtype=pl.Float32)
 
     return [(render(o.expression) if o.expression else inputs[o.source]).alias(str(o.name)) for o in encoding.outputs]
+
+
+def _pieces(text: Any, cut: Cut) -> Any:
+    import polars as pl
+
+    match cut:
+        case Words():
+            return text.str.extract_all("[^" + "".join(rf"\x{{{ord(each):x}}}" for each in cut.separators) + "]+")
+        case Prefixes():
+            return pl.concat_list(text.str.extract(f"(?s)^.{{{end + 1}}}", 0) for end in range(cut.longest))
+        case Grams():  # matches never overlap, so each start takes a pass
+            runs = f"(?s).{{{cut.length}}}"
+            return pl.concat_list(text.str.slice(start).str.extract_all(runs) for start in range(cut.length))
 
 
 def _codes(column: Any, levels: Levels) -> Any:

@@ -42,6 +42,8 @@ def _quoted(name: str) -> str:
 
 def _number(value: float) -> str:
     """With an exponent, because DuckDB reads a plain 0.1 as a DECIMAL."""
+    if math.isnan(value):
+        return "NULL"
     if math.isinf(value):
         return "9e999" if value > 0 else "-9e999"
     return repr(value) if "e" in repr(value) else f"{value!r}e0"
@@ -85,6 +87,7 @@ class _Writer:
             case Lookup():
                 names = [self._encoding.levels[column].column for column in node.columns]
                 return f"COALESCE({self._nested(names, self._encoding.entries(node))}, {self._render(node.fallback)})"
+        raise ValueError("SQL can't place unseen levels by their spelling. Use to_polars.")
 
     def _nested(self, names: list[Hashable], values: dict[Any, float]) -> str:
         if len(names) == 1:
