@@ -17,6 +17,7 @@ from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
 from rainbow_search._objectives import TASKS
 from rainbow_search._plan.plan import Plan
+from rainbow_search._training.roles import set_roles_aside, values_of
 
 
 class LeakWarning(UserWarning):
@@ -46,11 +47,16 @@ class SupervisedTransformer(LevelTransformer):
         self._forget()
         self._check_arguments()
         table, seed = training_table(X), int(check_random_state(self.random_state).randint(2**31 - 1))
+        set_roles_aside(table, y=y, sample_weight=sample_weight, groups=groups)
+        y, sample_weight, groups = (values_of(given, table) for given in (y, sample_weight, groups))
         with threadpool_limits(1):  # n_jobs alone says how many threads run
-            return table, self._learn(table, seed, X, y, sample_weight, groups)
+            encoded = self._learn(table, seed, X, y, sample_weight, groups)
+        for transformer in self, self.encoder_:
+            transformer._pass_through(table.aside)
+        return table, encoded
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn the orders. Rows of ``y``, ``sample_weight`` and ``groups`` match X's by position."""
+        """Learn the orders. ``y``, ``sample_weight`` and ``groups`` name columns of X, or match its rows in order."""
         self._fit(X, y, sample_weight, groups)
         return self
 

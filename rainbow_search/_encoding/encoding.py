@@ -34,6 +34,10 @@ class Output:
     mapping: Mapping | None = None
     expression: Expression | None = None
 
+    @property
+    def is_joint(self) -> bool:
+        return self.mapping is not None and len(self.mapping.columns) > 1
+
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
@@ -164,8 +168,24 @@ class Encoding:
         """Put the mappings' output among the columns that pass through."""
         if table.is_sparse:
             return table.data.copy()
-        layout = [(out.name, None if out.mapping else table.column(out.source)) for out in self.outputs]
+        layout = [(out.name, None if out.mapping else table.column(out.source)) for out in self.layout(table)]
         return table.rebuild(layout, numbers)
+
+    def layout(self, table: Table) -> list[Output]:
+        """The outputs, and among them the columns that the table has set aside, each after its left neighbour."""
+        if len(table.names) == len(table.all_names):
+            return self.outputs
+        outputs, place = list(self.outputs), 0
+        for name in table.all_names:
+            if name in table.names:
+                own = (i for i, out in enumerate(outputs) if out.source == name and not out.is_joint)
+                place = max(own, default=place - 1) + 1
+                continue
+            if any(out.name == name for out in outputs):
+                raise ValueError(f"Column {name!r} has the name of an output column. Rename it.")
+            outputs.insert(place, Output(name, name))
+            place += 1
+        return outputs
 
 
 class _Namer:

@@ -15,11 +15,14 @@ from rainbow_search._encoding.inverse import invert
 from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
 
+_PRIVATE_STATE = ("_encoding", "_aside", "_sklearn_auto_wrap_output_keys")
+
 
 class LevelTransformer(TransformerMixin, BaseEstimator):
     """A transformer whose fitted state is an ``Encoding``."""
 
     _encoding: Encoding
+    _aside: Sequence[Hashable] = ()  # the fit's target, weights and groups, if they were named
     handle_unknown: str
 
     def _adopt(self, encoding: Encoding) -> None:
@@ -28,13 +31,19 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         if encoding.has_names and all(isinstance(name, str) for name in encoding.names):
             self.feature_names_in_ = np.array(encoding.names, dtype=object)
 
+    def _pass_through(self, names: Sequence[Hashable]) -> None:
+        """Accept these columns at ``transform`` without needing them."""
+        if names:
+            # set_output would rename the output by get_feature_names_out, which can't know whether they are there.
+            self._aside, self._sklearn_auto_wrap_output_keys = names, set[str]()
+
     def _check_handle_unknown(self) -> None:
         check_choice("handle_unknown", self.handle_unknown, HANDLE_UNKNOWN)
 
     def _forget(self) -> None:
         """Drop an earlier fit, so that nothing stale survives a refit, even a failed one."""
         for name in list(vars(self)):
-            if name == "_encoding" or (name.endswith("_") and not name.startswith("_")):
+            if name in _PRIVATE_STATE or (name.endswith("_") and not name.startswith("_")):
                 delattr(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -81,6 +90,7 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
     def _read(self, X: Any) -> tuple[Table, Cells]:
         encoding = self._fitted()
         table = Table(X)
+        table.set_aside(self._aside)
         table.align(encoding.names, encoding.has_names, type(self).__name__)
         return table, encoding.read(table)
 

@@ -31,11 +31,20 @@ class Table:
         self._set_names(list(names))
 
     def _set_names(self, names: list[Hashable]) -> None:
-        self.names = names
+        self.names = self.all_names = names
         self._place = {name: place for place, name in enumerate(names)}
         if len(set(map(str, names))) < len(names):
             repeated = [name for name, count in Counter(map(str, names)).items() if count > 1]
             raise ValueError(f"The table has duplicate column names: {listing(repeated)}. Rename or drop the copies.")
+
+    @property
+    def aside(self) -> list[Hashable]:
+        features = set(self.names)
+        return [name for name in self.all_names if name not in features]
+
+    def set_aside(self, names: Sequence[Hashable]) -> None:
+        """Leave these columns out of ``names``. They can still be read, and they keep their place in the output."""
+        self.names = [name for name in self.names if name not in names]
 
     def column(self, name: Hashable) -> Any:
         place = self._place[name]
@@ -62,9 +71,9 @@ class Table:
         """The column that a name, or failing that a position, refers to."""
         if not isinstance(wanted, bool | np.bool_):
             if wanted in self._place:
-                return self.names[self._place[wanted]]
-            if isinstance(wanted, int | np.integer) and -len(self.names) <= wanted < len(self.names):
-                return self.names[wanted]
+                return self.all_names[self._place[wanted]]
+            if isinstance(wanted, int | np.integer) and -len(self.all_names) <= wanted < len(self.all_names):
+                return self.all_names[wanted]
         raise ValueError(f"{argument} names {wanted!r}, which is not in the table. {suggestion(wanted, self.names)}")
 
     def align(self, fitted: Sequence[Hashable], fitted_had_names: bool, owner: str, warn: bool = True) -> None:

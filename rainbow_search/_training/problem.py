@@ -76,6 +76,8 @@ def chosen_columns(table: Table, columns: Any, declared: Iterable[Hashable] = ()
             raise ValueError(
                 f"orders names {listing(strays)}, which columns leaves out. Add it there, or drop its order."
             )
+    if aside := list(chosen.difference(table.names)):
+        raise ValueError(f"Column {aside[0]!r} is the target, the weights or the groups, so it can't be encoded too.")
     return [name for name in table.names if name in chosen]
 
 
