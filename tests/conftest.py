@@ -82,6 +82,7 @@ def spark(tmp_path_factory):
     options = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # short queries never repay more compiling
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",
@@ -110,7 +111,7 @@ def postgres():
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         control("init", "-o", "-U test -A trust -E UTF8 --no-sync --locale=C --locale-provider=icu --icu-locale=en-US")
-        control("start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
+        control("start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F -c jit=off")
         try:
             with psycopg.connect(host="127.0.0.1", port=port, user="test", dbname="postgres", autocommit=True) as own:
                 yield own

@@ -9,7 +9,7 @@ PACKAGE = Path(rainbow_search.__file__).parent
 BASICS = ["_files", "_limits", "_messages", "_rounding", "_threads", "_tuning", "theory"]
 LAYERS = [
     *BASICS, "_input", "_objectives", "_training", "_encoding", "_exports", "strategies", "_plan", "_crossfit",
-    "_scoring", "_search", "_report", "_estimator", "plots", "_cli", "__main__",
+    "_scoring", "_search", "_report", "_estimator", "plots", "onnx", "_cli", "__main__",
 ]  # fmt: skip
 
 

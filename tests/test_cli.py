@@ -400,7 +400,7 @@ def test_without_the_extra(run, monkeypatch):
     declare(a=["x"])
     monkeypatch.setitem(sys.modules, "duckdb", None)
     assert "pip install" in run.fails("transform", "e.json", "shop.csv")
-    assert run("sql", "e.json", "--table", "t", "--dialect", "sqlite").count("AS REAL") == 1
+    assert run("sql", "e.json", "--table", "t", "--dialect", "sqlite").count("COLLATE BINARY") == 2
 
 
 def test_transform_and_sql_need_no_search_or_frame_library_and_survive_a_closed_pipe(run):

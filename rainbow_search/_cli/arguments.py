@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rainbow_search._exports.sql import DIALECTS
+from rainbow_search._exports._sql.dialects import DIALECTS
 from rainbow_search._objectives import TASKS
 
 PROGRAM = "rainbow-search"
@@ -54,6 +54,13 @@ def make_parser() -> ArgumentParser:
     sql.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
     sql.add_argument("--table", required=True, metavar="NAME", help="the table to select from: name or schema.name")
     sql.add_argument("--dialect", choices=DIALECTS, default="duckdb", help="default: duckdb")
+    sql.add_argument("--keep", **_several("COLUMN"), help="further columns to select first, such as an ID")
+
+    onnx = command("onnx", "Write a saved encoder as an ONNX model.")
+    onnx.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
+    onnx.add_argument("--output", type=Path, required=True, metavar="FILE", help="where to write the model")
+    onnx.add_argument("--missing", default="", metavar="TEXT", help="what text inputs take as missing (default: empty)")
+    onnx.add_argument("--skip-spelling", action="store_true", help="give every unseen level the neutral position")
     return parser
 
 

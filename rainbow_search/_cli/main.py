@@ -10,8 +10,8 @@ import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 
+from rainbow_search._cli import export
 from rainbow_search._cli.arguments import PROGRAM, UsageError, make_parser
-from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._messages import Argument, Message
 
 _OPTION_OF = {"output": "form", "random_state": "seed", "sample_weight": "weights"}  # the others share their names
@@ -40,9 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Namespace) -> None:
-    if arguments.command == "sql":
-        query = RainbowEncoder.load(arguments.encoder).to_sql(tuple(arguments.table.split(".")), arguments.dialect)
-        sys.stdout.buffer.write(f"{query}\n".encode())  # an escaped level would match nothing
+    if arguments.command in ("sql", "onnx"):
+        getattr(export, arguments.command)(arguments)
         return
     if absent := [name for name in ("duckdb", "pyarrow") if importlib.util.find_spec(name) is None]:
         raise ValueError(f"Reading tables needs {' and '.join(absent)}. Run: pip install {' '.join(absent)}")
@@ -56,7 +55,7 @@ def _describe(error: BaseException) -> str:
         return error.args[0].spelt(_as_option)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    is_expected = isinstance(error, ValueError | TypeError | OSError | Warning)
+    is_expected = isinstance(error, ValueError | TypeError | OSError | ImportError | Warning)
     return str(error) if is_expected else f"{type(error).__name__}: {error}"
 
 

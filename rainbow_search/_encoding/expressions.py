@@ -162,7 +162,7 @@ class Add:
 class Compare:
     """1 where ``test(operand, threshold)`` holds, else 0. The test is ``np.greater_equal`` or ``np.equal``."""
 
-    operand: Expression
+    operand: Lookup
     test: np.ufunc
     threshold: float
 

@@ -52,7 +52,7 @@ def _expression(stored: Any, sizes: list[int]) -> Expression:
         case {"add": terms}:
             return Add(tuple(_expression(term, sizes) for term in terms))
         case {"test": test, "threshold": threshold, "of": operand}:
-            return Compare(_expression(operand, sizes), _TESTS[test], threshold)
+            return Compare(_lookup(operand, sizes), _TESTS[test], threshold)
         case {"text": column, "cut": cut, "pieces": pieces}:
             [(kind, setting)] = cut.items()
             return WordSum(column, cuts.CUTS[kind](setting), pieces)

@@ -38,9 +38,9 @@ def to_polars(encoder: RainbowEncoder) -> list[Any]:
                 text = inputs[levels.column].cast(pl.String)
                 if unseen == node.column:
                     text = pl.when(codes[unseen] == len(levels)).then(text)
-                known = pl.Series(list(node.pieces), dtype=pl.String)
-                value = pl.element().replace_strict(known, pl.Series(node.pieces.values(), dtype=pl.Float32), default=0)
-                return _pieces(text, node.cut).list.eval(value).list.sum().fill_null(0).cast(pl.Float32)
+                known, values = pl.Series(list(node.pieces), dtype=pl.String), list(node.pieces.values())
+                value = pl.element().replace_strict(known, values, default=0, return_dtype=pl.Float32)
+                return _pieces(text, node.cut).list.eval(value).list.sum().fill_null(0)
             case Lookup():
                 key = codes[node.columns[0]]
                 for column, size in zip(node.columns[1:], node.sizes[1:], strict=True):

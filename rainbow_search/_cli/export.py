@@ -1,0 +1,22 @@
+"""The sql and onnx commands."""
+
+import sys
+from argparse import Namespace
+
+from rainbow_search._encoding.encoder import RainbowEncoder
+from rainbow_search._files import replacing
+
+
+def sql(options: Namespace) -> None:
+    encoder = RainbowEncoder.load(options.encoder)
+    query = encoder.to_sql(tuple(options.table.split(".")), options.dialect, keep=options.keep)
+    sys.stdout.buffer.write(f"{query}\n".encode())  # an escaped level would match nothing
+
+
+def onnx(options: Namespace) -> None:
+    encoder = RainbowEncoder.load(options.encoder)
+    if options.output.exists() and options.output.samefile(options.encoder):
+        raise ValueError(f"--output {options.output} would overwrite the encoder. Choose another name.")
+    model = encoder.to_onnx(missing=options.missing, skip_spelling=options.skip_spelling)
+    with replacing(options.output) as scratch:
+        scratch.write_bytes(model.SerializeToString())

@@ -1,0 +1,1 @@
+"""An encoding as look-up tables and a query that joins them."""

@@ -1,0 +1,106 @@
+"""What differs between engines, as templates in which ``x`` and ``message`` stand for expressions."""
+
+from dataclasses import dataclass, field
+
+# In sqlglot's own dialect. The first ones turn a column, however it is typed, into the key for a kind of level.
+COMMON = {
+    "text": "CAST(x AS TEXT)",
+    "number": "NULLIF(CAST(x AS DOUBLE), CAST('NaN' AS DOUBLE))",
+    "truth": """CASE WHEN LOWER(CAST(x AS TEXT)) IN ('true', 't', 'yes', '1', '1.0') THEN 1
+        WHEN LOWER(CAST(x AS TEXT)) IN ('false', 'f', 'no', '0', '0.0') THEN 0
+        WHEN LOWER(CAST(x AS TEXT)) NOT IN ('', 'nan') THEN -1 END""",
+    "date": "CAST(x AS TIMESTAMP)",
+    "zoned date": "CAST(x AS TIMESTAMPTZ)",
+    "time": "CAST(x AS TIME)",
+    "bytes": "LOWER(HEX(x))",
+    "infinity": "CAST('Infinity' AS DOUBLE)",
+    "type": "TYPEOF(x)",
+    "fail": "CAST(CAST(message || x AS INT) AS TEXT)",  # the engine's complaint quotes the message
+}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """``templates`` are in the engine's own SQL; None marks a kind of level that it can't match.
+
+    The template "places" has a row of ``_texts`` for each character of its ``_text``, counted from 1 in ``_place``.
+    """
+
+    name: str
+    templates: dict[str, str | None] = field(default_factory=dict)
+    ignores_case_of_names: bool = True
+    longest_name: int | None = None  # in bytes, where longer ones are cut short without an error
+
+
+_ALL = [
+    Dialect(
+        "duckdb",
+        {
+            "text": 'CAST(x AS TEXT) COLLATE "binary"',
+            "fail": "ERROR(message || x)",
+            "row": "CAST(ROW_NUMBER() OVER () AS UINTEGER)",  # sorts faster than 64 bits
+            "places": "SELECT *, UNNEST(GENERATE_SERIES(1, LENGTH(_text))) AS _place FROM _texts",
+        },
+    ),
+    Dialect(
+        "sqlite",
+        {
+            "text": "CAST(x AS TEXT) COLLATE BINARY",
+            # A cast turns any text into a number. The shell's .import stores a missing value as ''.
+            "number": "CASE WHEN CAST(x AS REAL) = x THEN CAST(x AS REAL) ELSE NULLIF(x, '') END",
+            "date": "NULLIF(REPLACE(x, 'T', ' '), '') || SUBSTR('0000-00-00 00:00:00.000000', LENGTH(x) + 1)",
+            "zoned date": None,
+            "time": "NULLIF(x, '') || SUBSTR('00:00:00.000000', LENGTH(x) + 1)",
+            "bytes": "CASE WHEN x IS NOT NULL THEN LOWER(HEX(x)) END",
+            "mixed": "COALESCE(x, NULL) COLLATE BINARY",  # drops the column's affinity
+            "infinity": "9e999",
+            "fail": "JSON_TYPE('{}', message || x)",
+            "places": """SELECT _text, _words, key + 1 AS _place
+                FROM _texts, JSON_EACH('[0' || REPLACE(HEX(ZEROBLOB(LENGTH(_text) - 1)), '00', ',0') || ']')""",
+        },
+    ),
+    Dialect(
+        "postgres",
+        {
+            "text": 'CAST(x AS TEXT) COLLATE "C"',
+            "bytes": "ENCODE(x, 'hex')",
+            "type": "CAST(PG_TYPEOF(x) AS TEXT)",
+            "row": "ROW_NUMBER() OVER ()",
+            "places": "SELECT *, GENERATE_SERIES(1, LENGTH(_text)) AS _place FROM _texts",
+        },
+        ignores_case_of_names=False,
+        longest_name=63,
+    ),
+    Dialect(
+        "spark",
+        {
+            "date": "CAST(x AS TIMESTAMP_NTZ)",
+            "time": None,
+            "fail": "RAISE_ERROR(message || x)",
+            "places": "SELECT *, EXPLODE(SEQUENCE(1, LENGTH(_text))) AS _place FROM _texts",
+        },
+    ),
+    Dialect(
+        "bigquery",
+        {
+            "text": "COLLATE(CAST(x AS STRING), '')",
+            "number": "IF(IS_NAN(CAST(x AS FLOAT64)), NULL, CAST(x AS FLOAT64))",
+            "bytes": "TO_HEX(x)",
+            "fail": "ERROR(message || x)",
+            "places": "SELECT * FROM _texts, UNNEST(GENERATE_ARRAY(1, LENGTH(_text))) AS _place",
+        },
+    ),
+    Dialect(
+        "snowflake",
+        {
+            "text": "COLLATE(CAST(x AS VARCHAR), '')",
+            "date": "CAST(x AS TIMESTAMP_NTZ)",
+            "bytes": "HEX_ENCODE(x, 0)",
+            "type": "TYPEOF(TO_VARIANT(x))",
+            "places": """SELECT _text, _words, index + 1 AS _place
+                FROM _texts, LATERAL FLATTEN(INPUT => ARRAY_GENERATE_RANGE(0, LENGTH(_text)))""",
+        },
+        ignores_case_of_names=False,
+    ),
+]
+DIALECTS = {dialect.name: dialect for dialect in _ALL}

@@ -1,0 +1,222 @@
+"""The query: a chain of steps that add columns to the input's rows, by equality joins on unique keys."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+from sqlglot import exp
+
+from rainbow_search._encoding.cuts import Cut, Grams, Prefixes, Words
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup, WordSum
+from rainbow_search._exports._sql import retyping
+from rainbow_search._exports._sql.dialects import COMMON, Dialect
+from rainbow_search._exports._sql.syntax import Sql, fill, idiom, literal, quoted, table_named
+from rainbow_search._exports._sql.tables import LookupTable, Tables
+from rainbow_search._input.levels import listing
+
+_MOST_JOINS = 60  # in a step; SQLite allows 64 tables
+
+
+class Query:
+    """Selects the columns in ``keep`` and the outputs. Tables are inline, or stored under the prefix ``stored``."""
+
+    def __init__(
+        self, encoding: Encoding, dialect: Dialect, source: Sequence[str], keep: Sequence[str], stored: Sequence[str]
+    ) -> None:
+        if dialect.name != "sqlite" or encoding.spelt_columns:
+            encoding.check_one_type(dialect.name)
+        self._dialect, self._stored, self._tables = dialect, stored, Tables(encoding)
+        self._steps: list[Sql] = []
+        self._joins: list[tuple[str, Sql]] = []
+        self._defined: dict[LookupTable, str] = {}
+        self._joined: set[LookupTable] = set()
+
+        names = encoding.text_names
+        inputs = {name: f"_input_{place}" for place, name in enumerate(dict.fromkeys([*names.values(), *keep]))}
+        output_names = [*keep, *(str(output.name) for output in encoding.outputs)]
+        _check_names(dialect, list(inputs))
+        _check_names(dialect, output_names)
+        # Qualified, or SQLite would read an absent column's quoted name as text.
+        columns = [exp.column(quoted(name), "input_rows").as_(alias) for name, alias in inputs.items()]
+        # Where a join may reorder the rows, the dialect numbers them.
+        self._is_sorted = "row" in dialect.templates
+        row = [idiom(dialect, "row").as_("_row")] if self._is_sorted else []
+        self._rows = self._define(exp.select(*columns, *row).from_(table_named(source, "input_rows")))
+        self._add_keys([exp.column(inputs[names[levels.column]]) for levels in encoding.levels])
+        self._keyed_rows = self._rows
+        values = [exp.column(inputs[name]) for name in keep] + [
+            exp.cast(self._render(out.expression), "FLOAT") if out.expression else exp.column(inputs[names[out.source]])
+            for out in encoding.outputs
+        ]
+        self._outputs = [exp.Alias(this=v, alias=quoted(name)) for v, name in zip(values, output_names, strict=True)]
+
+    def sql(self) -> str:
+        query = self._select(self._outputs)
+        query.set("with_", exp.With(expressions=self._steps))
+        if self._is_sorted:
+            query.order_by("_row", copy=False)
+        return query.sql(self._dialect.name, pretty=True, copy=False)
+
+    def _define(self, select: Sql, is_table: bool = False) -> str:
+        """Name a step. SQLite indexes only the tables that it has materialized."""
+        name, materialized = f"_step_{len(self._steps) + 1}", (is_table and self._dialect.name == "sqlite") or None
+        alias = exp.TableAlias(this=exp.to_identifier(name))
+        self._steps.append(exp.CTE(this=select, alias=alias, materialized=materialized))
+        return name
+
+    def _select(self, columns: list[Sql]) -> Sql:
+        """From the rows so far, with the joins that are waiting."""
+        select = exp.Select(expressions=columns).from_(self._rows, copy=False)
+        for name, condition in self._joins:
+            select.join(name, on=condition, join_type="left", copy=False)
+        if self._joins and self._dialect.name == "spark":  # no shuffle, so the rows stay where they are
+            select.hint(exp.func("BROADCAST", *(exp.var(name) for name, _ in self._joins)), copy=False)
+        self._joins = []
+        return select
+
+    def _extend(self, columns: dict[str, Sql]) -> None:
+        is_full = len(self._joins) == _MOST_JOINS
+        self._rows = self._define(self._select([exp.Star(), *(v.as_(k) for k, v in columns.items())]), is_full)
+
+    def _join(self, name: str, condition: Sql) -> None:
+        self._joins.append((name, condition))
+        if len(self._joins) == _MOST_JOINS:
+            self._extend({})
+
+    def _table(self, table: LookupTable) -> str:
+        """The step that holds a table, with typed columns whose names are unique in the query."""
+        if table not in self._defined:
+            content = table.keys | table.values
+            if self._stored:
+                source = table_named([*self._stored[:-1], f"{self._stored[-1]}_{table.name}"], "entries")
+                cells = [exp.column(quoted(name), "entries") for name in content]
+            else:
+                names = [f"column{place + 1}" for place in range(len(content))]  # as SQLite insists
+                source = exp.Values(expressions=self._inline_rows(list(content.values())))
+                listed = [] if self._dialect.name == "sqlite" else list(map(exp.to_identifier, names))
+                source.set("alias", exp.TableAlias(this=exp.to_identifier("entries"), columns=listed))
+                cells = list(map(exp.column, names))
+            columns = []
+            for (name, values), cell in zip(content.items(), cells, strict=True):
+                kind = table.kind if name in table.keys else "text" if isinstance(values[0], str) else "number"
+                typed = exp.cast(cell, "DOUBLE") if kind == "number" else idiom(self._dialect, kind, x=cell)
+                columns.append(typed.as_(_column(table, name).name))
+            self._defined[table] = self._define(exp.select(*columns).from_(source, copy=False), is_table=True)
+        return self._defined[table]
+
+    def _inline_rows(self, columns: list[list[str | float]]) -> list[Sql]:
+        return [exp.Tuple(expressions=[literal(self._dialect, v) for v in row]) for row in zip(*columns, strict=True)]
+
+    def _add_keys(self, inputs: list[Sql]) -> None:
+        """Give each encoded column its key: comparable to the levels in its tables, and NULL if missing."""
+        dialect, all_keys = self._dialect, list(enumerate(self._tables.keys))
+        if numbers := {f"_number_{c}": retyping.as_number(dialect, inputs[c]) for c, k in all_keys if k.by_number}:
+            self._extend(numbers)
+        added = {}
+        for column, keys in all_keys:
+            if not (COMMON | dialect.templates).get(keys.kind):
+                keys.refuse(f"{keys.kind} levels, which {dialect.name} can't match")
+            number, respelt = exp.column(f"_number_{column}"), None
+            if table := self._tables.respellings.get(column):
+                self._join(self._table(table), number.eq(_column(table, "number")))
+                respelt = _column(table, "level")
+            if keys.kind == "text":
+                added[_key(column).name] = retyping.spelling(dialect, keys, inputs[column], number, respelt)
+            else:
+                added[_key(column).name] = idiom(dialect, keys.kind, x=inputs[column])
+        self._extend(added)
+
+    def _render(self, node: Expression, known: LookupTable | None = None) -> Sql:
+        """Rows whose level is in the table ``known`` don't need a value."""
+        match node:
+            case Constant():
+                return literal(self._dialect, float(node.value))
+            case Add():
+                terms = [self._render(term, known) for term in node.terms or [Constant(0)]]
+                return exp.Paren(this=reduce(lambda left, right: exp.Add(this=left, expression=right), terms))
+            case Compare():
+                template = f"CASE WHEN x {'=' if node.test is np.equal else '>='} threshold THEN 1 ELSE 0 END"
+                return fill(template, x=self._render(node.operand), threshold=self._render(Constant(node.threshold)))
+            case WordSum():
+                return self._word_sum(node, known) if node.pieces else exp.Literal.number(0)
+            case Lookup():
+                return self._look_up(node, known)
+
+    def _look_up(self, node: Lookup, known: LookupTable | None) -> Sql:
+        first = node.columns[0]
+        if node not in self._tables.place:
+            found = self._render(node.fallback, known)
+        else:
+            table, name = self._tables.place[node]
+            if table not in self._joined:
+                self._joined.add(table)
+                keys = (
+                    [_key(first)]
+                    if "level" in table.keys
+                    else [self._render(self._tables.codes[c]) for c in node.columns]
+                )
+                matches = (key.eq(_column(table, each)) for key, each in zip(keys, table.keys, strict=True))
+                self._join(self._table(table), exp.and_(*matches))
+            fallback = self._render(node.fallback, table if len(node.columns) == 1 else known)
+            found = exp.Coalesce(this=_column(table, name), expressions=[fallback])
+        if len(node.columns) == 1 and (own := node.values[node.keys == self._tables.keys[first].missing_code]).size:
+            missing = self._render(Constant(own[0]))
+            return fill("CASE WHEN x IS NULL THEN missing ELSE found END", x=_key(first), missing=missing, found=found)
+        return found
+
+    def _word_sum(self, node: WordSum, known: LookupTable | None) -> Sql:
+        """Each distinct text is cut once, and its sum is joined back to the rows."""
+        (table, name), key = self._tables.place[node], _key(node.column)
+        words, piece, is_start = self._cutting(node.cut, key)
+        texts = exp.select(key.as_("_text"), words.as_("_words")).distinct().from_(self._keyed_rows)
+        texts = texts.where(fill("LENGTH(x) > 0", x=key))
+        if known and known.columns == (node.column,):
+            level = _column(known, "level")
+            texts = texts.join(self._table(known), on=key.eq(level), join_type="left").where(level.is_(exp.Null()))
+        places = exp.replace_tables(idiom(self._dialect, "places"), {"_texts": self._define(texts)})
+        pieces = exp.select("_text", idiom(self._dialect, "text", x=piece).as_("_piece"))
+        pieces = pieces.from_(self._define(places)).where(is_start)
+        text, total = (exp.column(f"_{part}_{len(self._steps)}") for part in ("text", "sum"))
+        sums = exp.select(exp.column("_text").as_(text.name), exp.Sum(this=_column(table, name)).as_(total.name))
+        sums = sums.from_(self._define(pieces)).group_by("_text")
+        sums = sums.join(self._table(table), on=exp.column("_piece").eq(_column(table, "piece")))
+        self._join(self._define(sums, is_table=True), key.eq(text))
+        return fill("COALESCE(x, 0)", x=total)
+
+    def _cutting(self, cut: Cut, text: Sql) -> tuple[Sql, Sql, Sql]:
+        """The text as ``_words``, the piece at ``_place``, and whether there is one."""
+        match cut:
+            case Prefixes():
+                return text, fill("SUBSTRING(_text, 1, _place)"), exp.column("_place") <= cut.longest
+            case Grams():
+                n = exp.convert(cut.length)
+                return text, fill("SUBSTRING(_text, _place, n)", n=n), fill("_place + n - 1 <= LENGTH(_text)", n=n)
+            case Words():  # with one kind of gap, and a gap at both ends
+                gap, *others = (literal(self._dialect, separator) for separator in cut.separators)
+                for other in others:
+                    text = fill("REPLACE(x, other, gap)", x=text, other=other, gap=gap)
+                word = "SUBSTRING(_words, _place + 1, STR_POSITION(SUBSTRING(_words, _place + 1), gap) - 1)"
+                is_start = "SUBSTRING(_words, _place, 1) = gap"
+                return fill("gap || x || gap", x=text, gap=gap), fill(word, gap=gap), fill(is_start, gap=gap)
+
+
+def _key(column: int) -> Sql:
+    return exp.column(f"_key_{column}")
+
+
+def _column(table: LookupTable, name: str) -> Sql:
+    return exp.column(f"_table_{table.name.partition('_')[0]}_{name}")
+
+
+def _check_names(dialect: Dialect, names: Sequence[str]) -> None:
+    folded = Counter(name.lower() if dialect.ignores_case_of_names else name for name in names)
+    if clashing := [name for name in names if folded[name.lower() if dialect.ignores_case_of_names else name] > 1]:
+        raise ValueError(f"The columns {listing(clashing)} have one name to {dialect.name}. Rename all but one.")
+    longest = dialect.longest_name or np.inf
+    if unfit := [name for name in names if len(name.encode()) > longest or (dialect.name == "spark" and "${" in name)]:
+        raise ValueError(
+            f"The column names {listing(unfit)} would be changed by {dialect.name}. "
+            "Give the columns short, plain names, and fit again."
+        )

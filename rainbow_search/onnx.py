@@ -1,0 +1,72 @@
+"""Importing this teaches skl2onnx to convert our transformers, also inside a ``Pipeline``.
+
+Their options are those of ``to_onnx``: ``options={RainbowSearch: {"missing": "?", "skip_spelling": True}}``.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+import rainbow_search
+from rainbow_search._encoding.transformer import LevelTransformer
+from rainbow_search._exports._onnx.graph import Graph, Tensor
+
+# isort: split
+from onnx import helper
+from skl2onnx import update_registered_converter, update_registered_parser
+from skl2onnx._parse import _parse_sklearn
+from skl2onnx.common.data_types import FloatTensorType, guess_proto_type
+
+__all__: list[str] = []
+
+
+def _shape(operator: Any) -> None:
+    width = len(operator.raw_operator._fitted().outputs)
+    operator.outputs[0].type = FloatTensorType([operator.inputs[0].get_first_dimension(), width])
+
+
+def _convert(scope: Any, operator: Any, container: Any) -> None:
+    transformer = operator.raw_operator
+    if getattr(transformer, "sparse_output", False):
+        raise ValueError("ONNX output is dense, which a model may read differently. Fit with sparse_output=False.")
+    encoding = transformer._fitted()
+    encoding.check_one_type("ONNX")
+    options = container.get_options(transformer, {"missing": "", "skip_spelling": False})
+    graph = Graph(
+        encoding, scope.get_unique_variable_name("rainbow") + "_", options["missing"], options["skip_spelling"]
+    )
+    graph.encode(_columns(graph, operator.inputs, list(encoding.text_names.values())), operator.outputs[0].full_name)
+    for node in graph.nodes:
+        attributes = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+        where = {"name": node.name, "op_domain": node.domain, "op_version": graph.opsets[node.domain]}
+        container.add_node(node.op_type, list(node.input), list(node.output), **where, **attributes)
+
+
+def _columns(graph: Graph, inputs: list[Any], names: list[str]) -> list[Tensor]:
+    """A tensor per input column: by name if the inputs have the columns' names, and else by position."""
+    by_name = {variable.raw_name: variable for variable in inputs}
+    if set(names) <= set(by_name):
+        inputs = [by_name[name] for name in names]
+    columns = []
+    for variable in inputs:
+        name, width = variable.full_name, len(names) if len(inputs) == 1 else variable.type.shape[1] or 1
+        parts = (
+            [name] if width == 1 else [graph.add("Gather", name, np.array([i], np.int64), axis=1) for i in range(width)]
+        )
+        columns += [Tensor(part, guess_proto_type(variable.type)) for part in parts]
+    if len(columns) != len(names):
+        raise ValueError(f"The encoder was fitted on {len(names)} columns, and the inputs have {len(columns)}.")
+    return columns
+
+
+def _parse_frozen(scope: Any, frozen: FrozenEstimator, inputs: list[Any], custom_parsers: Any = None) -> Any:
+    """Freezing is how a fitted encoder joins a pipeline, and skl2onnx doesn't know it."""
+    return _parse_sklearn(scope, frozen.estimator, inputs, custom_parsers)
+
+
+update_registered_parser(FrozenEstimator, _parse_frozen)
+for _name in rainbow_search.__all__:
+    if isinstance(_public := getattr(rainbow_search, _name), type) and issubclass(_public, LevelTransformer):
+        _options = {"missing": None, "skip_spelling": [False, True]}
+        update_registered_converter(_public, f"RainbowSearch{_name}", _shape, _convert, options=_options)

@@ -1,0 +1,132 @@
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import polars as pl
+import pytest
+from engines import run_onnx
+from helpers import quick
+from lightgbm import LGBMRegressor
+from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
+from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost
+from skl2onnx import to_onnx, update_registered_converter
+from skl2onnx.common.data_types import FloatTensorType, StringTensorType
+from skl2onnx.common.shape_calculator import calculate_linear_regressor_output_shapes
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from test_expressions import spelt
+from xgboost import XGBRegressor
+
+import rainbow_search.onnx  # noqa: F401
+from rainbow_search import PlanEncoder, RainbowEncoder, RankHotEncoder
+from rainbow_search._cli.main import main
+from rainbow_search._encoding.cuts import Prefixes, Words
+
+for model, converter in (XGBRegressor, convert_xgboost), (LGBMRegressor, convert_lightgbm):
+    update_registered_converter(
+        model, model.__name__, calculate_linear_regressor_output_shapes, converter, options={"split": None}
+    )
+
+TYPES = [(name, StringTensorType([None, 1])) for name in ("city", "shop", "day", "colour")]
+TYPES += [("size", FloatTensorType([None, 1]))]  # not in the table's order
+
+
+@pytest.mark.parametrize(
+    ("transformer", "model"),
+    [
+        (quick(max_pairs=1), XGBRegressor(n_estimators=20)),
+        (PlanEncoder(), LGBMRegressor(n_estimators=20, verbose=-1)),
+        (RainbowEncoder(), RandomForestRegressor(5)),
+        (RankHotEncoder(), Ridge()),
+        (make_column_transformer((PlanEncoder(), ["day", "city"]), ("passthrough", ["size"])), Ridge()),
+    ],
+)
+def test_whole_pipeline_converts(shops, new_shops, transformer, model):
+    (X, y), single = shops, {"size": np.float32}
+    pipeline = make_pipeline(transformer, model).fit(X.astype(single), y)
+    if isinstance(model, XGBRegressor):
+        model.get_booster().feature_names = None  # its converter wants none
+    converted = to_onnx(pipeline, initial_types=TYPES, target_opset={"": 17, "ai.onnx.ml": 3})
+    [found] = run_onnx(converted, pl.from_pandas(new_shops))
+    np.testing.assert_allclose(found.ravel(), pipeline.predict(new_shops.astype(single)), atol=1e-4)
+
+
+def test_frozen_encoder_with_spelling_and_options_converts():
+    encoder, rows = spelt(Words(" "), {"a": 1, "?": 4}), pd.DataFrame({"c": ["known", "a ? a", None]})
+    pipeline = make_pipeline(FrozenEstimator(encoder))
+    converted = to_onnx(
+        pipeline, initial_types=[("c", StringTensorType([None, 1]))], options={RainbowEncoder: {"missing": "?"}}
+    )
+    assert run_onnx(converted, pl.from_pandas(rows), "?")[0].tolist() == encoder.transform(rows).to_numpy().tolist()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+def test_one_matrix_of_codes_converts(dtype):
+    X = np.array([[3, 10], [1, 20], [2, 30], [9, 40]], dtype=dtype)
+    encoder = RainbowEncoder({0: [3, 2, 1]}).fit(X[:3])
+    session = onnxruntime.InferenceSession(to_onnx(encoder, X[:1]).SerializeToString())
+    assert session.run(None, {"X": X})[0].tolist() == encoder.transform(X).tolist()
+
+
+def test_model_has_an_input_per_column_and_low_versions(default_search):
+    model = default_search.encoder_.to_onnx()
+    assert [given.name for given in model.graph.input] == list(default_search.feature_names_in_)
+    assert {opset.domain: opset.version for opset in model.opset_import} == {"": 13, "ai.onnx.ml": 2}
+    assert model.ir_version == 7
+
+
+@pytest.mark.parametrize("texts", [[], [""], ["  ", None], ["known"]])
+def test_batches_without_words(texts):
+    encoder, rows = spelt(Words(" ;"), {"a": 1}), pl.DataFrame({"c": texts}, {"c": pl.String})
+    np.testing.assert_array_equal(run_onnx(encoder.to_onnx(), rows)[0], encoder.transform(rows).to_numpy())
+
+
+def test_prefixes_are_refused_with_a_way_out():
+    encoder, rows = spelt(Prefixes(2), {"a": 1}), pl.DataFrame({"c": ["known", "ab"]})
+    with pytest.raises(ValueError, match=r"'c' places unseen levels.*skip_spelling=True"):
+        encoder.to_onnx()
+    assert run_onnx(encoder.to_onnx(skip_spelling=True), rows)[0][:, 1].tolist() == [100, 0.5]
+
+
+def test_what_onnx_cannot_hold_is_explained():
+    with pytest.raises(ValueError, match=r"'c' has the level ''.*missing="):
+        RainbowEncoder().fit(pd.DataFrame({"c": ["", "a"]})).to_onnx()
+    codes = np.array([[2.0**24], [2.0**24 + 1]])
+    with pytest.raises(TypeError, match="floats make equal"):
+        to_onnx(RainbowEncoder().fit(codes), codes.astype(np.float32))
+    with pytest.raises(ValueError, match="sparse_output=False"):
+        to_onnx(RankHotEncoder(sparse_output=True).fit(codes), codes)
+    with pytest.raises(TypeError, match="'b' is text and not encoded"):
+        rows = pd.DataFrame({"a": ["x"], "b": ["y"]})
+        to_onnx(RainbowEncoder({"a": "natural"}).fit(rows), rows)
+
+
+def test_missing_extra_is_named():
+    script = """
+import sys
+sys.modules["skl2onnx"] = sys.modules["onnx"] = None
+import rainbow_search
+for attempt in rainbow_search.RainbowEncoder().fit([["a"]]).to_onnx, lambda: __import__("rainbow_search.onnx"):
+    try:
+        attempt()
+    except ImportError as error:
+        print(error)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).count("the extra 'onnx'") == 2
+
+
+def test_commands_pass_their_options_on(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    spelt(Prefixes(2), {"a": 1}).save("e.json")
+    assert main(["onnx", "e.json", "--output", "e.onnx"]) == 1 and "pass --skip-spelling" in capsys.readouterr().err
+    assert main(["onnx", "e.json", "--output", "e.json", "--skip-spelling"]) == 1
+    assert main(["onnx", "e.json", "--output", "e.onnx", "--skip-spelling", "--missing", "?"]) == 0
+    assert run_onnx(onnx.load("e.onnx"), pl.DataFrame({"c": ["known", None]}), "?")[0].tolist() == [[1, 100], [0, 0.5]]
+    assert main(["sql", "e.json", "--table", "t", "--dialect", "spark", "--keep", "id"]) == 0
+    assert "AS `id`" in capsys.readouterr().out

@@ -1,0 +1,177 @@
+"""What engines do of their own accord must not change the numbers."""
+
+import sqlite3
+from contextlib import closing
+
+import duckdb
+import engines
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from engines import assert_same
+
+from rainbow_search import RainbowEncoder
+
+CASES = ["a", "A", "á", "a ", "b"]
+
+
+def declared(**orders):
+    return RainbowEncoder(orders).fit(pd.DataFrame({name: levels[:1] for name, levels in orders.items()}))
+
+
+@pytest.fixture
+def sqlite():
+    with closing(sqlite3.connect(":memory:")) as connection:
+        yield connection
+
+
+@pytest.fixture
+def execute(request, sqlite):
+    """Runs a statement on the dialect's engine, and gives its rows."""
+
+    def run(dialect, statement):
+        if dialect == "spark":
+            return request.getfixturevalue("spark").sql(statement).collect()
+        connection = request.getfixturevalue("postgres") if dialect == "postgres" else own[dialect]
+        cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else None
+
+    own = {"sqlite": sqlite, "duckdb": duckdb.connect()}
+    return run
+
+
+@pytest.mark.parametrize(
+    ("dialect", "collation"),
+    [
+        ("duckdb", "NOCASE.NOACCENT"),
+        ("sqlite", "NOCASE"),
+        ("sqlite", "RTRIM"),
+        ("postgres", "blind"),
+        ("spark", "UNICODE_CI_AI"),
+    ],
+)
+def test_collation_does_not_matter(execute, dialect, collation):
+    if dialect == "postgres":
+        execute(dialect, "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)")
+    rows = " UNION ALL ".join(f"SELECT {place} AS id, '{text}' AS c" for place, text in enumerate([*CASES, "B"]))
+    execute(dialect, f"CREATE TEMPORARY VIEW blind AS SELECT id, c COLLATE {collation} AS c FROM ({rows}) AS given")
+    assert execute(dialect, "SELECT COUNT(*) FROM blind WHERE c = 'a'")[0][0] > 1
+    found = execute(dialect, declared(c=CASES).to_sql("blind", dialect, keep="id"))
+    assert sorted(map(tuple, found)) == list(enumerate([0, 1, 2, 3, 4, 2.5]))
+
+
+RETYPED = {
+    "zip": ["007", "01234", "12", None],
+    "price": ["1.50", "2", "12345678", "-3e-5"],
+    "paid": ["True", "false", None, "True"],
+    "day": ["2020-01-02", "2019-12-31", None, "2020-01-02"],
+    "id": ["9007199254740993", "9007199254740992", "5", "5"],
+}
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "spark"])
+def test_text_that_the_csv_reader_retyped(request, tmp_path, dialect):
+    rows = pl.DataFrame(RETYPED)
+    encoder = RainbowEncoder().fit(pl.concat([rows, pl.DataFrame(dict.fromkeys(RETYPED, "other"))]))
+    rows.write_csv(tmp_path / "t.csv")
+    if dialect == "spark":
+        spark = request.getfixturevalue("spark")
+        spark.read.csv(str(tmp_path / "t.csv"), header=True, inferSchema=True).createOrReplaceTempView("t")
+        loaded, found = spark.table("t").toArrow(), spark.sql(encoder.to_sql("t", "spark")).toArrow()
+    else:
+        t = duckdb.read_csv(tmp_path / "t.csv")
+        loaded, found = t.pl(), t.query("t", encoder.to_sql("t")).pl()
+    assert pl.DataFrame(loaded).dtypes.count(pl.String) <= 1
+    assert_same(pl.DataFrame(found), encoder.transform(rows))
+
+
+def test_text_in_a_postgres_column_of_another_type(postgres):
+    rows = pl.DataFrame(RETYPED)
+    typed = rows.cast({"zip": pl.Int64, "price": pl.Float64, "id": pl.Int64})
+    typed, encoder = (
+        typed.with_columns(paid=pl.col("paid") == "True", day=pl.col("day").str.to_date()),
+        RainbowEncoder().fit(rows),
+    )
+    assert_same(engines.in_postgres(postgres, encoder, typed), encoder.transform(rows))
+
+
+def test_text_in_a_sqlite_column_of_numeric_affinity(sqlite):
+    rows = pl.DataFrame(RETYPED)
+    sqlite.execute(f"CREATE TABLE t ({' STRING, '.join(RETYPED)} STRING)")
+    sqlite.executemany("INSERT INTO t VALUES (?, ?, ?, ?, ?)", rows.rows())
+    encoder = RainbowEncoder().fit(rows)
+    assert_same(engines.as_frame(sqlite.execute(encoder.to_sql("t", "sqlite"))), encoder.transform(rows))
+
+
+def test_numbers_that_sqlite_imported_as_text(sqlite):
+    sqlite.execute("CREATE TABLE t (n TEXT, paid TEXT)")
+    sqlite.executemany("INSERT INTO t VALUES (?, ?)", [("1.50", "True"), ("", ""), ("abc", "false"), ("0", "abc")])
+    query = declared(n=[0, 1.5, None], paid=[False, True, None]).to_sql("t", "sqlite")
+    assert sqlite.execute(query).fetchall() == [(1, 1), (2, 2), (1.5, 0), (0, 1.5)]
+
+
+def test_sqlite_keeps_mixed_levels_apart(sqlite):
+    sqlite.execute("CREATE TABLE t AS SELECT column1 AS c FROM (VALUES (1), ('1'), ('a'), (2))")
+    assert sqlite.execute(declared(c=["1", 1, "a"]).to_sql("t", "sqlite")).fetchall() == [(1,), (0,), (2,), (1.5,)]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "levels", "value"),
+    [(dialect, ["007", "7"], "7") for dialect in ("duckdb", "sqlite", "postgres", "spark")]
+    + [
+        ("duckdb", ["Yes", "yes"], "TRUE"),
+        ("duckdb", ["01/02/2020"], "DATE '2020-02-01'"),
+        ("duckdb", ["2020-01-02"], "TIMESTAMP '2020-01-02'"),
+        ("duckdb", ["10:30"], "TIME '10:30'"),
+        ("duckdb", [2**64, 2**64 + 1], "18446744073709551617e0"),
+    ],
+)
+def test_query_fails_where_retyping_lost_the_level(execute, dialect, levels, value):
+    execute(dialect, f"CREATE TEMPORARY VIEW lost AS SELECT {value} AS c")
+    with pytest.raises(Exception, match="Load it as text"):
+        execute(dialect, declared(c=levels).to_sql("lost", dialect))
+
+
+def test_rows_keep_their_order_on_several_threads():
+    rows = pl.DataFrame({"c": np.random.default_rng(0).integers(3000, size=400_000)})
+    encoder, connection = RainbowEncoder().fit(rows[:2000]), duckdb.connect(config={"threads": 3})
+    connection.execute("CREATE TABLE t AS FROM rows")
+    assert_same(connection.sql(encoder.to_sql("t")).pl(), encoder.transform(rows))
+
+
+def test_more_columns_than_sqlite_joins_at_once():
+    rows = pl.DataFrame(np.random.default_rng(0).choice(list("abcd"), (30, 130)))
+    encoder = RainbowEncoder().fit(rows[:3])
+    assert_same(engines.in_sqlite(encoder, rows), encoder.transform(rows))
+
+
+def test_stored_tables_keep_the_levels_out_of_the_query(sqlite):
+    encoder = declared(**{"Home town": ["Oslo", "Rome", None]})
+    [(name, frame)] = encoder.to_tables("v2").items()
+    assert name == "v2_1_home_town" and frame.to_dict("list") == {"level": ["Oslo", "Rome"], "value_1": [0, 1]}
+    frame.to_sql(name, sqlite)
+    pd.DataFrame({"id": [7, 8], "Home town": ["Rome", None]}).to_sql("t", sqlite)
+    query = encoder.to_sql("t", "sqlite", keep=["id"], stored=("main", "v2"))
+    assert "Oslo" not in query and sqlite.execute(query).fetchall() == [(7, 1), (8, 2)]
+
+
+@pytest.mark.parametrize(
+    ("orders", "dialect", "message"),
+    [
+        ({"c": ["a"]}, "oracle", "dialect must be one of"),
+        ({"c": ["a"], "C": ["a"]}, "duckdb", "'c', 'C' have one name to duckdb"),
+        ({"c" * 64: ["a"]}, "postgres", "would be changed by postgres"),
+        ({"${c}": ["a"]}, "spark", "would be changed by spark"),
+        ({"c": [(1, 2)]}, "sqlite", r"'c' has the level \(1, 2\)"),
+        ({"c": [pd.Timestamp(1)]}, "duckdb", "'c' has the level Timestamp"),
+    ],
+)
+def test_what_sql_cannot_hold_is_explained(orders, dialect, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        declared(**orders).to_sql("t", dialect)
+
+
+def test_postgres_tells_names_apart_by_case(postgres):
+    encoder, rows = declared(c=["a", "b"], C=["b", "a"]), pl.DataFrame({"c": ["a"], "C": ["a"]})
+    assert_same(engines.in_postgres(postgres, encoder, rows), encoder.transform(rows))
