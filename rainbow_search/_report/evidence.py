@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -44,6 +44,7 @@ class ColumnEvidence:
     stability: float | None
     cuts: list[int]
     importance: float
+    notes: Sequence[str] = ()  # further sentences about the column
 
     @property
     def missing_place(self) -> int | None:
@@ -108,7 +109,10 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Evidence:
-    """``comparison`` is None if there was nothing to encode."""
+    """``comparison`` is None if there was nothing to encode.
+
+    ``extras`` describes the output columns that read several inputs, and ``next_steps`` ends the report.
+    """
 
     task: str
     n_rows: int
@@ -116,5 +120,6 @@ class Evidence:
     comparison: Comparison | None = None
     results: dict[str, list[Any]] = field(default_factory=dict)
     columns: list[ColumnEvidence] = field(default_factory=list)
-    pairs: list[str] = field(default_factory=list)
+    extras: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    next_steps: list[str] = field(default_factory=list)

@@ -108,7 +108,7 @@ def facts(column: ColumnEvidence) -> str:
     unseen = "Unseen" if column.missing_place is not None else "Missing and unseen"
     place = "are all zeros" if column.unseen_place is None else f"go after level {column.unseen_place:,}"
     parts.append(f"{unseen} levels {place} (expected in {column.expected_unseen:.1%} of new rows).")
-    return " ".join(parts)
+    return " ".join([*parts, *column.notes])
 
 
 def signed(value: float) -> str:
@@ -159,8 +159,8 @@ def render(evidence: Evidence) -> str:
         lines.append(f"  {short(str(column.name), 80)}: {size:,} level{'s' * (size > 1)}, {column.encoding}")
         details = _order_line(column), splits_sentence(column), facts(column)
         lines += [_wrapped(detail, "    ", "    ") for detail in details if detail]
-    if evidence.pairs:
-        lines += ["", "Pairs", *(f"  {short(pair, 200)}" for pair in evidence.pairs)]
-    if evidence.notices:
-        lines += ["", "Notices", *(f"  - {notice}" for notice in evidence.notices)]
+    lists = {"Extra columns": evidence.extras, "Notices": evidence.notices, "What to do next": evidence.next_steps}
+    for title, items in lists.items():
+        if items:
+            lines += ["", title, *(f"  - {short(item, 2000)}" for item in items)]
     return "\n".join(lines)
