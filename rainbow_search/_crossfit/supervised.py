@@ -63,7 +63,7 @@ class SupervisedTransformer(LevelTransformer):
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Any:
         """Learn the orders, and return the training rows with cross-fitted positions."""
         table, encoded = self._fit(X, y, sample_weight, groups)
-        return self._encoding.assemble(table, encoded)
+        return self._assemble(table, encoded)
 
     def _transform(self, table: Table, cells: Cells) -> Any:
         if self._leak and self._leak[1][0] == table.n_rows and self._leak[1] == fingerprint(cells.codes):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
@@ -12,7 +13,7 @@ from rainbow_search._encoding import storage
 from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, DriftWarning, Encoding
 from rainbow_search._encoding.expressions import Cells, Lookup
 from rainbow_search._encoding.inverse import invert
-from rainbow_search._input.table import Table
+from rainbow_search._input.table import Table, as_pandas
 from rainbow_search._messages import warn
 
 _PRIVATE_STATE = ("_encoding", "_aside", "_sklearn_auto_wrap_output_keys")
@@ -102,7 +103,12 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         self._encoding.check_unseen(cells)
         for message in self._encoding.drift(cells).values():
             warn(message, DriftWarning)
-        return self._encoding.assemble(table, self._encoding.encode(cells, table.n_rows))
+        return self._assemble(table, self._encoding.encode(cells, table.n_rows))
+
+    def _assemble(self, table: Table, numbers: np.ndarray) -> Any:
+        output = self._encoding.assemble(table, numbers)
+        wanted = getattr(self, "_sklearn_output_config", {}).get("transform") or get_config()["transform_output"]
+        return as_pandas(output) if wanted == "pandas" else output
 
     def inverse_transform(self, X: Any) -> Any:
         """Turn the output of ``transform`` back into levels. An unseen level comes back as None."""

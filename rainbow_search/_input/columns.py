@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import narwhals as nw
@@ -12,12 +13,15 @@ from rainbow_search._input.levels import Factorized, Level, as_levels, kinds_of
 
 # Below this, a dict beats the set-up cost of any vectorised route.
 _FEW_ROWS = 64
+_ARROW_NUMBERS = ("int", "uint", "halffloat", "float", "double", "decimal", "bool", "null")
 
 
 def factorize(column: Any) -> Factorized:
     """Raises TypeError if a value is unhashable."""
     if len(column) <= _FEW_ROWS:
         return _factorize_list(_to_list(column))
+    if (arrow := _arrow(column)) is not None:
+        return _factorize_arrow(arrow)
     if isinstance(column, nw.Series):
         return _factorize_narwhals(column)
     if "pandas" in sys.modules and column.dtype.kind not in "US":
@@ -25,15 +29,41 @@ def factorize(column: Any) -> Factorized:
     return _factorize_list(_to_list(column))
 
 
+def _arrow(column: Any) -> Any:
+    """The chunked array of a pyarrow column, or of a pandas one with an ArrowDtype. Otherwise None."""
+    if isinstance(column, nw.Series):
+        return column.to_native() if column.implementation.is_pyarrow() else None
+    return column.array.__arrow_array__() if hasattr(column.dtype, "pyarrow_dtype") else None
+
+
 def _to_list(column: Any) -> list[Any]:
     if isinstance(column, np.ndarray):
         return list(column) if column.dtype.kind in "Mm" else column.tolist()
-    return column.to_list()
+    return column.to_list() if (arrow := _arrow(column)) is None else arrow.to_pylist()
 
 
 def _factorize_list(values: list[Any]) -> Factorized:
-    place = {value: i for i, value in enumerate(dict.fromkeys(values))}
+    distinct = dict.fromkeys(values)
+    if _has_datetimes(distinct):
+        distinct = dict.fromkeys(values := as_levels(values))
+    place = {value: i for i, value in enumerate(distinct)}
     return Factorized(as_levels(list(place)), np.fromiter(map(place.__getitem__, values), np.intp, len(values)))
+
+
+def _has_datetimes(values: Iterable[Any]) -> bool:
+    """Until they are levels, the two passes of the hour that repeats at the end of summer time are equal."""
+    return "datetime" in kinds_of(values)
+
+
+def _factorize_arrow(column: Any) -> Factorized:
+    pa = sys.modules["pyarrow"]
+    try:
+        if pa.types.is_dictionary(column.type):  # the chunks' dictionaries together may outgrow their index type
+            column = column.cast(pa.dictionary(pa.int32(), column.type.value_type))
+        encoded = column.dictionary_encode().combine_chunks()
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return _factorize_list(column.to_pylist())
+    return Factorized([*as_levels(encoded.dictionary.to_pylist()), None], encoded.indices.fill_null(-1).to_numpy())
 
 
 def _factorize_pandas(column: Any) -> Factorized:
@@ -42,6 +72,8 @@ def _factorize_pandas(column: Any) -> Factorized:
         index, distinct = column.array.codes, column.dtype.categories
     else:
         index, distinct = sys.modules["pandas"].factorize(column)
+        if column.dtype == object and _has_datetimes(distinct):
+            return _factorize_list(_to_list(column))
     return Factorized([*as_levels(_to_list(distinct)), None], index)
 
 
@@ -62,12 +94,13 @@ def _factorize_narwhals(column: nw.Series[Any]) -> Factorized:
 
 def is_categorical(column: Any) -> bool:
     """Whether ``columns="auto"`` takes the column: text, categories and booleans."""
+    if (arrow := _arrow(column)) is not None:
+        return str(arrow.type).startswith(("string", "large_string", "bool", "dictionary"))
     if isinstance(column, nw.Series):
         if column.dtype != nw.Object:
             return column.dtype in (nw.String, nw.Categorical, nw.Enum, nw.Boolean)
     elif column.dtype != object:
-        name = str(column.dtype)
-        return column.dtype.kind in "bUST" or name.startswith(("category", "str", "large_string", "dictionary"))
+        return column.dtype.kind in "bUST" or column.dtype.name in ("category", "str", "string")
     types = set(map(type, _to_list(column)))
     hashable = all(value_type.__hash__ for value_type in types)
     return hashable and any(issubclass(value_type, str | bool | np.bool_) for value_type in types)
@@ -75,15 +108,18 @@ def is_categorical(column: Any) -> bool:
 
 def declared_order(column: Any) -> list[Level] | None:
     """The order that an ordered Categorical or an Enum carries."""
+    if (arrow := _arrow(column)) is not None:
+        return arrow.combine_chunks().dictionary.to_pylist() if getattr(arrow.type, "ordered", False) else None
     if isinstance(column, nw.Series):
-        if column.implementation.is_pyarrow() and nw.is_ordered_categorical(column):
-            return column.to_native().combine_chunks().dictionary.to_pylist()
         return list(column.dtype.categories) if isinstance(column.dtype, nw.Enum) else None
     return as_levels(column.dtype.categories.to_list()) if getattr(column.dtype, "ordered", False) else None
 
 
 def to_numbers(column: Any) -> np.ndarray | None:
     """The column as floats with NaN for missing, or None if it holds anything but numbers."""
+    if (arrow := _arrow(column)) is not None:
+        is_numeric = str(arrow.type).startswith(_ARROW_NUMBERS)
+        return arrow.cast("float64", safe=False).to_numpy() if is_numeric else None
     if isinstance(column, nw.Series):
         if column.dtype.is_numeric() or column.dtype == nw.Boolean:
             return column.cast(nw.Float64).to_numpy()
@@ -110,6 +146,8 @@ def as_column(values: Any, name: str) -> Any:
         return frame.to_native() if frame.implementation.is_pandas() else frame
     if getattr(getattr(values, "dtype", None), "name", "") == "category":
         return sys.modules["pandas"].Series(values)
+    if nw.dependencies.get_pyarrow() and isinstance(values, sys.modules["pyarrow"].Array):
+        return as_column(sys.modules["pyarrow"].chunked_array([values]), name)
     array = np.asarray(values)
     if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
         array = np.array(values, dtype=object)  # or NumPy would spell NaN as the text "nan"
@@ -118,3 +156,9 @@ def as_column(values: Any, name: str) -> Any:
     if array.ndim != 1:
         raise ValueError(f"{name} should be a 1d array with one value per row; got an array of shape {array.shape}.")
     return array
+
+
+def to_objects(column: Any) -> np.ndarray:
+    if isinstance(column, np.ndarray):
+        return column.astype(object)
+    return np.fromiter(_to_list(column), object, len(column))

@@ -32,7 +32,11 @@ def as_level(value: Any) -> Level:
     if (pandas and value is pandas.NA) or value != value:
         return None
     if pandas and isinstance(value, pandas.Timestamp) and not value.nanosecond:
-        return value.to_pydatetime()
+        value = value.to_pydatetime()
+    if type(value) is datetime.datetime and (offset := value.utcoffset()) is not None:
+        # In the hour that repeats at the end of summer time, Python ignores which pass a named zone is in.
+        is_repeated = offset != value.replace(fold=1 - value.fold).utcoffset()
+        return value.replace(tzinfo=datetime.timezone(offset), fold=0) if is_repeated else value
     if pandas and isinstance(value, pandas.Timedelta) and not value.nanoseconds:
         return value.to_pytimedelta()
     return value

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from importlib.util import find_spec
 from itertools import groupby
 from typing import Any
 
@@ -15,17 +16,18 @@ import scipy.sparse as sp
 from rainbow_search import _messages
 from rainbow_search._input import columns
 from rainbow_search._input.levels import Factorized, listing
+from rainbow_search._input.records import NamedColumns
 
 
 class Table:
-    """Columns by name. An array's names are its positions."""
+    """Columns by name. An array's names are its positions. Records and dicts of columns come back as arrays."""
 
     def __init__(self, X: Any) -> None:
         self.is_pandas = nw.dependencies.is_pandas_dataframe(X)
+        self.is_polars = nw.dependencies.is_polars_dataframe(X)
         self.is_sparse = sp.issparse(X)
         self.data = X if self.is_pandas or self.is_sparse else _as_frame_or_array(X)
-        self.has_names = self.is_pandas or isinstance(self.data, nw.DataFrame)
-        self.is_polars = nw.dependencies.is_polars_dataframe(X)
+        self.has_names = self.is_pandas or isinstance(self.data, nw.DataFrame | NamedColumns)
         self.n_rows: int = self.data.shape[0]
         names = self.data.columns if self.has_names else range(self.data.shape[1])
         self._set_names(list(names))
@@ -50,8 +52,8 @@ class Table:
         place = self._place[name]
         if self.is_sparse:
             raise TypeError(f"Column {name!r} is in a sparse matrix, which can't be encoded. Pass a dense table.")
-        if not self.has_names:
-            return self.data[:, place]
+        if isinstance(self.data, NamedColumns):
+            return self.data.values[place]
         return self.data[self.data.columns[place]] if self.is_pandas else self.data[:, place]
 
     def factorize(self, name: Hashable) -> Factorized:
@@ -78,7 +80,10 @@ class Table:
 
     def align(self, fitted: Sequence[Hashable], fitted_had_names: bool, owner: str, warn: bool = True) -> None:
         """Check that these are the columns seen at fit: by name if both have names, or else by position."""
-        if self.has_names and fitted_had_names:
+        if isinstance(self.data, NamedColumns) and self.data.shape == (0, 0):  # an empty batch names no columns
+            self.data = NamedColumns.read({name: [] for name in fitted})
+            self._set_names(list(fitted))
+        elif self.has_names and fitted_had_names:
             if self.names != fitted and self.names == [str(name) for name in fitted]:
                 self._set_names(list(fitted))  # set_output turns integer names into text
             known = set(fitted)
@@ -89,14 +94,14 @@ class Table:
                     f"{what}: {listing(names, 20)}." for what, names in [("Absent", absent), ("Added", added)] if names
                 ]
                 raise ValueError(f"The columns differ from those at fit. {' '.join(problems)} Pass the same columns.")
-            return
-        if len(self.names) != len(fitted):
+        elif len(self.names) != len(fitted):
             raise ValueError(
                 f"X has {len(self.names)} features, but {owner} is expecting {len(fitted)} features as input."
             )
-        if warn and any(isinstance(name, str) for name in fitted):
-            _messages.warn(f"X has no column names, but {owner} had them at fit; matching by position.")
-        self._set_names(list(fitted))
+        else:
+            if warn and any(isinstance(name, str) for name in fitted):
+                _messages.warn(f"X has no column names, but {owner} had them at fit; matching by position.")
+            self._set_names(list(fitted))
 
     def rebuild(self, layout: Sequence[tuple[Hashable, Any]], numbers: np.ndarray, keep_types: bool = False) -> Any:
         """Make a table of this kind from (name, source) pairs.
@@ -108,7 +113,7 @@ class Table:
             frame = self._rebuild_pandas(layout, numbers)
             return frame.infer_objects() if keep_types else frame
         new = iter(numbers.T)
-        if self.has_names:
+        if isinstance(self.data, nw.DataFrame):
             backend = self.data.implementation
             series = {
                 str(name): source if isinstance(source, nw.Series) else _new_series(source, new, backend)
@@ -120,8 +125,8 @@ class Table:
         parts = [next(new) if source is None else source for _, source in layout]
         floats = [columns.to_numbers(part) for part in parts]
         if not keep_types and all(part is not None for part in floats):
-            return np.array(floats, dtype=np.float32 if self.data.dtype == np.float32 else float).T
-        return np.array([part.astype(object) for part in parts]).T
+            return np.array(floats, dtype=np.float32 if getattr(self.data, "dtype", None) == np.float32 else float).T
+        return np.array([columns.to_objects(part) for part in parts]).T
 
     def _rebuild_pandas(self, layout: Sequence[tuple[Hashable, Any]], numbers: np.ndarray) -> Any:
         pandas = nw.dependencies.get_pandas()
@@ -148,6 +153,8 @@ def _as_frame_or_array(X: Any) -> Any:
         raise TypeError("X is a lazy frame. Collect it first, or apply a fitted encoder's to_polars() expressions.")
     if isinstance(frame, nw.DataFrame):
         return frame
+    if NamedColumns.can_read(X):
+        return NamedColumns.read(X)
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if array.ndim != 2:
         raise ValueError(
@@ -157,6 +164,14 @@ def _as_frame_or_array(X: Any) -> Any:
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported. Pass the real and imaginary parts as columns.")
     return array
+
+
+def as_pandas(output: Any) -> Any:
+    """For ``set_output("pandas")``, where scikit-learn would lose the types of an Arrow or polars table."""
+    frame = nw.from_native(output, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame) or frame.implementation.is_pandas():
+        return output
+    return frame.to_pandas() if find_spec("pyarrow") else output  # which polars needs for that
 
 
 def suggestion(wanted: Any, names: Iterable[Hashable]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -22,6 +22,8 @@ def user_splits(cv: Any, X: Any, dataset: Dataset, n_rows: int, kept: np.ndarray
     if cv is None or isinstance(cv, numbers.Integral):
         return None
     y = dataset.y
+    if isinstance(X, Mapping):  # a splitter would take its columns for rows
+        X = np.empty((n_rows, 0))
     if kept is None or isinstance(cv, PredefinedSplit) or not hasattr(cv, "split"):
         splits = cv.split(X, y if kept is None else None, dataset.groups) if hasattr(cv, "split") else cv
         splits = _checked(splits, n_rows)
