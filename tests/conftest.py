@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from commands import Command, shop_columns, write
 from hypothesis import settings
 
 from rainbow_search import RainbowSearch
@@ -117,3 +118,11 @@ def postgres():
                 yield own
         finally:
             control("stop", "-m", "immediate")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the command line in a folder that holds shop.csv."""
+    monkeypatch.chdir(tmp_path)
+    write("shop.csv", shop_columns())
+    return Command(capsys)

@@ -1,6 +1,5 @@
 import csv
 import datetime
-import io
 import os
 import subprocess
 import sys
@@ -12,86 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from commands import QUICK, N, declare, levels, numbers, parse, read, shop_columns, write
 
 from rainbow_search import RainbowEncoder, RainbowSearch
 from rainbow_search._cli import fit as fit_command
 from rainbow_search._cli import reading
 from rainbow_search._cli.main import main
-
-QUICK = ["--strategies", "target_mean", "--form", "order", "--cv", "2", "--n-jobs", "1"]
-N = 120
-
-
-def shop_columns():
-    rng = np.random.default_rng(0)
-    city, code = rng.integers(4, size=N), rng.integers(3, size=N)
-    return {
-        "city": [["Zürich", "Oslo, N", 'the "Hub"', ""][c] for c in city],
-        "code": [["007", "070", "700"][c] for c in code],
-        "sales": [f"{value:.2f}" for value in 10 * city + 3 * code + rng.normal(size=N)],
-        "price": [f"{1 + row % 7}.50" for row in range(N)],
-        "member": [["yes", "no"][row % 2] for row in range(N)],
-        "day": [f"2024-01-0{1 + row % 5}" for row in range(N)],
-        "floor": [str(row % 3) for row in range(N)],
-    }
-
-
-def write(name, columns, encoding="utf-8", header=True, **dialect):
-    with open(name, "w", encoding=encoding, newline="") as file:
-        csv.writer(file, **dialect).writerows([list(columns)] * header + list(zip(*columns.values(), strict=True)))
-    return name
-
-
-def parse(text, **dialect):
-    header, *rows = csv.reader(io.StringIO(text, newline=""), **dialect)
-    return {name: [row[place] for row in rows] for place, name in enumerate(header)}
-
-
-def read(name, **dialect):
-    return parse(Path(name).read_bytes().decode(), **dialect)
-
-
-def numbers(cells):
-    return np.array(cells, dtype=np.float32).tolist()
-
-
-def levels(path="e.json"):
-    return {name: set(order) for name, order in RainbowEncoder.load(path).orders_.items()}
-
-
-def declare(**orders):
-    """Save an encoder in which a level's position is its place in its list."""
-    RainbowEncoder(orders).fit(pa.table(orders)).save("e.json")
-    return {name: entry["unseen"] for name, entry in RainbowEncoder.load("e.json").to_dict().items()}
-
-
-class Command:
-    def __init__(self, capsys):
-        self._capsys = capsys
-
-    def __call__(self, *arguments):
-        status = main(arguments)
-        self.out, self.err = self._capsys.readouterr()
-        assert status == 0, self.err
-        return self.out
-
-    def fit(self, table, *arguments, target="sales"):
-        return self("fit", table, "--target", target, "--encoder", "e.json", *QUICK, *arguments)
-
-    def fails(self, *arguments):
-        before = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
-        assert main(arguments) in (1, 2)
-        (line,) = self._capsys.readouterr().err.splitlines()
-        assert line.startswith("rainbow-search: error: ")
-        assert {path: path.read_bytes() for path in Path().iterdir() if path.is_file()} == before
-        return line
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    write("shop.csv", shop_columns())
-    return Command(capsys)
 
 
 def test_fit_gives_the_librarys_result_and_keeps_other_columns_as_spelled(run):
@@ -171,7 +96,7 @@ def test_decimal_commas_markers_and_title_rows_give_the_clean_encoder(run):
         ("price", ["1,5", "2", "NA"], "Pass --decimal ',' --missing NA"),
         ("sales", ["1,5", "2,5", "3"], "Pass --decimal ','"),
         ("sales", ["1", "2", "?"], "Pass --missing '?'"),
-        ("sales", ["$1,200", "$5", "$70"], "plain numbers"),
+        ("sales", ["$1,200", "$5", "$70"], "--thousands ','"),
     ],
 )
 def test_numbers_do_not_become_text_silently(run, column, cells, advice):
@@ -290,7 +215,7 @@ def test_batches_keep_every_row_and_warn_once(run, monkeypatch):
     with open("t.csv", "a", newline="") as file:
         file.write("one,too,many,cells\r\n")
     declare(code=["007"])
-    assert "Line 25,002 of t.csv" in run.fails("transform", "e.json", "t.csv", "--output", "out.csv")
+    assert "Line 25,003 of t.csv" in run.fails("transform", "e.json", "t.csv", "--output", "out.csv")
 
 
 def test_transform_points_out_likely_misreadings(run):

@@ -12,7 +12,7 @@ from rainbow_search._exports._sql.dialects import DIALECTS
 from rainbow_search._objectives import TASKS
 
 PROGRAM = "rainbow-search"
-_TABLE = "a CSV, TSV or Parquet file"
+_TABLE = "a CSV, TSV, Parquet or Excel file"
 _ENCODER = "a file that fit --encoder or RainbowEncoder.save wrote"
 
 
@@ -48,6 +48,7 @@ def make_parser() -> ArgumentParser:
     transform.add_argument(
         "--output", type=Path, metavar="FILE", help="a .csv, .tsv or .parquet file (default: CSV on standard output)"
     )
+    _add_escaping(transform.add_argument)
     _add_reading(transform.add_argument_group("reading").add_argument)
 
     sql = command("sql", "Print a saved encoder as a SELECT statement.")
@@ -76,7 +77,12 @@ def _add_fit_outputs(add: Callable[..., Any]) -> None:
     add("--encoder", type=Path, metavar="FILE", help="write the encoder, as JSON")
     add("--report", type=Path, metavar="FILE", help="write the report, as HTML")
     add("--output", type=Path, metavar="FILE", help="write the cross-fitted table: .csv, .tsv or .parquet")
+    _add_escaping(add)
     add("--quiet", action="store_true", help="print only warnings and errors")
+
+
+def _add_escaping(add: Callable[..., Any]) -> None:
+    add("--escape-formulas", action="store_true", help="in CSV and TSV output, put ' before text such as =1+1")
 
 
 def _add_search(add: Callable[..., Any]) -> None:
@@ -102,9 +108,11 @@ def _add_reading(add: Callable[..., Any]) -> None:
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252, latin-1 or utf-16 (default: utf-8)")
     add("--separator", type=_separator, metavar="CHAR", help="such as ';' or tab (default: detected)")
     add("--decimal", choices=(".", ","), default=".", metavar="MARK", help="'.' (default) or ','")
+    add("--thousands", choices=(",", "."), metavar="MARK", help="the mark in 6,300 or 6.300 separates thousands")
     add("--missing", action="append", default=[], metavar="TEXT", help="text that means missing; may be repeated")
     add("--header", action=BooleanOptionalAction, help="whether the first row holds names (default: detected)")
     add("--skip-rows", type=_at_least(0), default=0, metavar="N", help="lines to skip above the table")
+    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the first)")
 
 
 def _several(metavar: str) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rainbow_search._input.levels import Factorized, Levels
-from rainbow_search._input.matching import Matcher, number_pattern
+from rainbow_search._input.matching import Matcher
 from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
 
@@ -25,9 +25,7 @@ class Spelling:
 
     decimal: str
     missing: Sequence[str]
-
-    def is_number(self, text: str) -> bool:
-        return re.match(number_pattern(self.decimal), text) is not None
+    thousands: str | None = None
 
     def without_markers(self, column: pa.Array) -> pa.Array:
         """The column with nulls for the missing markers, and with plain values for a dictionary's indexes."""

@@ -7,18 +7,20 @@ from __future__ import annotations
 
 import re
 import shlex
-from dataclasses import replace
+from contextlib import suppress
 from itertools import takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rainbow_search._cli import amounts
 from rainbow_search._cli.cells import Spelling, is_usual_marker
 from rainbow_search._input.levels import listing
-from rainbow_search._input.matching import blurred, iso_moment, number_pattern
+from rainbow_search._input.matching import blurred, iso_moment
 from rainbow_search._messages import warn
 
 _FORMATTED_NUMBER = re.compile(r"[(+−-]?[$€£¥]?\s?-?\d[\d.,'’\s]*[%$€£)-]?")
+_CLASS_TASKS = ("classification", "binary", "multiclass", "multilabel")
 _FEW_NUMBERS = 10  # up to here, numbers among words are levels such as 1, 2, "3+"
 
 
@@ -32,7 +34,7 @@ def as_feature(name: str, text: pa.Array, detected: str, spelling: Spelling, is_
         return moments
     if is_temporal(detected) or _has_codes(text):
         return text
-    if (numbers := _as_numbers(name, text, spelling, exact=is_named)) is not None:
+    if (numbers := _as_numbers(name, text, spelling, as_levels=is_named)) is not None:
         return numbers
     words = pc.utf8_lower(text)
     if set(pc.unique(words).to_pylist()) <= {"true", "false", None}:
@@ -46,11 +48,11 @@ def as_feature(name: str, text: pa.Array, detected: str, spelling: Spelling, is_
 
 
 def as_target(name: str, text: pa.Array, spelling: Spelling, task: str) -> pa.Array:
-    if task == "regression":
+    if task != "auto" and task not in _CLASS_TASKS:
         return as_quantity(name, text, spelling)
     if _has_codes(text):
         return text
-    if (numbers := _as_numbers(name, text, spelling)) is not None:
+    if (numbers := _as_numbers(name, text, spelling, as_levels=task != "auto")) is not None:
         return numbers
     if task == "auto" and (doubt := _doubt(name, text, spelling)):
         raise ValueError(f"{doubt[0]} If these are classes, pass --task classification.")
@@ -63,7 +65,7 @@ def as_quantity(name: str, text: pa.Array, spelling: Spelling) -> pa.Array:
         return numbers
     if doubt := _doubt(name, text, spelling):
         raise ValueError(doubt[0])
-    strays = [value for value in _distinct(text) if not spelling.is_number(value)]
+    strays = amounts.strays(_distinct(text), spelling.decimal)
     raise ValueError(f"Column {name!r} must hold numbers, but has {listing(strays, 3)}. Correct them, or pick another.")
 
 
@@ -94,30 +96,40 @@ def _has_codes(text: pa.Array) -> bool:
     return bool(pc.any(pc.match_substring_regex(text, r"^\s*0[0-9]")).as_py())
 
 
-def _as_numbers(name: str, text: pa.Array, spelling: Spelling, exact: bool = False) -> pa.Array | None:
-    """None unless every value is a number. With ``exact``, also None for integers that a float would merge."""
+def _as_numbers(name: str, text: pa.Array, spelling: Spelling, as_levels: bool = False) -> pa.Array | None:
+    """None unless every value is a number. Levels must be plain ones, and none so long that a float would merge it."""
     trimmed = _trimmed(text)
-    if not pc.all(pc.match_substring_regex(trimmed, number_pattern(spelling.decimal)), min_count=0).as_py():
+    if amounts.are_plain(trimmed, spelling.decimal):
+        plain = pc.utf8_ltrim(pc.replace_substring(trimmed, spelling.decimal, "."), "+")
+    elif as_levels or not amounts.are_amounts(trimmed, spelling.decimal) or _is_ambiguous(trimmed, spelling):
         return None
-    plain = pc.utf8_ltrim(pc.replace_substring(trimmed, spelling.decimal, "."), "+")
-    if not pc.all(pc.match_substring_regex(plain, r"^-?[0-9]+$")).as_py():
-        _warn_of_thousands(name, trimmed, spelling)
-        return plain.cast(pa.float64())
-    try:
-        return plain.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return None if exact else plain.cast(pa.float64())
+    else:
+        plain = amounts.plainly(trimmed, spelling.decimal)
+    if pc.all(pc.match_substring_regex(plain, r"^-?[0-9]+$")).as_py():
+        with suppress(pa.ArrowInvalid):
+            return plain.cast(pa.int64())
+    if as_levels and pc.any(pc.match_substring_regex(plain, r"^-?[0-9]{16}")).as_py():
+        return None
+    _warn_of_thousands(name, trimmed, spelling)
+    return plain.cast(pa.float64())
+
+
+def _is_ambiguous(text: pa.Array, spelling: Spelling) -> bool:
+    """6,300 is an amount with either decimal mark, and 6,300.5 or 1,000,000 only with one."""
+    other = amounts.other_mark(spelling.decimal)
+    is_in_doubt = not spelling.thousands and pc.any(pc.match_substring(text, other)).as_py()
+    return is_in_doubt and amounts.are_amounts(text, other)
 
 
 def _warn_of_thousands(name: str, numbers: pa.Array, spelling: Spelling) -> None:
     """59 beside 1.787 and 4.790, and never 0.5 or 1.25: the mark probably groups thousands."""
     marked = pc.match_substring(numbers, spelling.decimal)
     grouped = pc.match_substring_regex(numbers, r"^-?([0-9]{1,3}|[1-9][0-9]{0,2}[.,][0-9]{3})$")
-    if pc.all(grouped).as_py() and not pc.all(marked).as_py():
-        example = numbers.filter(marked)[0].as_py()
+    if not spelling.thousands and pc.all(grouped).as_py() and not pc.all(marked).as_py():
+        example, other = numbers.filter(marked)[0].as_py(), amounts.other_mark(spelling.decimal)
         warn(
             f"Column {name!r} has numbers such as {example!r}, read as decimals. If {spelling.decimal!r} separates "
-            "thousands there, save the file without that separator."
+            f"thousands there, pass --decimal {other!r} --thousands {spelling.decimal!r}."
         )
 
 
@@ -137,23 +149,23 @@ def _doubt(name: str, text: pa.Array, spelling: Spelling) -> tuple[str, bool] | 
     values = _distinct(text)
     markers = [value for value in values if is_usual_marker(value)]
     rest = [value for value in values if not is_usual_marker(value)]
-    strays = [value for value in rest if not spelling.is_number(value)]
-    other = replace(spelling, decimal="," if spelling.decimal == "." else ".")
-    fixes = [f"--missing {shlex.quote(marker)}" for marker in markers]
-    if rest and not strays:
-        return f"Column {name!r} holds numbers and {listing(markers)}. Pass {' '.join(fixes)}.", True
-    if rest and all(map(other.is_number, rest)):
+    strays, other = amounts.strays(rest, spelling.decimal), amounts.other_mark(spelling.decimal)
+    fixes = "".join(f" --missing {shlex.quote(marker)}" for marker in markers)
+    if rest and not strays and not _is_ambiguous(pa.array(rest), spelling):
+        return f"Column {name!r} holds numbers and {listing(markers)}. Pass{fixes}.", True
+    if rest and not amounts.strays(rest, other):
+        example = next(value for value in [*strays, *rest] if other in value or value in strays)
+        grouping = "" if strays else f", or --thousands {other!r}{fixes} if it separates thousands"
         return (
-            f"Column {name!r} holds numbers such as {strays[0]!r}. Pass "
-            f"{' '.join([f'--decimal {other.decimal!r}', *fixes])} if {other.decimal!r} is the decimal mark; "
-            "if it separates thousands, save the file without it."
+            f"Column {name!r} holds numbers such as {example!r}. "
+            f"Pass --decimal {other!r}{fixes} if {other!r} is the decimal mark{grouping}."
         ), True
     words = [value for value in strays if not _FORMATTED_NUMBER.fullmatch(value)]
     n_numbers = len(rest) - len(words)
     if rest and not words:
         return (
-            f"Column {name!r} holds formatted numbers such as {strays[0]!r}. If it is a quantity, save it as plain "
-            "numbers: no thousands separators or units, and a leading '-' for negatives."
+            f"Column {name!r} holds digits in mixed or unknown formats, such as {strays[0]!r}. "
+            "If it is a quantity, save it as plain numbers."
         ), False
     is_word = pc.is_in(_trimmed(text), pa.array(words, text.type))
     is_rare = pc.sum(is_word, min_count=0).as_py() <= 0.05 * len(text)

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rainbow_search._cli import column_types
+from rainbow_search._cli.arguments import UsageError
 from rainbow_search._cli.cells import Spelling, is_text
 from rainbow_search._cli.layout import Layout
 from rainbow_search._cli.reading import Source, open_table
@@ -32,12 +33,14 @@ class _Roles:
 
 
 def run(options: Namespace) -> None:
+    if options.thousands == options.decimal:
+        raise UsageError(f"{options.decimal!r} can't be both marks. Pass --decimal too, with the other one.")
     outputs = {"--encoder": options.encoder, "--report": options.report, "--output": options.output}
     check_outputs(outputs, {"the input table": options.table})
     with open_table(options.table, options) as source:
         roles = _assign_roles(source, options)
         rows = _read_rows(source)
-    spelling = Spelling(options.decimal, options.missing)
+    spelling = Spelling(options.decimal, options.missing, options.thousands)
     y, weights, groups = _read_target_weights_groups(rows, options, spelling)
     X = pa.table({name: _read_feature(name, rows, source, roles, spelling) for name in roles.features})
     search = _make_search(_columns_to_encode(X, source, roles), options)
@@ -68,7 +71,7 @@ def _assign_roles(source: Source, options: Namespace) -> _Roles:
     for option, name in claims:
         if name is not None and role_of.setdefault(source.require(name, option), option) != option:
             raise ValueError(f"Column {name!r} is named by both {role_of[name]} and {option}. Remove it from one.")
-    features = [name for name in names if role_of.get(name, "--columns") == "--columns"]
+    features = [name for name in names if name in named or not (name in role_of or name in source.index)]
     if not features:
         raise ValueError(f"{source.path} has no column left to encode. Drop fewer, or check --separator.")
     return _Roles(features, named, dropped)
@@ -145,4 +148,4 @@ def _write_outputs(search: RainbowSearch, rows: pa.Table, encoded: pa.Table, opt
             layout = Layout(search.encoder_._fitted(), {name: name for name in rows.column_names}, rows.schema)
             table = layout.fill(rows, [encoded[name] for name in layout.encoded_names])
             with stack.enter_context(replacing(options.output)).open("wb") as file:
-                write_table(file, options.output.suffix, layout.schema, [table], options.decimal)
+                write_table(file, layout.schema, [table], options)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 
 import pyarrow as pa
 
@@ -22,7 +23,7 @@ class Layout:
             replaced = None if out.mapping and len(out.mapping.columns) > 1 else name_in_file[out.source]
             replacements.setdefault(replaced, []).append(pa.field(str(out.name), pa.float32()))
         fields = [new for field in schema for new in replacements.get(field.name, [field])]
-        self.schema = pa.schema(fields + replacements.get(None, []))
+        self.schema = pa.schema(fields + replacements.get(None, []), _index_metadata(schema, replacements))
         if repeated := [name for name, count in Counter(self.schema.names).items() if count > 1]:
             raise ValueError(f"The output would have two columns named {listing(repeated)}. Rename it in the table.")
 
@@ -30,3 +31,11 @@ class Layout:
         """``encoded`` stands in the order of ``encoded_names``."""
         new = dict(zip(self.encoded_names, encoded, strict=True))
         return pa.table([new[name] if name in new else rows[name] for name in self.schema.names], schema=self.schema)
+
+
+def _index_metadata(schema: pa.Schema, replaced: Container[str | None]) -> dict[str, str] | None:
+    """What tells pandas that a stored index is still one, and no feature."""
+    stored = schema.pandas_metadata or {}
+    index = [name for name in stored.get("index_columns", []) if name in schema.names and name not in replaced]
+    columns = [column for column in stored.get("columns", []) if column.get("field_name") in index]
+    return {"pandas": json.dumps({"index_columns": index, "columns": columns})} if index else None

@@ -5,10 +5,13 @@ from __future__ import annotations
 import importlib.util
 import io
 import os
+import signal
 import sys
+import threading
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from rainbow_search._cli import export
 from rainbow_search._cli.arguments import PROGRAM, UsageError, make_parser
@@ -22,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has the report's signs
     try:
-        with warnings.catch_warnings():
+        with _stopping_cleanly(), warnings.catch_warnings():
             warnings.showwarning = lambda warning, *_: _say("warning", _describe(warning))  # type: ignore
             _run(make_parser().parse_args(argv))
         sys.stdout.flush()
@@ -30,13 +33,27 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
         return 141
     except (Exception, KeyboardInterrupt) as error:
-        # DuckDB wraps a Ctrl-C in an error of its own.
-        if isinstance(error, KeyboardInterrupt) or isinstance(error.__context__, KeyboardInterrupt):
-            _say("error", "Interrupted.")
-            return 130
+        for cause in error, error.__context__:  # DuckDB wraps an interrupt in an error of its own
+            if isinstance(cause, KeyboardInterrupt):
+                _say("error", "Interrupted.")
+                return 128 + (cause.args[0] if cause.args else signal.SIGINT)
         _say("error", _describe(error))
         return 2 if isinstance(error, UsageError) else 1
     return 0
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """Treat a kill or a closed terminal like Ctrl-C, so that unfinished files are removed."""
+
+    def interrupt(number: int, _: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    with ExitStack() as stack:
+        for number in signal.Signals if threading.current_thread() is threading.main_thread() else ():
+            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+                stack.callback(signal.signal, number, signal.signal(number, interrupt))
+        yield
 
 
 def _run(arguments: Namespace) -> None:

@@ -1,45 +1,51 @@
-"""A file as batches of rows. The cells of a text file stay text, spelled as they are there."""
+"""A file as batches of rows. The cells of a text file or a workbook stay text, spelled as they are there."""
 
 from __future__ import annotations
 
+import csv
 import glob
-import io
 import re
-import shutil
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from rainbow_search._cli.delimited import Delimited, IrregularLine, Line
+from rainbow_search._cli.workbook import sheet_lines
 from rainbow_search._input.table import suggestion
+from rainbow_search._limits import MAX_CELL_CHARACTERS
 
 PARQUET_ENDINGS = (".parquet", ".pq")
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
 _BATCH_CELLS = 500_000
-_DUCKDB_SETTINGS: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "temp_directory": "",
-    "threads": 1,  # more would only read ahead and hold more of the file
-}
+_BATCH_BYTES = 50_000_000
+_HEAD_LINES = 2_000  # from which the header is detected
 _MADE_UP_NAME = re.compile(r"column\d+")  # by DuckDB, for a column without a header
-_ENCODING_FIX = "Pass its encoding, such as --encoding cp1252 (Windows), latin-1 or utf-16."
 
 
 @dataclass(frozen=True)
 class Source:
-    """``detected`` has the type that DuckDB would give each column of a text file."""
+    """``index`` names the columns in which pandas or R stored row labels.
+
+    Text and workbooks also have their first lines in ``head``, and DuckDB's type for each column in ``detected``.
+    """
 
     path: Path
     schema: pa.Schema
     batches: Iterator[pa.RecordBatch]
+    index: list[str]
     detected: dict[str, str] = field(default_factory=dict)
+    head: list[Line] = field(default_factory=list)
 
     @property
     def is_text(self) -> bool:
@@ -51,31 +57,50 @@ class Source:
 
     def require(self, name: str, asker: str) -> str:
         """The name, if it is a column's."""
-        if name in self.schema.names:
-            return name
-        advice = suggestion(name, self.schema.names)
+        if name not in self.schema.names:
+            raise ValueError(f"{asker} names {name!r}, which is not a column of {self.path}. {self._advice(name)}")
+        return name
+
+    def _advice(self, name: str) -> str:
+        names = self.schema.names
+        nearest = suggestion(name, names)
+        if not self.is_text:
+            return nearest
+        if number := next((number for number, cells in self.head[1:20] if name in map(str.strip, cells)), None):
+            return f"Line {number} holds that name: pass --skip-rows {number - 1} if the table starts there."
+        if len(names) == 1 and " " in self.head[0][1][0].strip() and self.path.suffix.lower() not in WORKBOOK_ENDINGS:
+            return f"It has one column, {names[0]!r}. Pass --separator ' ' if spaces separate its columns."
         if not self.has_header:
-            advice += (
-                " No header was read: pass --header if the first row is one, or --skip-rows if it is further down."
-            )
-        elif self.is_text and _MADE_UP_NAME.fullmatch(name):
-            advice += " The first row was read as a header: pass --no-header if it is data."
-        elif self.is_text and not advice.startswith("Did you mean"):
-            advice += " If those are not its column names, pass --separator, --skip-rows or --no-header."
-        raise ValueError(f"{asker} names {name!r}, which is not a column of {self.path}. {advice}")
+            return f"{nearest} No header was read: pass --header if the first row is one."
+        if _MADE_UP_NAME.fullmatch(name):
+            return f"{nearest} The first row was read as a header: pass --no-header if it is data."
+        if nearest.startswith("Did you mean"):
+            return nearest
+        option = "--sheet" if self.path.suffix.lower() in WORKBOOK_ENDINGS else "--separator"
+        return f"{nearest} If those are not its column names, pass {option}, --skip-rows or --no-header."
 
 
 @contextmanager
 def open_table(path: Path, options: Namespace) -> Iterator[Source]:
+    ending = path.suffix.lower()
     if not path.is_file():
         problem = "is not a regular file" if path.exists() else "does not exist"
-        raise ValueError(f"{path} {problem}. Give the path of a local CSV, TSV or Parquet file.")
+        raise ValueError(f"{path} {problem}. Give the path of a local CSV, TSV, Parquet or Excel file.")
     if path.stat().st_size == 0:
         raise ValueError(f"{path} is empty. Export it again.")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".zip"):
-        raise ValueError(f"{path} is a spreadsheet or an archive. Save its table as CSV, TSV or Parquet.")
+    if ending in (".xls", ".xlsb", ".ods", ".zip"):
+        raise ValueError(f"Files that end in {ending} can't be read. Save {path} as .xlsx, .csv or .parquet.")
+    if options.sheet and ending not in WORKBOOK_ENDINGS:
+        raise ValueError(f"{path} is not an .xlsx workbook, so it has no sheets. Leave out --sheet.")
     with ExitStack() as stack:
-        yield _open_parquet(path, stack) if path.suffix.lower() in PARQUET_ENDINGS else _open_text(path, options, stack)
+        stack.callback(csv.field_size_limit, csv.field_size_limit(MAX_CELL_CHARACTERS))
+        if ending in PARQUET_ENDINGS:
+            yield _open_parquet(path, stack)
+        elif ending in WORKBOOK_ENDINGS:
+            yield _open_lines(path, sheet_lines(path, options, stack), options.header, None)
+        else:
+            file = Delimited.detect(path, options)
+            yield _open_lines(path, file.lines(), options.header, file)
 
 
 def _batch_rows(n_columns: int) -> int:
@@ -88,102 +113,94 @@ def _open_parquet(path: Path, stack: ExitStack) -> Source:
         file = pq.ParquetFile(stack.enter_context(pa.OSFile(str(path))), buffer_size=1 << 16, pre_buffer=False)
     except pa.ArrowInvalid as error:
         raise ValueError(f"{path} is truncated or is not a Parquet file ({error}). Export it again.") from error
-    return Source(path, file.schema_arrow, file.iter_batches(_batch_rows(len(file.schema_arrow))))
+    schema = file.schema_arrow
+    index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if name in schema.names]
+    return Source(path, schema, file.iter_batches(_batch_rows(len(schema))), index)
 
 
-def _open_text(path: Path, options: Namespace, stack: ExitStack) -> Source:
-    readable = _utf8_copy(path, options.encoding, stack) if options.encoding else path
-    connection = stack.enter_context(duckdb.connect(config=_DUCKDB_SETTINGS))
-    connection.execute("SET enable_progress_bar = false")  # it draws on standard output, among the rows
-    file = _TextFile(path, readable, options, connection)
-    with file.explaining():
-        typed = file.read()
-        if len(typed.columns) == 1 and options.separator is None and (problem := file.uneven_rows()):
-            raise ValueError(problem)  # uneven rows make DuckDB settle for a separator that never occurs
-    schema = pa.schema([(name, pa.string()) for name in typed.columns])
-    return Source(path, schema, file.batches(), dict(zip(typed.columns, map(str, typed.types), strict=True)))
+def _open_lines(path: Path, lines: Iterator[Line], has_header: bool | None, file: Delimited | None) -> Source:
+    """``file`` is None for a workbook, whose rows need not be filled to the end."""
+    head = list(islice(dropwhile(lambda line: not "".join(line[1]).strip(), lines), _HEAD_LINES))
+    if not head:
+        raise ValueError(f"{path} has no rows. Export it again, or check {'' if file else '--sheet and '}--skip-rows.")
+    width = _common_width(path, head) if file else max(len(cells) for _, cells in head)
+    sample = list(_rows(path, head, width, is_ragged=not file))
+    detected, has_header = _names_and_types(sample, has_header)
+    schema = pa.schema([(name, pa.string()) for name in detected])
+    body = chain(head[has_header:], lines)
+    plain = file.plain_batches(schema, head[has_header][0]) if file and len(head) > 1 else None
+    batches = _batches(schema, plain, _rows(path, body, width, is_ragged=not file))
+    labels = [cells[0] for cells in sample]
+    has_index = has_header and width > 1 and labels[0] in ("", "Unnamed: 0") and len(set(labels)) == len(labels)
+    return Source(path, schema, batches, schema.names[:has_index], detected, head)
 
 
-def _utf8_copy(path: Path, encoding: str, stack: ExitStack) -> Path:
-    """DuckDB would have to download an extension for most encodings, Windows' own among them."""
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "table.csv")
-    with (
-        io.TextIOWrapper(pa.input_stream(str(path)), encoding, newline="") as text,
-        copy.open("w", encoding="utf-8", newline="") as written,
-    ):
-        try:
-            shutil.copyfileobj(text, written)
-        except UnicodeError as error:
-            raise ValueError(f"{path} is not {encoding} text. {_ENCODING_FIX}") from error
-    return copy
-
-
-@dataclass(frozen=True)
-class _TextFile:
-    shown: Path
-    path: Path
-    options: Namespace
-    connection: duckdb.DuckDBPyConnection
-
-    def read(self, function: str = "read_csv", **overrides: Any) -> duckdb.DuckDBPyRelation:
-        # Left to detection, skip and comment drop rows, and quote misses quotes that first come late in the file.
-        settings = {"skip": self.options.skip_rows, "comment": "", "quote": '"', "escape": '"'}
-        settings |= {"delim": self.options.separator, "header": self.options.header, "hive_partitioning": False}
-        listed = [f"{name} = {_literal(value)}" for name, value in (settings | overrides).items() if value is not None]
-        location = _literal(glob.escape(str(self.path.absolute())))
-        return self.connection.sql(f"FROM {function}({location}, {', '.join(listed)})")
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        with self.explaining():
-            rows = self.read(all_varchar=True)
-            yield from rows.arrow(_batch_rows(len(rows.columns)))
-
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
-        """DuckDB's messages run to many lines, and advise options that this command doesn't have."""
-        try:
-            yield
-        except (duckdb.Error, OSError) as error:
-            raise ValueError(self._explain(str(error))) from error
-
-    def _explain(self, message: str) -> str:
-        if "not utf-8 encoded" in message:
-            return f"{self.shown} is not UTF-8 text. {_ENCODING_FIX}"
-        if "Error when sniffing" in message:
-            return self.uneven_rows() or (
-                f"{self.shown} can't be split into columns. Check it for an unclosed quote or a mix of Windows and "
-                "Unix line ends, or pass --separator, --skip-rows or --encoding."
-            )
-        if line := re.search(r"CSV Error on Line: (\d+)", message):
-            cause = message.split("Possible")[0].strip().splitlines()[-1]
-            return self._bad_line(int(line[1]), cause)
-        return f"Can't read {self.shown}: {message.splitlines()[0]}"
-
-    def _bad_line(self, line: int, cause: str) -> str:
-        return (
-            f"Line {line:,} of {self.shown} does not fit the table ({cause.rstrip('.')}). "
-            "Check its cells, quotes and line end, or pass --separator or --skip-rows."
+def _common_width(path: Path, head: list[Line]) -> int:
+    """The first line's number of cells, unless that looks like a title."""
+    widths = {number: len(cells) for number, cells in head if "".join(cells).strip()}
+    first, ((usual, count),) = len(head[0][1]), Counter(widths.values()).most_common(1)
+    if usual > first and count > 1 and any(any(cells[first:]) for _, cells in head):
+        start = next(number for number, width in widths.items() if width == usual)
+        raise ValueError(
+            f"Line {start:,} of {path} has more columns than the lines above it. "
+            f"Pass --skip-rows {start - 1} if the table starts there; or else check --separator, and the header."
         )
+    return first
 
-    def uneven_rows(self) -> str | None:
-        """Say which line keeps the file from being a table of several columns, if one does."""
-        try:
-            columns, skip = self.read("sniff_csv", skip=None).select("Columns, SkipRows").fetchall()[0]
-            if len(columns) > 1 and skip > self.options.skip_rows:
-                return (
-                    f"Line {skip + 1:,} of {self.shown} has more columns than the lines above it. "
-                    f"Pass --skip-rows {skip} if the table starts there, or else correct that line."
+
+def _rows(path: Path, lines: Iterable[Line], width: int, is_ragged: bool) -> Iterator[list[str]]:
+    """Blank lines are skipped, except in a table of one column, where they are its empty cells."""
+    for number, cells in lines:
+        if len(cells) == width:
+            yield cells
+        elif width == 1 or "".join(cells).strip():
+            if any(cells[width:]) or (0 < len(cells) < width and not is_ragged):
+                raise ValueError(
+                    f"Line {number:,} of {path} has {len(cells):,} cell{'s' * (len(cells) > 1)}, where the table has "
+                    f"{width:,}. Check its cells and quotes, or pass --separator or --skip-rows."
                 )
-        except duckdb.Error:
-            pass  # the lenient read below may still find the line
-        try:
-            self.read(all_varchar=True, store_rejects=True).limit(50_000).fetchall()
-            rejected = self.connection.sql("SELECT line, error_message FROM reject_errors ORDER BY line").fetchall()
-        except duckdb.Error:
-            return None
-        return self._bad_line(*rejected[0]) if rejected else None
+            yield (cells + [""] * width)[:width]
 
 
-def _literal(value: Any) -> str:
-    """Bound parameters would make DuckDB read the whole file at once."""
-    return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value)
+def _names_and_types(sample: list[list[str]], has_header: bool | None) -> tuple[dict[str, str], bool]:
+    """DuckDB's, so that the exported SQL fits the same file loaded there."""
+    settings = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=dict(settings)) as connection:
+        copy = Path(folder, "head.csv")
+        with copy.open("w", encoding="utf-8", newline="") as written:
+            rows = [sample[0], *([cell[:40] for cell in cells] for cells in sample[1:])]  # no longer cell is a number
+            csv.writer(written, quoting=csv.QUOTE_ALL).writerows(rows)
+        dialect = """delim = ',', quote = '"', escape = '"', comment = '', skip = 0, max_line_size = 50000000"""
+        header = "" if has_header is None else f", header = {has_header}"
+        query = f"SELECT Columns, HasHeader FROM sniff_csv(?, {dialect}{header})"
+        [(columns, has_header)] = connection.execute(query, [glob.escape(str(copy))]).fetchall()
+    return {column["name"]: column["type"] for column in columns}, bool(has_header)
+
+
+def _batches(
+    schema: pa.Schema, plain: Iterator[pa.RecordBatch] | None, rows: Iterator[list[str]]
+) -> Iterator[pa.RecordBatch]:
+    """From ``plain`` as far as that goes, and then from the same place in ``rows``."""
+    size, width, n_done = _batch_rows(len(schema)), len(schema), 0
+    if plain is not None:
+        with suppress(IrregularLine):
+            for batch in _gathered(plain, size):
+                n_done += len(batch)
+                yield batch
+            return
+    rows = islice(rows, n_done, None)
+    while flat := list(chain.from_iterable(islice(rows, size))):
+        cells = pa.array(flat, pa.string())
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+        yield pa.record_batch([cells.take(np.arange(place, len(cells), width)) for place in range(width)], schema)
+
+
+def _gathered(batches: Iterator[pa.RecordBatch], n_rows: int) -> Iterator[pa.RecordBatch]:
+    waiting = []
+    for batch in batches:
+        waiting.append(batch)
+        if sum(map(len, waiting)) >= n_rows or sum(each.nbytes for each in waiting) > _BATCH_BYTES:
+            yield pa.concat_batches(waiting)
+            waiting = []
+    if waiting:
+        yield pa.concat_batches(waiting)

@@ -29,10 +29,10 @@ def run(options: Namespace) -> None:
         layout = Layout(encoding, name_in_file, source.schema)
         parts = _encoded_parts(encoding, source, name_in_file, layout, Spelling(options.decimal, options.missing))
         if options.output is None:
-            write_table(sys.stdout.buffer, ".csv", layout.schema, parts, options.decimal)
+            write_table(sys.stdout.buffer, layout.schema, parts, options)
             return
         with replacing(options.output) as scratch, scratch.open("wb") as file:
-            write_table(file, options.output.suffix, layout.schema, parts, options.decimal)
+            write_table(file, layout.schema, parts, options)
 
 
 def _find_columns(encoding: Encoding, source: Source) -> dict[Hashable, str]:

@@ -1,0 +1,229 @@
+"""Files as people have them, and the manners of writing."""
+
+import csv
+import datetime
+import gzip
+import os
+import re
+import shlex
+import signal
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+from commands import N, declare, levels, parse, read, shop_columns, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rainbow_search import RainbowEncoder, RankHotEncoder
+from rainbow_search._cli import column_types
+from rainbow_search._cli.arguments import make_parser
+from rainbow_search._cli.cells import Spelling
+from rainbow_search._cli.reading import open_table
+
+ROWS = 150_000  # past the detected head, and past the quick reader's first block
+CLEAN = "a,b,c\n" + "".join(f"x,{row},z\n" for row in range(ROWS))
+
+
+def rows_of(path, *options):
+    with open_table(Path(path), make_parser().parse_args(["transform", "e.json", str(path), *options])) as source:
+        return pa.Table.from_batches(source.batches, source.schema).to_pydict()
+
+
+def spoilt(row, line):
+    return CLEAN.replace(f"\nx,{row},z\n", f"\n{line}\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (" \n" + spoilt(1, "   \nx,1,z"), []),
+        (spoilt(140_000, "x,140000,z,,\n\t \n") + " ", []),
+        (CLEAN.replace("\n", "\r\n", 140_000).replace("\r\n", "\r", 9), []),
+        ("\ufeff" + CLEAN.replace(",z", ', "z"'), []),
+        (CLEAN.replace(",", " "), ["--separator", " "]),
+        (" " + CLEAN.replace(",", "   ").replace("\n", " \n "), ["--separator", " "]),
+        ('"Title\n\n' + CLEAN, ["--skip-rows", "1"]),
+    ],
+    ids=["early spaces", "late spaces", "line ends", "padded quotes", "spaces", "lined up", "title"],
+)
+def test_untidy_text_gives_the_clean_rows(tmp_path, text, options):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    assert rows_of(tmp_path / "t.csv", *options) == {
+        "a": ["x"] * ROWS,
+        "b": list(map(str, range(ROWS))),
+        "c": ["z"] * ROWS,
+    }
+
+
+@pytest.mark.parametrize("row", [5, 140_000])
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("x,1," + "z" * 2_000_001, "starts a cell of more than 2,000,000"),
+        ('x,1,"z', "has a quote that is not closed"),
+        ("x,1", "has 2 cells"),
+    ],
+    ids=["long cell", "open quote", "short line"],
+)
+def test_a_bad_line_is_named_by_its_number(tmp_path, row, line, fault):
+    limit = csv.field_size_limit()
+    (tmp_path / "t.csv").write_bytes(spoilt(row, line).replace("x,2,z\n", "x,2,z\n\n\n").encode())
+    with pytest.raises(ValueError, match=f"Line {row + 4:,} of .* {fault}"):
+        rows_of(tmp_path / "t.csv")
+    assert csv.field_size_limit() == limit
+
+
+@given(st.lists(st.lists(st.text('a ,;"\n\r\té=', max_size=4), min_size=2, max_size=2), max_size=5))
+def test_any_cells_come_back_as_written(tmp_path_factory, rows):
+    columns = {"n": ["1"] * len(rows), "p": [p for p, _ in rows], "q": [q for _, q in rows]}
+    path = write(tmp_path_factory.getbasetemp() / "t.csv", columns)
+    assert rows_of(path) == {name: [cell or None for cell in cells] for name, cells in columns.items()}
+
+
+def test_compressed_and_truncated_files(tmp_path):
+    path, packed = tmp_path / "t.csv.gz", gzip.compress(CLEAN.encode(), 1)
+    path.write_bytes(packed)
+    assert len(rows_of(path)["a"]) == ROWS
+    path.write_bytes(packed[:-1000])
+    with pytest.raises(ValueError, match="Can't read"):
+        rows_of(path)
+
+
+def test_a_blank_line_is_a_row_of_a_single_column(run):
+    declare(a=["x", None])
+    Path("t.csv").write_text("a\nx\n\nx\n")
+    assert run("transform", "e.json", "t.csv") == "a\n0\n1\n0\n"
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda text: text.replace(",", " "),
+        lambda text: "Sales in May,,\n,,\n" + text,
+        lambda text: "sep=,\n" + text,
+        lambda text: re.sub(r",(\d)(\d{3}),", r',"\1,\2",', text),
+    ],
+    ids=["spaces", "padded title", "sep line", "thousands"],
+)
+def test_a_refusals_advice_works(run, spoil):
+    text = "city,size,sales\n" + "".join(f"c{row % 3},{1000 + 37 * row},{row % 3 + row / 500}\n" for row in range(N))
+    Path("t.csv").write_text(text)
+    run.fit("t.csv")
+    clean = Path("e.json").read_text()
+    Path("t.csv").write_text(spoil(text))
+    advice = re.findall(r"--[a-z-]+ (?:'.'|\d+)", run.fails("fit", "t.csv", "--target", "sales"))[-1]
+    run.fit("t.csv", *shlex.split(advice))
+    assert Path("e.json").read_text() == clean and run.err == ""
+
+
+@pytest.mark.parametrize(
+    ("cells", "decimal", "values"),
+    [
+        (["−5", "(5)", "5-", "+5", " ", "–7"], ".", [-5, -5, -5, 5, None, -7]),
+        (["6,300", "1,234,567", "1,00,000"], ".", [6300, 1234567, 100000]),
+        (["$6,300.50", "($5)", "-$5", "$-.5", "1e−3"], ".", [6300.5, -5, -5, -0.5, 0.001]),
+        (["1\u202f234,5 €", "1.234,5", "12 %", "1'000"], ",", [1234.5, 1234.5, 12, 1000]),
+    ],
+)
+def test_formatted_numbers_are_numbers_unless_named(cells, decimal, values):
+    text, spelling = pa.array(cells), Spelling(decimal, [])
+    assert column_types.as_feature("x", text, "VARCHAR", spelling, is_named=False).to_pylist() == values
+    assert column_types.as_target("x", text, spelling, "auto").to_pylist() == values
+    assert column_types.as_feature("x", text, "VARCHAR", spelling, is_named=True).to_pylist() == cells
+
+
+@pytest.mark.parametrize("ids", [[2**63 - 1, 2**63 - 2], [10**20 - 1, 10**20 - 2], [10**19 + 1, 10**19, "1.0"]])
+def test_long_ids_stay_distinct(run, ids):
+    cells = (list(map(str, ids)) * N)[:N]
+    run.fit(write("t.csv", shop_columns() | {"id": cells}), "--columns", "id")
+    assert len(set(parse(run("transform", "e.json", "t.csv"))["id"])) == len(levels()["id"]) == len(ids)
+    assert "regression" not in run.fit("t.csv", "--task", "classification", target="id")
+
+
+@pytest.mark.parametrize("name", [None, "customer"])
+def test_a_stored_index_is_no_feature_and_stays_an_index(run, name):
+    frame = pd.read_csv("shop.csv").set_axis(pd.Index([f"r{row}" for row in range(N)], name=name))
+    frame.to_parquet("t.parquet")
+    run.fit("t.parquet", "--output", "train.parquet")
+    assert set(RainbowEncoder.load("e.json").feature_names_in_) == set(frame) - {"sales"}
+    out = pd.read_parquet("train.parquet")
+    assert list(out) == list(frame) and out.index.equals(frame.index) and out["city"].dtype == np.float32
+    assert list(parse(run("transform", "e.json", "t.parquet"))) == [*frame, *filter(None, [name])]
+
+
+def test_row_labels_in_a_text_file_are_no_feature(run):
+    run.fit(write("t.csv", {"": range(N)} | shop_columns()), "--output", "out.csv")
+    assert "column0" not in Path("e.json").read_text(encoding="utf-8") and len(read("out.csv")["column0"]) == N
+
+
+def test_a_workbook_gives_what_its_csv_gives(run):
+    shop = shop_columns() | {"price": [repr(1e-12 * row) for row in range(N)], "note": [""] * (N - 1) + ["last"]}
+    run.fit(write("t.csv", shop), "--output", "expected.csv")
+    expected = Path("e.json").read_text(encoding="utf-8")
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Data 2024")
+    types = {"sales": float, "price": float, "floor": int, "day": datetime.date.fromisoformat}
+    cells = [[types.get(name, str)(cell) if cell else None for cell in shop[name]] for name in shop]
+    for row in [["Sales"], [], list(shop), *zip(*cells, strict=True), []]:
+        sheet.append(row)
+    book.save("t.xlsx")
+    command = ["fit", "t.xlsx", "--target", "sales"]
+    assert "'Read me'" in run.fails(*command) and "Did you mean 'Data 2024'?" in run.fails(*command, "--sheet", "data")
+    assert "--skip-rows 2" in run.fails(*command, "--sheet", "Data 2024")
+    run.fit("t.xlsx", "--sheet", "Data 2024", "--skip-rows", "2", "--output", "out.csv")
+    assert Path("e.json").read_text(encoding="utf-8") == expected
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv("expected.csv"), atol=0)
+    Path("t.xlsx").write_bytes(Path("t.xlsx").read_bytes()[:999])
+    assert "damaged" in run.fails(*command)
+
+
+def test_formulas_are_kept_with_one_warning_or_escaped(run):
+    declare(a=["x"])
+    risky, safe = ["=1+1", "@SUM(A1)", "+A1", "-2+3", "\t=1"], ["-5", "+1,5", "-", "-$5", "-1e-3"]
+    write("t.csv", {"a": "x" * 25_000, "note": risky * 5000, "=n": safe * 5000})
+    assert parse(run("transform", "e.json", "t.csv"))["note"] == risky * 5000
+    assert [line.split("'")[1] for line in run.err.splitlines() if "--escape-formulas" in line] == ["=n", "note"]
+    out = parse(run("transform", "e.json", "t.csv", "--escape-formulas"))
+    assert (out["note"][-5:], out["'=n"][-5:], run.err) == (["'" + cell for cell in risky], safe, "")
+    names = RankHotEncoder().fit(pa.table({f"{sign}a": ["x", "y"] for sign in "=+-@"})).get_feature_names_out()
+    assert [name[0] for name in names] == list("____")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o400])
+def test_replaced_files_keep_their_permissions(run, mode):
+    for name in "e.json", "r.html", "out.csv":
+        Path(name).touch()
+        Path(name).chmod(mode)
+    run.fit("shop.csv", "--report", "r.html", "--output", "out.csv")
+    assert {stat.S_IMODE(os.stat(name).st_mode) for name in ("e.json", "r.html", "out.csv")} == {mode}
+    RainbowEncoder.load("e.json").save("n" * 250)
+    assert os.stat("n" * 250).st_mode == os.stat("shop.csv").st_mode
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_the_earlier_file_and_no_other(run, number):
+    declare(a=["x"])
+    Path("t.csv").write_text(CLEAN + CLEAN[6:] * 20)
+    Path("out.csv").write_text("earlier")
+    before = set(os.listdir())
+    command = [sys.executable, "-m", "rainbow_search", "transform", "e.json", "t.csv", "--output", "out.csv"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    ) as process:
+        while process.poll() is None and not any(os.path.getsize(name) for name in set(os.listdir()) - before):
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert process.stderr.read() == b"rainbow-search: error: Interrupted.\n"
+    assert process.returncode == 128 + number
+    assert set(os.listdir()) == before and Path("out.csv").read_text() == "earlier"
