@@ -146,6 +146,12 @@ def test_more_columns_than_sqlite_joins_at_once():
     assert_same(engines.in_sqlite(encoder, rows), encoder.transform(rows))
 
 
+def test_sqlite_indexes_a_list_of_values_that_it_miscounts(sqlite):
+    sqlite.execute("CREATE TABLE t (c)")
+    query = declared(c=list(range(33_000))).to_sql("t", "sqlite")
+    assert "USING AUTOMATIC" in str(sqlite.execute(f"EXPLAIN QUERY PLAN {query}").fetchall())
+
+
 def test_stored_tables_keep_the_levels_out_of_the_query(sqlite):
     encoder = declared(**{"Home town": ["Oslo", "Rome", None]})
     [(name, frame)] = encoder.to_tables("v2").items()

@@ -127,11 +127,9 @@ class Graph:
         key = self._codes[node.columns[0]]
         for column, size in zip(node.columns[1:], node.sizes[1:], strict=True):
             key = self.add("Add", self.add("Mul", key, np.array([size + 1], np.int64)), self._codes[column])
-        if len(node.columns) == 1:
-            found = self.add("Gather", node.table, key)
-        else:
-            stored: Any = {"keys_int64s": node.keys.tolist(), "values_floats": node.values.tolist()}
-            found = self.add("LabelEncoder", key, **stored, default_float=float(node.default))
+        # Faster than Gather, since onnxruntime fuses it with the step that finds the code.
+        stored: Any = {"keys_int64s": node.keys.tolist(), "values_floats": node.values.tolist()}
+        found = self.add("LabelEncoder", key, **stored, default_float=float(node.default))
         if isinstance(node.fallback, Constant):
             return found
         return self.add("Where", self.add("IsNaN", found), self._render(node.fallback), found)

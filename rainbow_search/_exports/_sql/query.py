@@ -103,7 +103,10 @@ class Query:
                 kind = table.kind if name in table.keys else "text" if isinstance(values[0], str) else "number"
                 typed = exp.cast(cell, "DOUBLE") if kind == "number" else idiom(self._dialect, kind, x=cell)
                 columns.append(typed.as_(_column(table, name).name))
-            self._defined[table] = self._define(exp.select(*columns).from_(source, copy=False), is_table=True)
+            select = exp.select(*columns).from_(source, copy=False)
+            if self._dialect.name == "sqlite":  # it miscounts long VALUES, and would then scan them for every row
+                select.group_by(*map(exp.convert, range(1, len(table.keys) + 1)), copy=False)
+            self._defined[table] = self._define(select, is_table=True)
         return self._defined[table]
 
     def _inline_rows(self, columns: list[list[str | float]]) -> list[Sql]:
