@@ -9,11 +9,12 @@ import numpy as np
 
 from rainbow_search import theory
 from rainbow_search._report.report import Report
-from rainbow_search._report.text import short
+from rainbow_search._report.wording import metric_words, plans, relative_gains, short
 
 try:
     from matplotlib import colormaps, pyplot
     from matplotlib.axes import Axes
+    from matplotlib.ticker import PercentFormatter
 except ImportError as error:
     raise ImportError("rainbow_search.plots needs matplotlib: pip install matplotlib.") from error
 
@@ -55,20 +56,22 @@ def plot_rainbow(report: Report, column: Hashable, ax: Axes | None = None) -> Ax
 
 
 def plot_candidates(report: Report, ax: Axes | None = None) -> Axes:
-    """Each candidate's difference from one-hot, with its 95% interval."""
+    """Each candidate's gain over one-hot, with its 95% interval."""
     results, comparison = report._evidence.results, report._evidence.comparison
     if comparison is None:
         raise ValueError("The search had nothing to encode, so there are no candidates to plot.")
     ax = _axes(ax, len(results["plan"]))
-    for place, (gap, error) in enumerate(zip(results["vs_one_hot"], results["vs_one_hot_se"], strict=True)):
+    for place, (gap, error) in enumerate(zip(*relative_gains(results, comparison), strict=True)):
         fill = None if results["folds"][place] == comparison.n_folds else "white"
         ax.errorbar(gap, place, xerr=1.96 * error, fmt="o", mfc=fill, color="C2" if results["chosen"][place] else "0.4")
     ax.axvline(0, color="0.75", lw=0.8, zorder=0)
-    steps = [plan.split("; ") for plan in results["plan"]]
-    ax.set_yticks(range(len(steps)), [short("... " * (len(each) > 1) + each[-1], 48) for each in steps], **_AS_TEXT)
+    names = [f"{number}. {short(plan, 64)}" for number, plan in enumerate(plans(report._evidence), 1)]
+    ax.set_yticks(range(len(names)), names, **_AS_TEXT)
     ax.invert_yaxis()
-    ax.set_xlabel(f"{comparison.metrics[0]}, less one-hot's (higher is better)", **_AS_TEXT)
-    ax.set_title("Candidates (green is chosen; hollow ran on fewer folds)")
+    if comparison.over_one_hot.is_relative:
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_xlabel(f"gain in {metric_words(comparison.metrics[0], briefly=True)} over one-hot", **_AS_TEXT)
+    ax.set_title("Plans tried (green is chosen; hollow ran on fewer folds)", loc="right")
     return ax
 
 

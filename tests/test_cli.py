@@ -43,6 +43,11 @@ def test_fit_gives_the_librarys_result_and_keeps_other_columns_as_spelled(run):
     assert run.err == ""
 
 
+def test_the_report_names_options(run):
+    assert "Raise --max-seconds" in run.fit("shop.csv", "--max-seconds", "0", "--report", "r.html")
+    assert "Raise --max-seconds" in Path("r.html").read_text(encoding="utf-8")
+
+
 def test_roles_are_not_features_and_names_may_hold_commas(run):
     extra = {"a, b": ["u", "v"] * 60, "shop id": [f"s{row // 10}" for row in range(N)], "w": ["1", "2", "3"] * 40}
     write("t.csv", shop_columns() | extra)

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
 
 from rainbow_search import plots
+from rainbow_search._report.wording import figures
 
 MARKUP = ["<script>document.title='run'</script>", '"><img src=x>', "a & b", "$\\frac$", "\x1b[31m"]
 
@@ -34,7 +35,8 @@ def large_report():
 def test_every_rendering_opens_with_the_verdict(default_search, tmp_path):
     report = default_search.report_
     assert re.match(
-        r"(Better than|Tied with|Worse than) one-hot: MSE .*95% interval.* columns instead of 2", str(report)
+        r"(Better than|Tied with|Worse than) one-hot: XGBoost's mean squared error .*95% interval.* instead of 2",
+        str(report),
     )
     page = report.to_html(tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == page and report._repr_html_() in page
@@ -47,6 +49,41 @@ def test_report_admits_a_loss():
     X, y, _ = planted(n_levels=30)
     report = quick(strategies=["natural"], estimator=Ridge(), output="order").fit(X, y).report_
     assert report.verdict.startswith("Worse than one-hot") and report.gain.high < 0
+    assert "Ridge's" in report.verdict and "Plan 2 scores better, but it is the baseline" in str(report)
+    assert str(report).splitlines()[-1].startswith("  - Keep one-hot") and "Keep one-hot" in report.to_html()
+
+
+def test_a_report_without_signal_names_judge_and_metric_and_advises():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"id": np.arange(400).astype(str), "c": rng.integers(5, size=400).astype(str)})
+    lines = str(quick(scoring="roc_auc", max_seconds=0).fit(X, rng.integers(2, size=400)).report_).splitlines()
+    assert lines[0].startswith("No gain over a constant prediction: XGBoost's roc_auc is")
+    assert [line.split()[1] for line in lines[lines.index("What to do next") + 1 :]] == ["Check", "Drop", "Raise"]
+
+
+@pytest.mark.parametrize("search", ["default_search", "wide_search"])
+def test_the_table_has_plain_words_one_format_per_column_and_a_reason(search, request):
+    search = request.getfixturevalue(search)
+    results, lines = search.results_, str(search.report_).splitlines()
+    rows = [line.lstrip("* ").split(None, 8) for line in lines[5 : 5 + len(results["plan"])]]
+    *cells, plans = zip(*rows, strict=True)
+    assert all(len({len(cell.partition(".")[2]) for cell in column}) == 1 for column in cells)
+    assert list(map(float, cells[3])) == pytest.approx(-np.array(results["neg_mean_squared_error"]), rel=1e-3)
+    assert "order by mean target" in plans and "target_mean" in results["strategy"] and "_" not in "".join(plans)
+    is_best = all(max(results[name]) == results[name][0] for name in ("vs_one_hot", "neg_mean_squared_error"))
+    assert ("scores better, but" in " ".join(str(search.report_).split())) != is_best
+
+
+@pytest.mark.parametrize(
+    ("values", "cells"),
+    [
+        ([1234.5, 0.02, 987], ["1,234", "0", "987"]),
+        ([0.5, -1e-9, 0.0123], ["0.5000", "0.0000", "0.0123"]),
+        ([0, 2e-9], ["0.00e+00", "2.00e-09"]),
+    ],
+)
+def test_figures_share_a_format(values, cells):
+    assert figures(values) == cells
 
 
 def test_column_evidence_matches_the_truth():
@@ -76,13 +113,14 @@ def test_text_stays_short_and_safe_for_a_terminal(large_report, markup_report):
 PROBE = """<script>document.body.dataset.probe = JSON.stringify({
     title: document.title, images: document.images.length, height: document.body.scrollHeight,
     overflow: document.documentElement.scrollWidth > innerWidth,
+    cramped: [...document.querySelectorAll('.scroll')].some(box => box.scrollWidth > box.clientWidth),
     names: [...document.querySelectorAll('details[open] td.name')].map(cell => cell.textContent),
     sections: [...document.querySelectorAll('summary b')].map(name => name.textContent),
     dots: [...document.querySelectorAll('details[open] .dot')].map(dot => dot.getBoundingClientRect().left),
 })</script>"""
 
 
-def in_chromium(report, folder):
+def in_chromium(report, folder, width=800):
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not browser:
         pytest.skip("Chromium is not installed")
@@ -93,6 +131,7 @@ def in_chromium(report, folder):
         browser,
         *(f"--{flag}" for flag in flags.split()),
         "--disable-sync",
+        f"--window-size={width},600",
         f"--user-data-dir={folder / 'profile'}",
     ]
     command += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
@@ -111,6 +150,11 @@ def test_page_stays_readable_with_5000_levels_and_100_columns(large_report, tmp_
     seen = in_chromium(large_report, tmp_path)
     assert len(seen["sections"]) == 100 and seen["sections"][0] == "c"
     assert len(seen["names"]) < 60 and seen["height"] < 7000 and not seen["overflow"]
+
+
+def test_page_fits_a_narrow_screen(wide_search, tmp_path):
+    seen = in_chromium(wide_search.report_, tmp_path, width=500)
+    assert seen["dots"] and not seen["overflow"] and not seen["cramped"]
 
 
 def drawn(plot, *args):

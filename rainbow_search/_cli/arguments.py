@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import io
+import shlex
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
 from rainbow_search._exports._sql.dialects import DIALECTS
+from rainbow_search._messages import Argument, Message
 from rainbow_search._objectives import TASKS
 
 PROGRAM = "rainbow-search"
 _TABLE = "a CSV, TSV, Parquet or Excel file"
 _ENCODER = "a file that fit --encoder or RainbowEncoder.save wrote"
+_OPTION_OF = {"output": "form", "random_state": "seed", "sample_weight": "weights"}  # the others share their names
 
 
 class UsageError(ValueError):
@@ -26,6 +29,17 @@ class _Parser(ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See {self.prog} --help.")
+
+
+def with_options(message: str) -> str:
+    """A message of the library's, with its arguments spelt as options."""
+    return message.spelt(_as_option) if isinstance(message, Message) else message
+
+
+def _as_option(argument: Argument) -> str:
+    values = argument.value if isinstance(argument.value, list) else [argument.value]
+    words = [shlex.quote(str(value)) for value in values if value is not None and value is not True]
+    return " ".join(["--" + _OPTION_OF.get(argument.name, argument.name).replace("_", "-"), *words])
 
 
 def make_parser() -> ArgumentParser:

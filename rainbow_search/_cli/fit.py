@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rainbow_search._cli import column_types
-from rainbow_search._cli.arguments import UsageError
+from rainbow_search._cli.arguments import UsageError, with_options
 from rainbow_search._cli.cells import Spelling, is_text
 from rainbow_search._cli.layout import Layout
 from rainbow_search._cli.reading import Source, open_table
@@ -45,6 +45,7 @@ def run(options: Namespace) -> None:
     X = pa.table({name: _read_feature(name, rows, source, roles, spelling) for name in roles.features})
     search = _make_search(_columns_to_encode(X, source, roles), options)
     encoded = search.fit_transform(X, y, sample_weight=weights, groups=groups)
+    search.report_ = search.report_._spelt(with_options)
     _write_outputs(search, rows.drop_columns(roles.dropped), encoded, options)
     if not options.quiet:
         print(search.report_)

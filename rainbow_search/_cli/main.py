@@ -14,10 +14,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from rainbow_search._cli import export
-from rainbow_search._cli.arguments import PROGRAM, UsageError, make_parser
-from rainbow_search._messages import Argument, Message
-
-_OPTION_OF = {"output": "form", "random_state": "seed", "sample_weight": "weights"}  # the others share their names
+from rainbow_search._cli.arguments import PROGRAM, UsageError, make_parser, with_options
+from rainbow_search._messages import Message
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -69,16 +67,11 @@ def _run(arguments: Namespace) -> None:
 
 def _describe(error: BaseException) -> str:
     if error.args and isinstance(error.args[0], Message):
-        return error.args[0].spelt(_as_option)
+        return with_options(error.args[0])
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     is_expected = isinstance(error, ValueError | TypeError | OSError | ImportError | Warning)
     return str(error) if is_expected else f"{type(error).__name__}: {error}"
-
-
-def _as_option(argument: Argument) -> str:
-    option = "--" + _OPTION_OF.get(argument.name, argument.name).replace("_", "-")
-    return option if argument.value is None or argument.value is True else f"{option} {argument.value}"
 
 
 def _say(kind: str, message: str) -> None:

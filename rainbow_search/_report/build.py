@@ -8,6 +8,7 @@ import numpy as np
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._report.advice import next_steps
 from rainbow_search._report.columns import column_notice, describe_column
 from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import Evidence
@@ -52,4 +53,5 @@ def build_evidence(
         columns,
         pairs,
         notices,
+        next_steps(summary.comparison, columns, budget.cut_short),
     )

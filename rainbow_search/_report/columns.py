@@ -89,10 +89,9 @@ def column_notice(column: ColumnEvidence) -> str | None:
         return f"Column {column.name!r} is all missing, and tells a model nothing."
     if len(column.levels) == 1:
         return f"Column {column.name!r} has one level only, and tells a model nothing."
-    present = n_rows - (0 if column.missing_place is None else column.rows[column.missing_place])
-    if present >= 20 and np.count_nonzero(column.rows == 1) >= 0.9 * present:
+    if column.is_id:
         return (
             f"Column {column.name!r} looks like an ID: {len(column.levels):,} levels in {n_rows:,} rows. "
-            "New rows will nearly all be unseen, so consider dropping it."
+            "New rows will nearly all be unseen."
         )
     return None

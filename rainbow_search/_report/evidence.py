@@ -50,6 +50,11 @@ class ColumnEvidence:
     def missing_place(self) -> int | None:
         return self.levels.index(None) if None in self.levels else None
 
+    @property
+    def is_id(self) -> bool:
+        present = self.rows.sum() - (0 if self.missing_place is None else self.rows[self.missing_place])
+        return bool(present >= 20 and np.count_nonzero(self.rows == 1) >= 0.9 * present)
+
     def split_counts(self) -> theory.ByEncoding[theory.Extremes] | None:
         """For the groups between the cuts."""
         return theory.split_counts(np.diff([0, *self.cuts, len(self.levels)])) if self.cuts else None
@@ -105,6 +110,7 @@ class Comparison:
     one_hot_width: int
     speed_up: float
     has_signal: bool  # whether either encoding clearly beats a constant prediction
+    why_chosen: str = ""  # if another plan scores better
 
 
 @dataclass(frozen=True)

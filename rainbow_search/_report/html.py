@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import jinja2
 
-from rainbow_search._report import text
+from rainbow_search._report import wording
 from rainbow_search._report.evidence import Band, Evidence
 
 _TEMPLATES = jinja2.Environment(
@@ -19,7 +19,7 @@ _TEMPLATES = jinja2.Environment(
 def render(evidence: Evidence, is_page: bool) -> str:
     """A whole page, or the part of it that a notebook shows."""
     template = _TEMPLATES.get_template("report.html")
-    return template.render(evidence=evidence, is_page=is_page, text=text, scaled=_scaled)
+    return template.render(evidence=evidence, is_page=is_page, wording=wording, scaled=_scaled)
 
 
 def _scaled(bands: list[Band]) -> list[list[float]]:

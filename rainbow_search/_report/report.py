@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import Any
 
 from rainbow_search._files import replacing
 from rainbow_search._input.table import suggestion
-from rainbow_search._report import html, text
+from rainbow_search._report import html, text, wording
 from rainbow_search._report.evidence import ColumnEvidence, Evidence
 from rainbow_search._search.gain import Gain
 
@@ -24,7 +25,7 @@ class Report:
     @property
     def verdict(self) -> str:
         """The result against one-hot, in words."""
-        return text.verdict(self._evidence)
+        return wording.verdict(self._evidence)
 
     @property
     def task(self) -> str:
@@ -62,6 +63,11 @@ class Report:
         data = self._evidence.results if column is None else self._column(column).table()
         library = importlib.import_module(self._frame_library)
         return library.DataFrame(data, **({"strict": False} if self._frame_library == "polars" else {}))
+
+    def _spelt(self, spell: Callable[[str], str]) -> Report:
+        """With the arguments in its messages spelt for the command line."""
+        notices, steps = (list(map(spell, texts)) for texts in (self._evidence.notices, self._evidence.next_steps))
+        return Report(replace(self._evidence, notices=notices, next_steps=steps), self._frame_library)
 
     def _column(self, name: Hashable) -> ColumnEvidence:
         columns = {column.name: column for column in self._evidence.columns}

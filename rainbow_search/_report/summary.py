@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,9 @@ from scipy.stats import rankdata
 from rainbow_search._messages import Argument, Message
 from rainbow_search._plan.feature import Features, first_features
 from rainbow_search._plan.order import Order
+from rainbow_search._report.advice import why_chosen
 from rainbow_search._report.evidence import Comparison
+from rainbow_search._report.wording import relative_gains
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
 from rainbow_search._search.gain import evidence_folds, gain_over
 from rainbow_search._search.race import beats
@@ -37,6 +39,7 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
         cause = f"The metric {scorer.rules.metrics[0].name!r} is undefined on these folds. Change "
         raise ValueError(Message(cause, Argument("scoring"), " or ", Argument("cv"), "."))
     over_constant = gain_over(scorer, standing, CONSTANT)
+    plans, results = _results(scorer, standing)
     comparison = Comparison(
         has_signal=over_constant.low > 0 or beats(scorer, scorer.one_hot, CONSTANT, folds, margin=3),
         judge=scorer.rules.judge.name,
@@ -48,39 +51,37 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
         one_hot_width=round(np.mean([outcome.width for outcome in theirs])),
         speed_up=sum(o.seconds for o in theirs) / max(sum(o.seconds for o in ours), 1e-9),
     )
+    gains, _ = relative_gains(results, comparison)
+    why = why_chosen(scorer, plans, gains.tolist(), results[comparison.metrics[0]])
     firsts = first_features(standing.best)
     places = {c: _fold_places(scorer, standing.best, f) for c, f in firsts.items() if isinstance(f, Order)}
-    return Summary(standing.best, comparison, _results(scorer, standing), places, _notices(scorer, standing, n_rows))
+    notices = _notices(scorer, standing, n_rows)
+    return Summary(standing.best, replace(comparison, why_chosen=why), results, places, notices)
 
 
-def _results(scorer: Scorer, standing: Standing) -> dict[str, list[Any]]:
+def _results(scorer: Scorer, standing: Standing) -> tuple[list[Features], dict[str, list[Any]]]:
     """The winner first, then by the difference from one-hot."""
-    rows: list[dict[str, Any]] = []
+    rows: dict[Features, dict[str, Any]] = {}
     for plan, candidate in standing.candidates.items():
         if not (folds := scorer.scored_folds(plan, scorer.one_hot)):
             continue
         outcomes = [scorer.outcomes[plan][fold] for fold in folds]
         difference = scorer.difference(plan, scorer.one_hot, folds)
         splits = [outcome.splits for outcome in outcomes if outcome.splits is not None]
-        rows.append(
-            {
-                "strategy": candidate.strategy,
-                "plan": candidate.description,
-                "chosen": plan == standing.best,
-                "folds": len(folds),
-                **{metric.name: scorer.score(plan, folds, metric) for metric in scorer.rules.metrics},
-                "vs_one_hot": difference.mean,
-                "vs_one_hot_se": difference.error,
-                "width": round(np.mean([outcome.width for outcome in outcomes])),
-                "fit_time": float(np.mean([outcome.seconds for outcome in outcomes])),
-                "splits": float(np.mean(splits)) if splits else float("nan"),
-            }
-        )
-    results = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (not row["chosen"], -row["folds"], -row["vs_one_hot"])):
-        for name, value in row.items():
-            results[name].append(value)
-    return dict(results)
+        rows[plan] = {
+            "strategy": candidate.strategy,
+            "plan": candidate.description,
+            "chosen": plan == standing.best,
+            "folds": len(folds),
+            **{metric.name: scorer.score(plan, folds, metric) for metric in scorer.rules.metrics},
+            "vs_one_hot": difference.mean,
+            "vs_one_hot_se": difference.error,
+            "width": round(np.mean([outcome.width for outcome in outcomes])),
+            "fit_time": float(np.mean([outcome.seconds for outcome in outcomes])),
+            "splits": float(np.mean(splits)) if splits else float("nan"),
+        }
+    plans = sorted(rows, key=lambda plan: (plan != standing.best, -rows[plan]["folds"], -rows[plan]["vs_one_hot"]))
+    return plans, {name: [rows[plan][name] for plan in plans] for name in rows[standing.best]}
 
 
 def _fold_places(scorer: Scorer, plan: Features, feature: Order) -> np.ndarray:
@@ -98,7 +99,7 @@ def _fold_places(scorer: Scorer, plan: Features, feature: Order) -> np.ndarray:
 def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
     notices = []
     if scorer.rules.budget.cut_short:
-        notices.append("The time limit (max_seconds) ended the search early; this is the best plan found so far.")
+        notices.append("The time limit ended the search early; this is the best plan found so far.")
     if len(scorer.dataset) < n_rows:
         notices.append(
             f"Candidates were scored on a sample of {len(scorer.dataset):,} rows, so the gain is for a model of that "

@@ -13,7 +13,7 @@ def try_forms(search: Search, standing: Standing) -> Standing:
     if search.output == "rank_hot":
         plan = replaced(standing.best, {c: Order((c,), order.recipe) for c, order in orders.items()})
         scorer.run([plan], scorer.all_folds)
-        return standing.entering([Candidate(plan, None, "as rank index")])
+        return standing.entering([Candidate(plan, None, "as one number each")])
     if search.output == "auto" and scorer.rules.judge.is_linear:
         return _choose_linear_forms(search, standing, orders)
     few = [column for column in orders if search.size(column) <= min(FEW_LEVELS, scorer.folds[0].dense_cap)]
@@ -28,7 +28,7 @@ def _choose_linear_forms(search: Search, standing: Standing, orders: dict[int, O
     singles = [[column] for column in search.by_importance(orders)[:SINGLY_FORMED_COLUMNS]]
     for columns in [list(orders)] * (len(orders) > 1) + singles:
         forms: dict[str, dict[int, Feature]] = {
-            "rank index": {c: orders[c] for c in columns},
+            "one number": {c: orders[c] for c in columns},
             "rank-hot": {c: RankHot((c,), orders[c].recipe) for c in columns},
             "one-hot": {c: OneHot((c,)) for c in columns if search.size(c) <= search.scorer.folds[0].dense_cap},
         }

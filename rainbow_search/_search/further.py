@@ -50,7 +50,7 @@ def add_pairs(search: Search, standing: Standing) -> Standing:
     pairs = promising_pairs(scorer.folds[-1], best, search.max_pairs)
     for count in sorted({len(pairs), min(1, len(pairs)), (len(pairs) + 1) // 2} - {0}, reverse=True):
         names = [" x ".join(str(search.sample.name(c)) for c in pair.columns) for pair in pairs[:count]]
-        challengers.append(Candidate((*best, *pairs[:count]), None, "plus " + ", ".join(names)))
+        challengers.append(Candidate((*best, *pairs[:count]), None, "plus the combinations " + ", ".join(names)))
     # The screening saw every row but those that the last fold holds out, so those may veto.
     last = scorer.all_folds[-1:]
     finished = scorer.run([best, *(each.plan for each in challengers)], last)

@@ -51,4 +51,4 @@ def _best_trial(
 ) -> Candidate:
     (strategy, n_trials), plan_for = tuner, partial(search.with_recipes, standing.best)
     recipes = strategy.tune(TrialRows(scorers, standing.best, plan_for, columns, n_trials))
-    return Candidate(plan_for(recipes), strategy.name, f"{strategy.name} for {search.names(list(recipes))}")
+    return Candidate(plan_for(recipes), strategy.name, f"{strategy.describe()} for {search.names(list(recipes))}")

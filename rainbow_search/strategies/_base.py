@@ -13,6 +13,18 @@ from rainbow_search._training.sample import Sample
 
 S = TypeVar("S", bound="Strategy")
 
+# By name, so that a subclass with a name of its own does not inherit them.
+_IN_WORDS = {
+    "residual": "order by effect net of other columns",
+    "target_mean": "order by mean target",
+    "natural": "natural order",
+    "frequency": "order by row count",
+    "context": "order by profile in other columns",
+    "declared": "declared order",
+    "random": "best random order",
+    "optuna": "order tuned by Optuna",
+}
+
 
 class Precision(NamedTuple):
     """Levels with fewer than ``reliable_rows`` rows are cross-fitted, and rounded to multiples of ``step``."""
@@ -69,8 +81,8 @@ class Strategy:
         return None
 
     def describe(self) -> str:
-        """The name, and what tells this recipe from its siblings."""
-        return self.name
+        """For the report, in plain words: the order, and what tells this recipe from its siblings."""
+        return _IN_WORDS.get(self.name, self.name)
 
     def recipes(self, sample: Sample) -> Sequence[Strategy]:
         """The candidates to apply to every column. Override it to offer several settings."""

@@ -126,8 +126,8 @@ class EffectStrategy(Strategy):
         return Precision(float(np.clip(3 * effects.prior_rows, fewest, sample.reliable_rows)), step)
 
     def describe(self) -> str:
-        notes = [f"axis {self.axis + 1}"] * (self.axis > 0) + ["less cross-fitting"] * self.less_cross_fitting
-        return f"{self.name} ({', '.join(notes)})" if notes else self.name
+        notes = [f"axis {self.axis + 1}"] * (self.axis > 0) + ["trusting smaller levels"] * self.less_cross_fitting
+        return super().describe() + f" ({', '.join(notes)})" * bool(notes)
 
     def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
         """With less cross-fitting first, if any level is of a size at which that makes a difference."""

@@ -39,7 +39,7 @@ class TargetMean(EffectStrategy):
         return np.where(strength > 0.075 * effects.noise, places + np.sign(places) * strength / 2, 1e-3 * along_axis)
 
     def describe(self) -> str:
-        return f"{self.name} (likeliest class)" if self.by_class else super().describe()
+        return "order by likeliest class" if self.by_class else super().describe()
 
     def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
         return [*super().rival_recipes(sample), *[self.with_settings(by_class=True)] * (sample.n_scores > 1)]

@@ -1,0 +1,66 @@
+"""What a reader asks after the verdict: why this plan, and what now."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rainbow_search._input.levels import listing
+from rainbow_search._messages import Argument, Message
+from rainbow_search._plan.feature import Features
+from rainbow_search._plan.order import RankHot
+from rainbow_search._report.evidence import ColumnEvidence, Comparison
+from rainbow_search._report.wording import counted, outcome
+from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._tuning import CLEARLY
+
+
+def why_chosen(scorer: Scorer, plans: Sequence[Features], gains: Sequence[float], scores: Sequence[float]) -> str:
+    """Why the first of the table's ``plans`` was chosen over the best of each kind of row that scores better."""
+    n_folds = len(scorer.scored_folds(plans[0]))
+    ahead = [row for row in range(len(plans)) if gains[row] > gains[0] or scores[row] > scores[0]]
+    best_of_kind = {
+        (plans[row] == scorer.one_hot, len(scorer.scored_folds(plans[row])) < n_folds): row
+        for row in sorted(ahead, key=lambda row: (gains[row], -row))
+    }
+    rows = sorted(best_of_kind.values())
+    return " ".join(f"Plan {row + 1} scores better, but {_objection(scorer, plans[row], plans[0])}." for row in rows)
+
+
+def _objection(scorer: Scorer, rival: Features, chosen: Features) -> str:
+    folds = scorer.scored_folds(rival, chosen)
+    lead = scorer.difference(rival, chosen, folds)
+    if lead.mean <= 0:
+        return f"on other rows: on the {counted(len(folds), 'fold')} that both ran on, it had no lead"
+    if rival == scorer.one_hot:
+        return "it is the baseline, and the search picks among narrower encodings"
+    if _has_rank_hot(chosen) and not _has_rank_hot(rival) and lead.mean > CLEARLY * lead.error:
+        return "it is not the rank-hot output that was asked for"
+    if lead.mean <= CLEARLY * lead.error:
+        return (
+            f"its lead is only {lead.mean / lead.error:.1f} standard errors of the difference, which may be luck; "
+            "in a close call the search keeps the plan that it trusts more"
+        )
+    if scorer.rules.budget.cut_short:
+        return "time ran out before that could be confirmed"
+    return "it lost at an earlier step, or on the rows that were kept to confirm it"
+
+
+def _has_rank_hot(plan: Features) -> bool:
+    return any(isinstance(feature, RankHot) for feature in plan)
+
+
+def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short: bool) -> list[str]:
+    steps: list[str] = []
+    verdict = outcome(result.over_one_hot)
+    if not result.has_signal:
+        steps.append("Check that the target belongs to these rows, or add columns or rows: no encoding can help.")
+    elif verdict == "worse":
+        steps.append(f"Keep one-hot for this model, unless its {result.one_hot_width:,} columns are too many.")
+    if ids := [column.name for column in columns if column.is_id]:
+        steps.append(f"Drop {listing(ids)}: a level that never recurs tells a model nothing about new rows.")
+    if cut_short:
+        steps.append(Message("Raise ", Argument("max_seconds"), " to let the search finish."))
+    if result.has_signal and verdict != "worse":
+        reason = "Use this encoding" if verdict == "better" else "Either encoding will do. To use this one"
+        steps.append(f"{reason}: train on the rows from fit_transform (or fit --output), and transform all others.")
+    return steps

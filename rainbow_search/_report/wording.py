@@ -1,0 +1,162 @@
+"""The sentences and figures that the text and the page share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rainbow_search._report.evidence import ColumnEvidence, Comparison, Evidence
+from rainbow_search._search.gain import Gain
+
+_LEADS = {"better": "Better than", "tied": "Tied with", "worse": "Worse than"}
+_ABBREVIATIONS = {"mean squared error": "MSE", "root mean squared error": "RMSE", "mean absolute error": "MAE"}
+
+
+def outcome(gain: Gain) -> str:
+    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "tied"
+
+
+def metric_words(metric: str, briefly: bool = False) -> str:
+    """scikit-learn negates a loss, and we show it the right way up. Any other name stays as the user gave it."""
+    words = metric.removeprefix("neg_").replace("_", " ") if metric.startswith("neg_") else metric
+    if abbreviation := _ABBREVIATIONS.get(words):
+        return abbreviation if briefly else f"{words} ({abbreviation})"
+    return words
+
+
+def _change(gain: Gain, result: Comparison) -> str:
+    subject = f"{result.judge}'s {metric_words(result.metrics[0])}"
+    values = gain.estimate, gain.low, gain.high
+    sizes = [f"{abs(value):.1%}" for value in values] if gain.is_relative else figures(map(abs, values), digits=2)
+    good, bad = ("lower", "higher") if gain.is_relative else ("better", "worse")
+    middle, low, high = (f"{size} {bad if value < 0 else good}" for size, value in zip(sizes, values, strict=True))
+    return f"{subject} is {middle} (95% interval: {low} to {high})"
+
+
+def verdict(evidence: Evidence) -> str:
+    result = evidence.comparison
+    if result is None:
+        return "Nothing to encode: the table has no categorical column, and passes through unchanged."
+    if not result.has_signal:
+        return (
+            f"No gain over a constant prediction: {_change(result.over_constant, result)}. One-hot is no better than "
+            "a constant either: the table has no signal, or none that this judge and metric show."
+        )
+    if result.over_one_hot.low == result.over_one_hot.high == 0 and result.width == result.one_hot_width:
+        return (
+            f"Tied with one-hot: no order improved {result.judge}'s {metric_words(result.metrics[0])}, "
+            "and the output is the same as one-hot's."
+        )
+    speed = f"{result.speed_up:.1f}x as fast" if result.speed_up >= 1 else f"{1 / result.speed_up:.1f}x as slow"
+    return (
+        f"{_LEADS[outcome(result.over_one_hot)]} one-hot: {_change(result.over_one_hot, result)}, with "
+        f"{counted(result.width, 'column')} instead of {result.one_hot_width:,}, and it is {speed} to train."
+    )
+
+
+def setting(evidence: Evidence) -> str:
+    line = f"Task: {evidence.task}, {evidence.n_rows:,} rows."
+    if result := evidence.comparison:
+        line += (
+            f" Judge: {result.judge}, scored by {result.metrics[0]} on {counted(result.n_folds, 'fold')} of held-out "
+            f"rows. Took {evidence.seconds:.1f} s."
+        )
+    return line
+
+
+CANDIDATES_NOTE = (
+    "The gain is over one-hot on the same rows, with its standard error (s.e.). A plan that fell behind ran on fewer "
+    "folds, so its score is for other rows. Unlike the verdict, these figures are not corrected for picking the best."
+)
+
+
+class TableColumn(NamedTuple):
+    title: str
+    cells: list[str]
+    is_detail: bool = False  # left out on a narrow screen
+
+
+def candidate_columns(evidence: Evidence) -> list[TableColumn]:
+    """The figures of each candidate. Their words are in ``plans``."""
+    assert evidence.comparison is not None
+    results, metrics = evidence.results, evidence.comparison.metrics
+    is_relative = evidence.comparison.over_one_hot.is_relative
+    gaps, errors = relative_gains(results, evidence.comparison)
+    both = [f"{value:+z.1%}" for value in [*gaps, *errors]] if is_relative else figures([*gaps, *errors], "+", 2)
+    signs = [-1 if name.startswith("neg_") or (is_relative and name == metrics[0]) else 1 for name in metrics]
+    splits = TableColumn("splits", [f"{count:,.0f}" for count in results["splits"]], True)
+    return [
+        TableColumn("gain", both[: len(gaps)]),
+        TableColumn("s.e.", [cell.lstrip("+") for cell in both[len(gaps) :]]),
+        *(
+            TableColumn(metric_words(name, briefly=True), figures(sign * np.array(results[name]), digits=4), True)
+            for name, sign in zip(metrics, signs, strict=True)
+        ),
+        TableColumn("folds", list(map(str, results["folds"]))),
+        TableColumn("columns", [f"{width:,}" for width in results["width"]], True),
+        TableColumn("seconds", [f"{seconds:.2f}" for seconds in results["fit_time"]], True),
+        *([] if math.isnan(results["splits"][0]) else [splits]),
+    ]
+
+
+def relative_gains(results: dict[str, list[Any]], result: Comparison) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate's gain and its error: as a share of one-hot's loss on the same rows, if the verdict's is."""
+    gaps, errors = np.array(results["vs_one_hot"]), np.array(results["vs_one_hot_se"])
+    if not result.over_one_hot.is_relative:
+        return gaps, errors
+    loss = gaps - np.array(results[result.metrics[0]])
+    loss = np.where(loss > 0, loss, np.nan)
+    return gaps / loss, errors / loss
+
+
+def plans(evidence: Evidence) -> list[str]:
+    """A plan that builds on another refers to it by number, except the chosen one."""
+    whole, shown = evidence.results["plan"], list[str]()
+    for plan in whole:
+        base, _, change = plan.rpartition("; ")
+        shown.append(f"plan {whole.index(base) + 1}; {change}" if shown and base in whole else plan)
+    return shown
+
+
+def splits_sentence(column: ColumnEvidence) -> str | None:
+    if (counts := column.split_counts()) is None or len(column.levels) <= 2:
+        return None
+    needed = len(column.cuts)
+    return (
+        f"The trees cut it into {needed + 1} groups: {counted(needed, 'split')} in this order, against "
+        f"{counts.rainbow.average:,.1f} in a random order and at least {counts.one_hot.best:,} with one-hot."
+    )
+
+
+def facts(column: ColumnEvidence) -> str:
+    size, parts = len(column.levels), []
+    if column.stability is not None and size > 2:
+        parts.append(f"Stability across folds {column.stability:.2f}.")
+    if column.positions is not None and (missing := column.missing_place) is not None:
+        parts.append(f"Missing is level {missing + 1:,} of {size:,}.")
+    unseen = "Unseen" if column.missing_place is not None else "Missing and unseen"
+    place = "are all zeros" if column.unseen_place is None else f"go after level {column.unseen_place:,}"
+    parts.append(f"{unseen} levels {place} (expected in {column.expected_unseen:.1%} of new rows).")
+    return " ".join([*parts, *column.notes])
+
+
+def figures(values: Iterable[float], sign: str = "", digits: int = 3) -> list[str]:
+    """In one format, which shows ``digits`` of a typical value, and has an exponent only where people use one."""
+    values = list(values)
+    sizes = [abs(value) for value in values if value and math.isfinite(value)]
+    magnitude = math.floor(math.log10(np.median(sizes))) if sizes else 0
+    form = f",.{max(digits - 1 - magnitude, 0)}f" if -6 <= magnitude <= 11 else f".{digits - 1}e"
+    return [format(value, f"{sign}z{form}") for value in values]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def short(name: str, most: int) -> str:
+    """On one line, and free of control characters that a terminal would obey."""
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name[: most + 1])
+    return shown if len(shown) <= most else shown[: most - 3] + "..."
