@@ -48,6 +48,14 @@ def test_the_report_names_options(run):
     assert "Raise --max-seconds" in Path("r.html").read_text(encoding="utf-8")
 
 
+def test_also_encode_adds_to_the_choice(run):
+    run.fit("shop.csv", "--also-encode", "floor,day")
+    assert list(levels()) == ["city", "code", "member", "day", "floor"]
+    run.fit("shop.csv", "--columns", "city", "--also-encode", "floor", "city")
+    assert list(levels()) == ["city", "floor"]
+    assert "both --target and --also-encode" in run.fails("fit", "shop.csv", "--target", "day", "--also-encode", "day")
+
+
 def test_roles_are_not_features_and_names_may_hold_commas(run):
     extra = {"a, b": ["u", "v"] * 60, "shop id": [f"s{row // 10}" for row in range(N)], "w": ["1", "2", "3"] * 40}
     write("t.csv", shop_columns() | extra)

@@ -80,8 +80,9 @@ def make_parser() -> ArgumentParser:
 
 
 def _add_roles(add: Callable[..., Any]) -> None:
-    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("--target", required=True, metavar="COLUMN", help="the column to predict, or several joined by commas")
     add("--columns", **_several("COLUMN"), help="the columns to encode (default: text and boolean columns)")
+    add("--also-encode", **_several("COLUMN"), help="columns to encode besides those, such as integer codes")
     add("--drop", **_several("COLUMN"), help="columns to leave out, such as IDs and leaks")
     add("--groups", metavar="COLUMN", help="rows with the same value here stay in one fold")
     add("--weights", metavar="COLUMN", help="the rows' weights")

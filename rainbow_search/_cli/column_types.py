@@ -42,7 +42,7 @@ def as_feature(name: str, text: pa.Array, detected: str, spelling: Spelling, is_
     if not is_named and (doubt := _doubt(name, text, spelling)):
         problem, is_certain = doubt
         if is_certain:
-            raise ValueError(f"{problem} If it is a category, name it in --columns; to leave it out, in --drop.")
+            raise ValueError(f"{problem} If it is a category, name it in --also-encode; to leave it out, in --drop.")
         warn(f"{problem} It is read as text.")
     return text
 

@@ -25,8 +25,9 @@ from rainbow_search._messages import warn
 
 @dataclass(frozen=True)
 class _Roles:
-    """``named`` holds the features that --columns asks to encode."""
+    """``named`` holds the features that --columns or --also-encode asks to encode."""
 
+    targets: list[str]
     features: list[str]
     named: list[str]
     dropped: list[str]
@@ -41,9 +42,9 @@ def run(options: Namespace) -> None:
         roles = _assign_roles(source, options)
         rows = _read_rows(source)
     spelling = Spelling(options.decimal, options.missing, options.thousands)
-    y, weights, groups = _read_target_weights_groups(rows, options, spelling)
+    y, weights, groups = _read_target_weights_groups(rows, roles.targets, options, spelling)
     X = pa.table({name: _read_feature(name, rows, source, roles, spelling) for name in roles.features})
-    search = _make_search(_columns_to_encode(X, source, roles), options)
+    search = _make_search(_columns_to_encode(X, source, roles, is_automatic=not options.columns), options)
     encoded = search.fit_transform(X, y, sample_weight=weights, groups=groups)
     search.report_ = search.report_._spelt(with_options)
     _write_outputs(search, rows.drop_columns(roles.dropped), encoded, options)
@@ -65,9 +66,12 @@ def _split(entries: Sequence[str], known: Sequence[str] = ()) -> list[str]:
 
 def _assign_roles(source: Source, options: Namespace) -> _Roles:
     names = source.schema.names
-    named, dropped = _split(options.columns, names), _split(options.drop, names)
-    claims = [("--target", options.target), ("--groups", options.groups), ("--weights", options.weights)]
-    claims += [("--columns", name) for name in named] + [("--drop", name) for name in dropped]
+    targets = [options.target] if options.target in names else _split([options.target], names) or [options.target]
+    only, also, dropped = (_split(entries, names) for entries in (options.columns, options.also_encode, options.drop))
+    named = list(dict.fromkeys(only + also))
+    claims = [("--target", name) for name in targets] + [("--groups", options.groups), ("--weights", options.weights)]
+    claims += [("--columns" if name in only else "--also-encode", name) for name in named]
+    claims += [("--drop", name) for name in dropped]
     role_of: dict[str, str] = {}
     for option, name in claims:
         if name is not None and role_of.setdefault(source.require(name, option), option) != option:
@@ -75,7 +79,7 @@ def _assign_roles(source: Source, options: Namespace) -> _Roles:
     features = [name for name in names if name in named or not (name in role_of or name in source.index)]
     if not features:
         raise ValueError(f"{source.path} has no column left to encode. Drop fewer, or check --separator.")
-    return _Roles(features, named, dropped)
+    return _Roles(targets, features, named, dropped)
 
 
 def _read_rows(source: Source) -> pa.Table:
@@ -89,17 +93,19 @@ def _read_rows(source: Source) -> pa.Table:
 
 
 def _read_target_weights_groups(
-    rows: pa.Table, options: Namespace, spelling: Spelling
-) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None, pa.ChunkedArray | None]:
-    y, weights, groups = (
+    rows: pa.Table, targets: list[str], options: Namespace, spelling: Spelling
+) -> tuple[pa.Table, pa.ChunkedArray | None, pa.ChunkedArray | None]:
+    weights, groups, *columns = (
         None if name is None else spelling.without_markers(rows[name])
-        for name in (options.target, options.weights, options.groups)
+        for name in (options.weights, options.groups, *targets)
     )
-    if is_text(y):
-        y = column_types.as_target(options.target, y, spelling, options.task)
+    y = {
+        name: column_types.as_target(name, column, spelling, options.task) if is_text(column) else column
+        for name, column in zip(targets, columns, strict=True)
+    }
     if weights is not None and is_text(weights):
         weights = column_types.as_quantity(options.weights, weights, spelling)
-    return y, weights, groups
+    return pa.table(y), weights, groups
 
 
 def _read_feature(name: str, rows: pa.Table, source: Source, roles: _Roles, spelling: Spelling) -> pa.ChunkedArray:
@@ -109,9 +115,12 @@ def _read_feature(name: str, rows: pa.Table, source: Source, roles: _Roles, spel
     return column_types.as_feature(name, column, source.detected[name], spelling, name in roles.named)
 
 
-def _columns_to_encode(X: pa.Table, source: Source, roles: _Roles) -> list[str]:
-    categorical = map(str, Table(X).categorical_names())
-    names = roles.named or [name for name in categorical if not column_types.is_temporal(source.detected.get(name, ""))]
+def _columns_to_encode(X: pa.Table, source: Source, roles: _Roles, is_automatic: bool) -> list[str]:
+    names = roles.named
+    if is_automatic:
+        dates = {name for name, detected in source.detected.items() if column_types.is_temporal(detected)}
+        found = set(Table(X).categorical_names()) - dates
+        names = [name for name in X.column_names if name in found or name in roles.named]
     if not names:
         raise ValueError(f"{source.path} has no text or boolean column to encode. Name coded ones in --columns.")
     for name in names:
