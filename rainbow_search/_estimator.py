@@ -140,7 +140,7 @@ class RainbowSearch(SupervisedTransformer):
             problem = read_problem(table, names, y, task, sample_weight, groups, run)
             problem, summary = self._search(problem, X, orders, seed, budget) if names else (problem, None)
             features = renamed(summary.plan if summary else (), names.__getitem__)
-            plan = Plan(problem.dataset.objective.task, features, problem.dataset.time is not None)
+            plan = Plan(problem.dataset.objective.task, features, problem.dataset.time is not None, task.parameter)
 
             budget.enter("final orders", 1.0)
             final = PlanEncoder(plan, handle_unknown=self.handle_unknown, cross_fit=self.cross_fit, n_jobs=self.n_jobs)

@@ -9,6 +9,12 @@ RELIABLE_EVENTS = 10  # with a rare class, a single event decides a level of a h
 FEWEST_RELIABLE_ROWS = 5  # for a level whose effect is mostly signal, if the scorer finds that this pays
 ROUNDING_STEP = 0.15  # of the noise; a rare level's effect is known no better, and finer detail invites overfitting
 
+# Wild targets. Reaches are multiples of the distance from the median within which nine values in ten lie.
+WILD_REACH = 4.0  # nearly 7 standard deviations of a normal target, which prices and salaries seldom pass
+WILD_SHARE = 0.1  # of the variance; a tail that adds less past that reach moves no order
+FENCE_REACH = 2.0  # where wild values are pulled in to: still the most extreme, but no longer decisive
+PEER_REACH = 4.0  # times the typical distance of a level's other rows: up to there, a far value is that level's signal
+
 # Recipes
 STRONGEST_PRIOR = 1000.0  # in rows; finite, so that shrinkage never erases an order
 BACKFIT_SWEEPS = 4  # more no longer change the order

@@ -103,7 +103,7 @@ def test_race_drops_a_hopeless_plan_and_finds_the_best():
 @pytest.mark.parametrize(
     ("name", "n_classes"),
     [(name, 0) for name in [*metrics._REGRESSION, "neg_median_absolute_error"]]
-    + [(name, 3) for name in [*metrics._CLASSIFICATION, "roc_auc_ovr"]]
+    + [(name, 3) for name in [*metrics._CLASSIFICATION, "neg_log_loss", "roc_auc_ovr"]]
     + [("f1", 2), ("roc_auc", 2), ("average_precision", 2)],
 )
 def test_metrics_and_their_replicates_equal_scikit_learns(name, n_classes):
@@ -111,9 +111,9 @@ def test_metrics_and_their_replicates_equal_scikit_learns(name, n_classes):
     if n_classes:
         y, predictions = rng.integers(n_classes, size=200), rng.integers(1, 5, (200, n_classes)).astype(float)
         predictions /= predictions.sum(axis=1, keepdims=True)
-        model = metrics._StoredClassifier(np.arange(n_classes))
+        model = metrics.StoredClassifier(np.arange(n_classes))
     else:
-        y, predictions, model = rng.normal(size=200), rng.normal(size=200), metrics._StoredRegressor()
+        y, predictions, model = rng.normal(size=200), rng.normal(size=200), metrics.StoredRegressor()
     weights, blocks, draws = rng.random(200), np.arange(200) % 4, np.array([[1.0, 1, 1, 1], [2, 0, 1, 1]])
     [metric] = metrics.make_metrics(
         {name: name}, Multiclass(tuple(range(n_classes))) if n_classes else Regression(), True

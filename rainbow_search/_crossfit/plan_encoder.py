@@ -12,6 +12,7 @@ from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._input.table import Table
+from rainbow_search._objectives import Task
 from rainbow_search._plan.feature import arranged
 from rainbow_search._plan.order import Order
 from rainbow_search._plan.plan import Plan, renamed
@@ -79,7 +80,7 @@ class PlanEncoder(SupervisedTransformer):
         if plan:
             plan = replace(plan, features=renamed(plan.features, partial(table.resolve, argument="The plan")))
         names = chosen_columns(table, plan.columns if plan else self.columns)
-        task, run = plan.task if plan else self.task, in_threads(self.n_jobs)
+        task, run = Task(plan.task, plan.parameter) if plan else Task(self.task), in_threads(self.n_jobs)
         problem = read_problem(table, names, y, task, sample_weight, groups, run)
         problem, _ = problem.split_by(self.cv, X, in_time_order=bool(plan and plan.is_time_ordered))
         default = tuple(Order((name,), DEFAULT_RECIPE) for name in names)

@@ -3,10 +3,10 @@
 import importlib
 import pkgutil
 
-from rainbow_search._objectives._base import OBJECTIVES, Objective
+from rainbow_search._objectives._base import OBJECTIVES, Objective, Task
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_module.name}")
 
 TASKS = ("auto", "classification", *OBJECTIVES)
-__all__ = ["OBJECTIVES", "TASKS", "Objective"]
+__all__ = ["OBJECTIVES", "TASKS", "Objective", "Task"]

@@ -1,14 +1,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from rainbow_search._input.levels import Level
-from rainbow_search._tuning import RELIABLE_EVENTS, RELIABLE_ROWS
+from rainbow_search._tuning import MOST_CLASS_DIMENSIONS, RELIABLE_EVENTS, RELIABLE_ROWS
 
 OBJECTIVES: dict[str, type[Objective]] = {}
+
+
+class Task(NamedTuple):
+    """What is asked for, before the target is read. ``parameter`` is a Tweedie power or a quantile."""
+
+    name: str
+    parameter: float | None = None
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,12 @@ class Objective:
     task: ClassVar[str]
     default_metric: ClassVar[str]
     has_classes: ClassVar[bool] = False
+    squares_errors: ClassVar[bool] = False  # if so, wild values would decide the judge's comparison
+    weighs_exposure: ClassVar[bool] = False  # whether a row of twice the weight is twice as precise
+    refinements: ClassVar[int] = 0  # the sweeps of ``left_over`` that follow least squares
     classes: tuple[Level, ...] = ()
+    parameter: float | None = None
+    n_columns: int = 1
 
     def __init_subclass__(cls) -> None:
         if "task" in vars(cls):
@@ -27,14 +39,26 @@ class Objective:
     @property
     def n_scores(self) -> int:
         """How many numbers a model has to learn for a row."""
-        return 1
+        return self.n_columns
 
     def check(self, y: np.ndarray) -> None:
         """Refuse a target that this objective can't model."""
+        if not self.has_classes and not np.ptp(y, axis=0).any():
+            raise ValueError(f"The target is {y.flat[0]:g} in all {len(y):,} rows. Pass one that varies.")
 
     def working_target(self, y: np.ndarray) -> np.ndarray:
         """What recipes average by level: a row per dimension, and a column per row of the table."""
         return y[None]
+
+    def left_over(
+        self, target: np.ndarray, fit: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The Newton step from summed effects toward the uncentred working target, and its weight, for each row."""
+        raise NotImplementedError
+
+    def step(self, means: np.ndarray) -> np.ndarray:
+        """How far to move the effects of levels whose rows have these mean steps."""
+        return means
 
     def unit(self, y: np.ndarray) -> float:
         """What one unit of the working target is in the target."""
@@ -62,7 +86,7 @@ class Objective:
     def from_booster(self, predictions: np.ndarray, train_y: np.ndarray) -> np.ndarray:
         return predictions
 
-    def linear_model(self, penalty: float) -> Any:
+    def linear_model(self, penalty: float, n_rows: int) -> Any:
         raise NotImplementedError
 
     def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -71,6 +95,17 @@ class Objective:
     def subject(self, direction: np.ndarray) -> str:
         """In words, the mean of the working target along a direction."""
         raise NotImplementedError
+
+
+class SeveralColumns(Objective):
+    """``y`` and the predictions have ``n_columns`` columns."""
+
+    def pooled(self, columns: np.ndarray) -> np.ndarray:
+        size = min(len(columns), MOST_CLASS_DIMENSIONS)
+        return np.array([columns[start::size].sum(axis=0) for start in range(size)])
+
+    def subject(self, direction: np.ndarray) -> str:
+        return "blend of the target's columns"
 
 
 class Classification(Objective):
@@ -87,7 +122,7 @@ class Classification(Objective):
         shares = np.bincount(y, weights, len(self.classes)) + 0.5
         return shares / shares.sum()
 
-    def linear_model(self, penalty: float) -> Any:
+    def linear_model(self, penalty: float, n_rows: int) -> Any:
         from sklearn.linear_model import LogisticRegression
 
         return LogisticRegression(C=1 / penalty, max_iter=1000)

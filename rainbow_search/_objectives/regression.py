@@ -5,38 +5,37 @@ from typing import Any
 import numpy as np
 
 from rainbow_search._objectives._base import Objective
+from rainbow_search._objectives._tails import tamed
 from rainbow_search._rounding import power_of_two
 
 
 class Regression(Objective):
     task = "regression"
     default_metric = "neg_mean_squared_error"
-
-    def check(self, y: np.ndarray) -> None:
-        if y.min() == y.max():
-            raise ValueError(f"The target is {y[0]:g} in all {len(y):,} rows. Pass one that varies.")
+    squares_errors = True
 
     def working_target(self, y: np.ndarray) -> np.ndarray:
         return y[None] / self.unit(y)
 
     def unit(self, y: np.ndarray) -> float:
         """It keeps positions near 1, whatever is being predicted."""
+        y = tamed(y)
         return power_of_two(np.abs(y - y.mean()).mean())
 
     def constant(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        return np.array(np.average(y, weights=weights))
+        return np.array(np.average(y, axis=0, weights=weights))
 
     def booster_settings(self, y: np.ndarray, weights: np.ndarray | None) -> dict[str, Any]:
         return {}
 
     def to_booster(self, y: np.ndarray, train_y: np.ndarray) -> np.ndarray:
         """XGBoost's labels are float32, so they are centred and scaled."""
-        return (y - train_y.mean()) / (train_y.std() or 1.0)
+        return (y - train_y.mean(axis=0)) / _spread(train_y)
 
     def from_booster(self, predictions: np.ndarray, train_y: np.ndarray) -> np.ndarray:
-        return predictions.astype(float) * (train_y.std() or 1.0) + train_y.mean()
+        return predictions.astype(float) * _spread(train_y) + train_y.mean(axis=0)
 
-    def linear_model(self, penalty: float) -> Any:
+    def linear_model(self, penalty: float, n_rows: int) -> Any:
         from sklearn.linear_model import Ridge
 
         return Ridge(penalty)
@@ -46,3 +45,7 @@ class Regression(Objective):
 
     def subject(self, direction: np.ndarray) -> str:
         return "mean target"
+
+
+def _spread(y: np.ndarray) -> np.ndarray:
+    return np.where((spread := y.std(axis=0)) > 0, spread, 1.0)

@@ -26,6 +26,7 @@ class Plan:
     task: str
     features: Features
     is_time_ordered: bool = False
+    parameter: float | None = None  # the task's Tweedie power or quantile
 
     @property
     def columns(self) -> list[Hashable]:
@@ -36,11 +37,13 @@ class Plan:
         names = [" x ".join(map(str, feature.columns)) for feature in self.features]
         width = min(max(map(len, names), default=0), 40)
         lines = [f"  {name:<{width}}  {feature.describe()}" for name, feature in zip(names, self.features, strict=True)]
-        return "\n".join([f"Plan for a {self.task} target{', on rows in time order' * self.is_time_ordered}:", *lines])
+        task = self.task if self.parameter is None else f"{self.task} ({self.parameter:g})"
+        return "\n".join([f"Plan for a {task} target{', on rows in time order' * self.is_time_ordered}:", *lines])
 
     def to_json(self) -> str:
         """A line per feature. A strategy of your own is stored as its class's name and its attributes."""
         head = {"format": _FORMAT, "version": _VERSION, "task": self.task, "time_ordered": self.is_time_ordered}
+        head |= {} if self.parameter is None else {"parameter": self.parameter}
         lines = ",\n".join(f"  {json.dumps(_stored(feature))}" for feature in self.features)
         return f'{json.dumps(head)[:-1]}, "features": [\n{lines}\n]}}\n'
 
@@ -53,7 +56,9 @@ class Plan:
                 raise ValueError(f"its format is {content['format']!r}")
             if content["version"] > _VERSION:
                 raise ValueError(f"its version is {content['version']}, so upgrade rainbow-search")
-            return cls(content["task"], _restored(content["features"]), content["time_ordered"])
+            return cls(
+                content["task"], _restored(content["features"]), content["time_ordered"], content.get("parameter")
+            )
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise ValueError(f"Can't read this text as a plan from Plan.to_json: {error}.") from error
 

@@ -105,6 +105,12 @@ def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
             f"Candidates were scored on a sample of {len(scorer.dataset):,} rows, so the gain is for a model of that "
             f"size. The final orders were learnt from all {n_rows:,}."
         )
+    if scorer.n_tamed:
+        notices.append(
+            "Some target values lie so far from the rest that they would decide everything, so the orders and the "
+            f"scores pull in the furthest {scorer.n_tamed:,}. Your model will see them as they are: look for typing "
+            "errors and rows of totals, or model the logarithm."
+        )
     if not (fold := scorer.folds[0]).is_sparse:
         notices.append(
             f"{scorer.rules.judge.name} can't take this table as a sparse matrix, so the one-hot baseline is dense, "

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from rainbow_search._objectives import Objective
 from rainbow_search._training.sample import Dataset
-from rainbow_search._tuning import LINEAR_PENALTIES
+from rainbow_search._tuning import LINEAR_PENALTIES, MOST_SCORED_ROWS
 
 _THREAD_SETTINGS = ("n_jobs", "nthread", "num_threads", "thread_count")
 
@@ -206,8 +206,10 @@ class LinearJudge(EstimatorJudge):
 
     standardises = True
 
-    def __init__(self, objective: Objective, seed: int) -> None:
-        models = [objective.linear_model(penalty) for penalty in LINEAR_PENALTIES]
+    def __init__(self, dataset: Dataset, seed: int) -> None:
+        models = [
+            dataset.objective.linear_model(penalty, min(len(dataset), MOST_SCORED_ROWS)) for penalty in LINEAR_PENALTIES
+        ]
         super().__init__(models[0], seed)
         self._judges = [EstimatorJudge(model, seed) for model in models]
 

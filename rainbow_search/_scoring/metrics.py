@@ -5,15 +5,17 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from rainbow_search._input.table import suggestion
 from rainbow_search._messages import Argument, Message
-from rainbow_search._objectives import Objective
+from rainbow_search._objectives import OBJECTIVES, Objective
+from rainbow_search._scoring.implied import scorers_task, scoring_function
+from rainbow_search._scoring.stored import StoredClassifier, StoredLabeller, StoredRegressor
 
 _SLOW_REPLICATES = 60
 _AUC_REPLICATES = 200
@@ -41,7 +43,9 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def _mean(rows: Predictions, draws: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return _ratio(_block_sums(rows, draws, values), _block_sums(rows, draws, 1.0))
+    """With a column for each of the target's."""
+    columns = values.reshape(len(values), -1).T
+    return np.column_stack([_ratio(_block_sums(rows, draws, each), _block_sums(rows, draws, 1.0)) for each in columns])
 
 
 def _squared_error(rows: Predictions, draws: np.ndarray) -> np.ndarray:
@@ -49,13 +53,12 @@ def _squared_error(rows: Predictions, draws: np.ndarray) -> np.ndarray:
 
 
 def _r2(rows: Predictions, draws: np.ndarray) -> np.ndarray:
-    spread = (rows.y - np.average(rows.y, weights=rows.weights)) ** 2
-    return 1 - _ratio(_squared_error(rows, draws), _mean(rows, draws, spread))
+    spread = (rows.y - np.average(rows.y, axis=0, weights=rows.weights)) ** 2
+    return 1 - _ratio(_squared_error(rows, draws), _mean(rows, draws, spread))[:, spread.any(axis=0).ravel()].mean(1)
 
 
-def _log_likelihood(rows: Predictions, draws: np.ndarray) -> np.ndarray:
-    own = rows.predictions[np.arange(len(rows.y)), rows.y].astype(float)
-    return _mean(rows, draws, np.log(own.clip(1e-15)))
+def _own_loss(objective: Objective, rows: Predictions, draws: np.ndarray) -> np.ndarray:
+    return -_mean(rows, draws, objective.row_losses(rows.y, rows.predictions.astype(float)))[:, 0]
 
 
 def _f1(rows: Predictions, draws: np.ndarray, positive: int) -> np.ndarray:
@@ -84,14 +87,13 @@ Formula = Callable[[Predictions, np.ndarray], np.ndarray]
 
 # scikit-learn's scorers give the same values, but take milliseconds for each replicate.
 _REGRESSION: dict[str, Formula] = {
-    "neg_mean_squared_error": lambda rows, draws: -_squared_error(rows, draws),
-    "neg_root_mean_squared_error": lambda rows, draws: -np.sqrt(_squared_error(rows, draws)),
-    "neg_mean_absolute_error": lambda rows, draws: -_mean(rows, draws, np.abs(rows.y - rows.predictions)),
+    "neg_mean_squared_error": lambda rows, draws: -_squared_error(rows, draws).mean(axis=1),
+    "neg_root_mean_squared_error": lambda rows, draws: -np.sqrt(_squared_error(rows, draws)).mean(axis=1),
+    "neg_mean_absolute_error": lambda rows, draws: -_mean(rows, draws, np.abs(rows.y - rows.predictions)).mean(axis=1),
     "r2": _r2,
 }
 _CLASSIFICATION: dict[str, Formula] = {
-    "neg_log_loss": _log_likelihood,
-    "accuracy": lambda rows, draws: _mean(rows, draws, rows.predictions.argmax(axis=1) == rows.y),
+    "accuracy": lambda rows, draws: _mean(rows, draws, rows.predictions.argmax(axis=1) == rows.y)[:, 0],
     "f1_macro": _macro_f1,
 }
 
@@ -105,26 +107,8 @@ class Metric(NamedTuple):
     is_loss: bool  # negated, so that a gain can be a share of it
 
 
-class _StoredRegressor(RegressorMixin, BaseEstimator):
-    """Lets any scikit-learn scorer read predictions that were already made: its X is the predictions."""
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return X
-
-
-class _StoredClassifier(ClassifierMixin, BaseEstimator):
-    def __init__(self, classes: np.ndarray) -> None:
-        self.classes = self.classes_ = classes
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[X.argmax(axis=1)]
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return X
-
-
-def _through_scorer(scorer: Any, classes: np.ndarray | None) -> Formula:
-    model = _StoredRegressor() if classes is None else _StoredClassifier(classes)
+def _through_scorer(scorer: Any, model: Any) -> Formula:
+    classes = model.classes_ if isinstance(model, StoredClassifier) else None
 
     def score(rows: Predictions, draw: np.ndarray) -> float:
         drawn = np.repeat(np.arange(len(rows.y)), draw.astype(int)[rows.blocks])
@@ -156,22 +140,14 @@ def named_scorers(scoring: Any) -> dict[str, Any]:
     return scorers
 
 
-def implied_task(scorer: Any) -> str:
-    """Whether a scorer's name says what kind of target it is for."""
-    if not isinstance(scorer, str):
-        return "auto"
-    is_regression = scorer in ("r2", "explained_variance") or scorer.endswith(("error", "deviance", "error_score"))
-    return "regression" if is_regression else "classification"
-
-
 def make_metrics(
     scorers: dict[str, Any], objective: Objective, has_probabilities: bool, has_weights: bool = False
 ) -> list[Metric]:
     classes = list(objective.classes)
-    default = "accuracy" if classes and not has_probabilities else objective.default_metric
+    default = "accuracy" if objective.has_classes and not has_probabilities else objective.default_metric
     metrics = []
     for name, scorer in (scorers or {default: default}).items():
-        if implied_task(scorer) == ("regression" if classes else "classification"):
+        if (task := scorers_task(scorer).name) != "auto" and (task == "classification") != objective.has_classes:
             cause = f"The metric {scorer!r} does not fit a {objective.task} task. Change "
             raise ValueError(Message(cause, Argument("scoring"), ", or set ", Argument("task"), "."))
         if scorer in ("neg_log_loss", "neg_brier_score") and not has_probabilities:
@@ -183,9 +159,17 @@ def make_metrics(
             raise ValueError(f"scoring calls a metric {name!r}, which is a field of results_. Give it another name.")
         if has_weights and callable(scorer) and not _takes_weights(scorer):
             raise TypeError(f"The scoring function {name!r} takes no sample_weight. Add that argument to it.")
-        is_loss = getattr(get_scorer(scorer), "_sign", 1) < 0  # as make_scorer(greater_is_better=False) sets it
-        metrics.append(Metric(name, _formula(scorer, classes), re.sub(" at 0x\\w+", "", repr(scorer)), is_loss))
+        if task in OBJECTIVES and task != "regression" and objective.n_columns > 1:
+            raise ValueError(f"The metric {name!r} is for a target of one column. Pass one at a time.")
+        metrics.append(
+            Metric(name, _formula(scorer, objective), re.sub(" at 0x\\w+", "", repr(scorer)), _is_loss(scorer))
+        )
     return metrics
+
+
+def _is_loss(scorer: Any) -> bool:
+    """As ``make_scorer(greater_is_better=False)`` marks one."""
+    return scorer.startswith("neg_") if isinstance(scorer, str) else getattr(scorer, "_sign", 1) < 0
 
 
 def _takes_weights(scorer: Any) -> bool:
@@ -194,16 +178,22 @@ def _takes_weights(scorer: Any) -> bool:
     )
 
 
-def _formula(scorer: Any, classes: list[Any]) -> Formula:
-    if not isinstance(scorer, str):
-        return _through_scorer(scorer, np.array(classes) if classes else None)
-    if scorer.endswith(("deviance", "log_error")):  # these refuse the negative predictions that a judge may make
-        formula = _through_scorer(get_scorer(scorer), None)
-        return lambda rows, draws: formula(
-            rows._replace(predictions=rows.predictions.clip(1e-3 * rows.y.mean())), draws
+def _formula(scorer: Any, objective: Objective) -> Formula:
+    classes, task = list(objective.classes), scorers_task(scorer)
+    if scorer == objective.default_metric and scorer not in _REGRESSION:
+        return partial(_own_loss, objective)
+    function, is_loss = scoring_function(get_scorer(scorer))[0], _is_loss(scorer)
+    if is_loss and task.name != "regression" and re.fullmatch(r"mean_\w+_deviance|mean_pinball_loss", function):
+        return partial(_own_loss, OBJECTIVES[task.name](parameter=task.parameter))
+    if not objective.has_classes:
+        needs_positive = task.name in ("poisson", "gamma", "tweedie") or function.endswith("log_error")
+        return (isinstance(scorer, str) and _REGRESSION.get(scorer)) or _through_scorer(
+            get_scorer(scorer), StoredRegressor(needs_positive)
         )
     if not classes:
-        return _REGRESSION.get(scorer) or _through_scorer(get_scorer(scorer), None)
+        return _through_scorer(get_scorer(scorer), StoredLabeller(objective.n_columns))
+    if not isinstance(scorer, str):
+        return _through_scorer(scorer, StoredClassifier(np.array(classes)))
     # As in scikit-learn, the positive class is the label 1; failing that, the last.
     positive = classes.index(1) if 1 in classes else len(classes) - 1
     if scorer == "f1":
@@ -211,4 +201,4 @@ def _formula(scorer: Any, classes: list[Any]) -> Formula:
     if scorer == "roc_auc":
         return _auc
     numbered = np.arange(len(classes)) + (len(classes) == 2 and positive == 0)
-    return _CLASSIFICATION.get(scorer) or _through_scorer(get_scorer(scorer), numbered)
+    return _CLASSIFICATION.get(scorer) or _through_scorer(get_scorer(scorer), StoredClassifier(numbered))

@@ -5,12 +5,11 @@ from __future__ import annotations
 import numbers
 from typing import Any
 
-from sklearn.base import is_classifier, is_regressor
-
 from rainbow_search._input.table import suggestion
 from rainbow_search._messages import Argument, Message
+from rainbow_search._objectives import Task
+from rainbow_search._scoring.implied import kind_of, regressors_task, scorers_task
 from rainbow_search._scoring.judges import BoosterJudge, EstimatorJudge, Judge, LinearJudge
-from rainbow_search._scoring.metrics import implied_task
 from rainbow_search._training.sample import Dataset
 from rainbow_search._training.target import is_numeric_task
 from rainbow_search._tuning import MOST_SCORED_ROWS
@@ -41,28 +40,27 @@ def resolve_strategies(given: Any) -> list[Strategy]:
     return resolved
 
 
-def resolve_task(task: str, estimator: Any, scorers: dict[str, Any]) -> str:
-    """Let the judge or the metric settle a task that the user left open."""
-    if estimator is None:
-        return implied_task(next(iter(scorers.values()), None)) if task == "auto" else task
-    if (
-        isinstance(estimator, type)
-        or not hasattr(estimator, "fit")
-        or not (is_classifier(estimator) or is_regressor(estimator))
-    ):
-        raise TypeError(f"estimator must be a scikit-learn classifier or regressor instance; got {estimator!r}.")
+def resolve_task(task: str, estimator: Any, scorers: dict[str, Any]) -> Task:
+    """Let the judge, or else the deciding metric, settle what the user left open."""
+    hints = [scorers_task(scorer) for scorer in scorers.values()]
+    if estimator is not None:
+        if isinstance(estimator, type) or not hasattr(estimator, "fit") or kind_of(estimator) is None:
+            raise TypeError(f"estimator must be a scikit-learn classifier or regressor instance; got {estimator!r}.")
+        own = regressors_task(estimator) if kind_of(estimator) == "regressor" else Task("classification")
+        if task != "auto" and is_numeric_task(own.name) != is_numeric_task(task):
+            raise ValueError(f"task is {task!r}, which {type(estimator).__name__} can't do. Change one of them.")
+        defers = own.name == "regression" and hints and is_numeric_task(hints[0].name)
+        hints = hints if defers else [own, *hints]
     if task == "auto":
-        return "regression" if is_regressor(estimator) else "classification"
-    if is_regressor(estimator) != is_numeric_task(task):
-        raise ValueError(f"task is {task!r}, which {type(estimator).__name__} can't do. Change one of them.")
-    return task
+        return hints[0] if hints else Task(task)
+    return next((hint for hint in hints if hint.name == task), Task(task))
 
 
 def resolve_judge(estimator: Any, output: str, dataset: Dataset, seed: int) -> Judge:
     if estimator is not None:
         return EstimatorJudge(estimator, seed)
     if output == "rank_hot":
-        return LinearJudge(dataset.objective, seed)
+        return LinearJudge(dataset, seed)
     # With more rows, longer steps overfit less, and cost less time.
     is_large = len(dataset) > MOST_SCORED_ROWS
     return BoosterJudge(rate=0.4, most_rounds=150, patience=6) if is_large else BoosterJudge()

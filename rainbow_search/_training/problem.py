@@ -13,6 +13,7 @@ from rainbow_search._input.columns import declared_order, to_numbers
 from rainbow_search._input.levels import Levels, listing
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn
+from rainbow_search._objectives import Task
 from rainbow_search._threads import Run
 from rainbow_search._training.sample import Dataset
 from rainbow_search._training.splits import Split, user_splits, with_time
@@ -82,7 +83,7 @@ def chosen_columns(table: Table, columns: Any, declared: Iterable[Hashable] = ()
 
 
 def read_problem(
-    table: Table, names: Sequence[Hashable], y: Any, task: str, sample_weight: Any, groups: Any, run: Run
+    table: Table, names: Sequence[Hashable], y: Any, task: Task, sample_weight: Any, groups: Any, run: Run
 ) -> Problem:
     weights = read_weights(sample_weight, table.n_rows)
     kept = None if weights is None or weights.all() else np.flatnonzero(weights)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from rainbow_search._input.levels import Level, Levels
 from rainbow_search._objectives import Objective
+from rainbow_search._objectives._tails import Fence, tamed
 
 T = TypeVar("T")
 
@@ -93,20 +95,40 @@ class Sample:
 
     @property
     def y(self) -> np.ndarray:
-        """The target: floats, or class numbers from 0."""
-        return self.pick(self.dataset.y)
+        """The target: floats, or class numbers from 0. A target of several columns has as many here."""
+        return self.pick(self.dataset.y.T).T
 
     @property
     def n_scores(self) -> int:
-        """How many numbers a model learns for a row: one, or one per class if there are more than two."""
+        """How many numbers a model learns for a row: one per column of the target, or per class of three or more."""
         return self.dataset.objective.n_scores
 
     def working_target(self) -> np.ndarray:
         """The centred target as a new array, with a row per dimension, on one scale in all folds."""
-        working = self.whole.cached("working target", lambda: self.dataset.objective.working_target(self.dataset.y))
-        values = self.pick(working).astype(float)
+        values = self.uncentred_target()
         values -= np.average(values, axis=1, weights=self.weights)[:, None]
         return values
+
+    def uncentred_target(self) -> np.ndarray:
+        """Wild values are pulled in, and this sample's rows alone say which those are."""
+        working, fences = self.whole.cached("working target", self._fenced_target)
+        values = self.pick(working).astype(float)
+        for n, fence in fences.items():
+            values[n] = self.cached(("tamed", n), partial(self._tamed, values[n], fence))
+        return values
+
+    def _fenced_target(self) -> tuple[np.ndarray, dict[int, Fence]]:
+        objective = self.dataset.objective
+        working = objective.working_target(self.dataset.y)
+        fences = [] if objective.has_classes else [Fence.around(row) for row in working]
+        return working, {n: fence for n, fence in enumerate(fences) if fence}
+
+    def _tamed(self, values: np.ndarray, fence: Fence) -> np.ndarray:
+        codes = [self.codes(column) for column in range(self.n_columns)]
+        within = fence.tamed(values, codes)
+        if not self.dataset.objective.weighs_exposure or (exposure := self.weights) is None:
+            return within
+        return np.maximum(within, tamed(values * exposure, codes) / exposure)  # one claim in a day is a usual claim
 
     @property
     def reliable_rows(self) -> float:

@@ -91,7 +91,7 @@ def deal_rows(dataset: Dataset, n_parts: int, rng: np.random.Generator) -> np.nd
 
 
 def row_hashes(dataset: Dataset) -> np.ndarray:
-    arrays = [*dataset.codes, *dataset.numbers, dataset.y, dataset.weights, dataset.groups]
+    arrays = [*dataset.codes, *dataset.numbers, *np.atleast_2d(dataset.y.T), dataset.weights, dataset.groups]
     hashes = np.zeros(len(dataset), dtype=np.uint64)
     for array in arrays:
         if array is not None:

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+import narwhals as nw
 import numpy as np
+import scipy.sparse as sp
+from scipy import stats
+from scipy.special import xlogy
 
 from rainbow_search import _limits
 from rainbow_search._input import columns
 from rainbow_search._input.levels import Levels, listing
 from rainbow_search._messages import Argument, Message
-from rainbow_search._objectives import OBJECTIVES, Objective
+from rainbow_search._objectives import OBJECTIVES, Objective, Task
+
+_SEVERAL_COLUMNS = ("multioutput", "multilabel")
 
 
 def _checked_column(values: Any, name: str, n_rows: int) -> Any:
@@ -42,13 +49,47 @@ def read_groups(groups: Any, n_rows: int, rows: Any) -> np.ndarray | None:
     return Levels.learn("groups", found).codes(found)
 
 
-def read_target(y: Any, task: str, n_rows: int, rows: Any) -> tuple[Objective, np.ndarray]:
+def read_target(y: Any, task: Task, n_rows: int, rows: Any) -> tuple[Objective, np.ndarray]:
     """Read the target of ``rows``, and work out the task if it is "auto"."""
     if y is None:
         raise ValueError("This encoder requires y to be passed, but the target y is None.")
-    objective, values = _read_values(_checked_column(y, "y", n_rows), task, rows)
+    parts = [_checked_column(part, "y", n_rows) for part in _split_columns(y)]
+    if len(parts) == 1 and task.name in _SEVERAL_COLUMNS:
+        raise ValueError(f"The task is {task.name}, but the target has one column. Pass all of its columns.")
+    objective, values = _read_several(parts, task.name, rows) if parts[1:] else _read_values(parts[0], task.name, rows)
+    objective = replace(objective, parameter=task.parameter)
     objective.check(values)
     return objective, values
+
+
+def _split_columns(y: Any) -> list[Any]:
+    frame = nw.from_native(y, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame) and frame.columns:
+        return [column.to_native() for column in frame.iter_columns()]
+    array = y.toarray() if sp.issparse(y) else y
+    return list(np.asarray(array).T) if not isinstance(frame, nw.Series) and np.ndim(array) == 2 else [y]
+
+
+def _read_several(parts: list[Any], task: str, rows: Any) -> tuple[Objective, np.ndarray]:
+    """Labels if every column has at most two values, and otherwise quantities."""
+    if task not in ("auto", "classification", "regression", *_SEVERAL_COLUMNS):
+        raise ValueError(f"The task is {task}, but the target has {len(parts)} columns. Pass one at a time.")
+    numbers = [columns.to_numbers(part) for part in parts]
+    found = [columns.factorize(part).take(rows) for part in parts]
+    levels = [Levels.learn("y", each) for each in found]
+    many = [place for place, each in enumerate(levels) if len(set(each.values) - {None}) > 2]
+    if is_numeric_task(task) or (task == "auto" and many and all(each is not None for each in numbers)):
+        values = np.column_stack([_read_values(part, "regression", rows)[1] for part in parts])
+        return OBJECTIVES["multioutput"](n_columns=len(parts)), values
+    if many:
+        raise ValueError(
+            f"Column {many[0] + 1} of the target has {len(levels[many[0]].values):,} classes. A target of several "
+            "columns must hold all numbers, or two classes in each: give each class a column of its own."
+        )
+    for own, each in zip(levels, found, strict=True):
+        _refuse_missing(own, own.codes(each))
+    codes = [own.codes(each) + (own.values == [1]) for own, each in zip(levels, found, strict=True)]
+    return OBJECTIVES["multilabel"](n_columns=len(parts)), np.column_stack(codes)
 
 
 def is_numeric_task(task: str) -> bool:
@@ -71,8 +112,7 @@ def _read_classes(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndar
     found = columns.factorize(column).take(rows)
     levels = Levels.learn("y", found)
     codes, classes = levels.codes(found), levels.values
-    if classes[-1] is None:
-        _refuse_rows(np.count_nonzero(codes == len(classes) - 1), "missing")
+    _refuse_missing(levels, codes)
     if len(classes) == 1:
         raise ValueError(
             f"The target has one class only: {classes[0]!r} in all {len(codes):,} rows. Add rows of another class."
@@ -86,6 +126,11 @@ def _read_classes(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndar
     if task in ("auto", "classification", "multiclass"):
         task = "binary" if len(classes) == 2 else "multiclass"
     return OBJECTIVES[task](tuple(classes)), codes
+
+
+def _refuse_missing(levels: Levels, codes: np.ndarray) -> None:
+    if levels.values[-1] is None:
+        _refuse_rows(np.count_nonzero(codes == len(levels.values) - 1), "missing")
 
 
 def _refuse_rows(count: int | np.integer, problem: str) -> None:
@@ -117,5 +162,16 @@ def _is_quantity(numbers: np.ndarray, is_float: bool) -> bool:
         and tail[-1] < 0.05 * tail[0]
     ):
         return True
+    if values[0] == 0 and values[-1] < 12 and counts[-1] < 0.1 * counts[0] and _fits_rare_events(values, counts):
+        return True
     is_numbered = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
     return not (len(values) <= 12 or (is_numbered and len(values) <= 50))
+
+
+def _fits_rare_events(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether a Poisson or negative binomial law explains the counts, and that no larger value occurs."""
+    n_rows, mean = counts.sum(), np.average(values, weights=counts)
+    shapes = np.array([1, 2, 4, 1e4, *[0.25, 0.5] * (len(values) > 3)])[:, None]
+    expected = n_rows * stats.nbinom.pmf(values, shapes, shapes / (shapes + mean))
+    deviance = 2 * xlogy(counts, counts / expected).sum(axis=1).min()
+    return bool(deviance < stats.chi2.ppf(0.99, len(values) - 1) + 0.002 * n_rows)  # real counts follow no law exactly

@@ -76,9 +76,43 @@ def mean_effects(sample: Sample, column: int) -> Effects:
 
     def compute() -> list[Effects]:
         values = sample.working_target()
-        return [level_grouping(sample, each).effects(values) for each in range(sample.n_columns)]
+        groupings = (level_grouping(sample, each) for each in range(sample.n_columns))
+        return [refined(sample, [grouping], [grouping.effects(values)])[0] for grouping in groupings]
 
     return sample.cached("mean effects", compute)[column]
+
+
+class _ExposureGrouping(Grouping):
+    """A row of twice the weight is twice as precise, so a level is shrunk by its total weight."""
+
+    def __init__(self, codes: np.ndarray, size: int, weights: np.ndarray | None) -> None:
+        super().__init__(codes, size, weights)
+        levels = np.count_nonzero(self.mass)
+        self.rows, self._within_dof, self._between_dof = self.mass, len(codes) - levels, levels - 1
+
+
+def refined(sample: Sample, groupings: Sequence[Grouping], fits: list[Effects]) -> list[Effects]:
+    """From least-squares effects that add up, to those of the objective's own loss, by shrunk Newton steps."""
+    objective = sample.dataset.objective
+    if not objective.refinements:
+        return fits
+    target, weights = sample.uncentred_target(), sample.weights
+    fits = [fit._replace(values=objective.step(fit.values)) for fit in fits]
+    total = np.sum([fit.values.take(each.codes, axis=1) for fit, each in zip(fits, groupings, strict=True)], 0, float)
+    regroup = _ExposureGrouping if objective.weighs_exposure else Grouping
+    for term in np.tile(np.argsort([len(each.mass) for each in groupings], kind="stable"), objective.refinements):
+        codes, old = groupings[term].codes, fits[term].values.astype(float)
+        steps, information = objective.left_over(target, total, weights)
+        grouping = regroup(codes, old.shape[1], information)
+        means = grouping.means(steps)
+        moved = old + objective.step(means)
+        # A level's effect is shrunk toward that of all rows, wherever earlier steps left it.
+        moved -= np.average(moved, axis=1, weights=grouping.rows / (grouping.rows + fits[term].prior_rows))[:, None]
+        fits[term] = grouping.shrink(
+            moved, grouping.sum_of_squares(steps) + ((moved**2 - means**2) * grouping.mass).sum()
+        )
+        total += (fits[term].values - old).take(codes, axis=1)
+    return fits
 
 
 def principal_axes(profiles: np.ndarray, mass: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import BACKFIT_SWEEPS, NUMBER_BINS, OTHERS_SHARE
 from rainbow_search.strategies._base import Strategy, built_in
-from rainbow_search.strategies._effects import Effects, EffectStrategy, Grouping
+from rainbow_search.strategies._effects import Effects, EffectStrategy, Grouping, refined
 
 
 class _Term(NamedTuple):
@@ -54,10 +54,15 @@ def unexplained(sample: Sample) -> np.ndarray:
     """The working target, less the additive model."""
 
     def compute() -> np.ndarray:
-        values = sample.working_target()
+        values, objective = sample.working_target(), sample.dataset.objective
         for term, (codes, _) in zip(_model(sample), _coded_columns(sample), strict=True):
             values -= term.effects.values.take(codes, axis=1)
-        return values
+        if not objective.refinements:
+            return values
+        steps, weights = objective.left_over(
+            sample.uncentred_target(), sample.working_target() - values, sample.weights
+        )
+        return steps if weights is None else steps * weights / (1.0 if sample.weights is None else sample.weights)
 
     return sample.cached("unexplained", compute)
 
@@ -96,6 +101,7 @@ def _backfit(sample: Sample) -> list[_Term]:
             squares = grouping.sum_of_squares(residual) + float((old * (old + 2 * means) * grouping.mass).sum())
             fits[term] = grouping.shrink(means + old, squares)
             residual -= (fits[term].values - old).take(codes, axis=1)
+    fits = refined(sample, groupings, fits)
     return [_Term(*term) for term in zip_longest(fits, _effects_of_others(groupings[: sample.n_columns], fits))]
 
 

@@ -1,0 +1,48 @@
+"""Wild values: so far out that a few rows would decide every sum of squares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rainbow_search._tuning import FENCE_REACH, PEER_REACH, WILD_REACH, WILD_SHARE
+
+
+class Fence(NamedTuple):
+    """Values within ``reach`` of ``centre`` are never wild."""
+
+    centre: float
+    reach: float
+
+    @classmethod
+    def around(cls, values: np.ndarray) -> Fence | None:
+        """None unless the far tail adds much to the variance."""
+        centre = float(np.median(values))
+        distances = np.abs(values - centre)
+        if len(distances := distances[distances > 0]) < 2:
+            return None
+        usual = float(np.quantile(distances, 0.9, method="lower"))
+        distances = (distances / usual).clip(max=1e100)
+        is_wild = (distances**2).sum() > (1 + WILD_SHARE) * (distances.clip(max=WILD_REACH) ** 2).sum()
+        return cls(centre, FENCE_REACH * usual) if is_wild else None
+
+    def tamed(self, values: np.ndarray, codes: Sequence[np.ndarray] = ()) -> np.ndarray:
+        """Pull values in to the fence, or less far if the other rows of one of their levels are far out too."""
+        distances = np.abs(values - self.centre) / self.reach
+        far, sizes = np.flatnonzero(distances > 1), np.log((PEER_REACH * distances).clip(1))
+        allowed = np.zeros(len(far))
+        for column in codes:
+            peers = (np.bincount(column, sizes)[column[far]] - sizes[far]) / np.bincount(column)[column[far]]
+            allowed = np.maximum(allowed, peers)
+        values, reach = values.copy(), self.reach * np.exp(allowed)
+        values[far] = values[far].clip(self.centre - reach, self.centre + reach)
+        return values
+
+
+def tamed(values: np.ndarray, codes: Sequence[np.ndarray] = ()) -> np.ndarray:
+    """Within their own fence, column by column."""
+    if values.ndim > 1:
+        return np.column_stack([tamed(column, codes) for column in values.T])
+    return fence.tamed(values, codes) if (fence := Fence.around(values)) else values

@@ -1,0 +1,80 @@
+"""What a user's model or scorer says about the task."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from sklearn.base import is_classifier, is_regressor
+from sklearn.pipeline import Pipeline
+
+from rainbow_search._objectives import Task
+
+# As XGBoost, LightGBM, CatBoost and scikit-learn spell them.
+_LOSS_SETTINGS = ("objective", "loss_function", "loss", "criterion")
+_POWER_SETTINGS = ("tweedie_variance_power", "variance_power", "power")
+_ALPHA_SETTINGS = ("quantile_alpha", "quantile", "alpha")
+
+
+def layers(estimator: Any) -> Iterator[Any]:
+    """An estimator, and those that it wraps down to the model that predicts."""
+    yield estimator
+    if isinstance(estimator, Pipeline):
+        yield from layers(estimator[-1])
+    else:
+        settings = estimator.get_params(deep=False)
+        if hasattr(inner := settings.get("regressor", settings.get("estimator")), "get_params"):
+            yield from layers(inner)
+
+
+def kind_of(estimator: Any) -> str | None:
+    return "regressor" if is_regressor(estimator) else "classifier" if is_classifier(estimator) else None
+
+
+def regressors_task(estimator: Any) -> Task:
+    *_, model = layers(estimator)
+    settings = model.get_params(deep=False)
+    loss = next((settings[name] for name in _LOSS_SETTINGS if settings.get(name)), None)
+    if loss is None:
+        loss = " ".join(base.__name__ for base in type(model).__mro__ if base.__module__.startswith("sklearn."))
+    inline = dict(part.split("=", 1) for part in str(loss).partition(":")[2].split(";") if "=" in part)
+    if type(model).__module__.startswith("lightgbm"):
+        settings.setdefault("alpha", 0.9)
+    return _named_task(loss.lower() if isinstance(loss, str) else "", settings | inline, power=1.5)
+
+
+def scorers_task(scorer: Any) -> Task:
+    """It is "auto" unless the scorer's name, or that of its function, says what it is for."""
+    if isinstance(scorer, str):
+        is_regression = scorer in ("r2", "explained_variance") or scorer.endswith(
+            ("error", "deviance", "error_score", "pinball_loss")
+        )
+        return _named_task(scorer, {}, power=1.5) if is_regression else Task("classification")
+    name, settings = scoring_function(scorer)
+    is_known = any(word in name for word in ("poisson", "gamma_dev", "tweedie", "pinball"))
+    return _named_task(name, settings, power=0.0) if is_known else Task("auto")
+
+
+def scoring_function(scorer: Any) -> tuple[str, dict[str, Any]]:
+    """The name and the arguments of the function that ``make_scorer`` was given."""
+    function, settings = getattr(scorer, "_score_func", scorer), getattr(scorer, "_kwargs", {})
+    if isinstance(function, partial):
+        settings, function = function.keywords | settings, function.func
+    return getattr(function, "__name__", ""), settings
+
+
+def _named_task(loss: str, settings: dict[str, Any], power: float) -> Task:
+    def first(names: tuple[str, ...], default: float) -> float:
+        found: Any = next((settings[name] for name in names if settings.get(name) is not None), default)
+        if hasattr(found, "__len__") and not isinstance(found, str):
+            if len(found) != 1:
+                raise ValueError(f"estimator predicts {len(found)} quantiles at once. Pass one that predicts just one.")
+            found = found[0]
+        return float(found)
+
+    if "quantile" in loss or "pinball" in loss:
+        return Task("quantile", first(_ALPHA_SETTINGS, 0.5))
+    if "tweedie" in loss and (power := first(_POWER_SETTINGS, power)) >= 1:
+        return {1.0: Task("poisson"), 2.0: Task("gamma")}.get(power, Task("tweedie", power))
+    return Task(next((name for name in ("poisson", "gamma") if name in loss), "regression"))
