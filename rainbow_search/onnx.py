@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-import rainbow_search
-from rainbow_search._encoding.transformer import LevelTransformer
+from rainbow_search._crossfit.plan_encoder import PlanEncoder
+from rainbow_search._encoding.encoder import RainbowEncoder
+from rainbow_search._encoding.rank_hot import RankHotEncoder
+from rainbow_search._estimator import RainbowSearch
 from rainbow_search._exports._onnx.graph import Graph, Tensor
 
 # isort: split
@@ -66,7 +68,6 @@ def _parse_frozen(scope: Any, frozen: FrozenEstimator, inputs: list[Any], custom
 
 
 update_registered_parser(FrozenEstimator, _parse_frozen)
-for _name in rainbow_search.__all__:
-    if isinstance(_public := getattr(rainbow_search, _name), type) and issubclass(_public, LevelTransformer):
-        _options = {"missing": None, "skip_spelling": [False, True]}
-        update_registered_converter(_public, f"RainbowSearch{_name}", _shape, _convert, options=_options)
+for _kind in RainbowSearch, PlanEncoder, RainbowEncoder, RankHotEncoder:
+    _options = {"missing": None, "skip_spelling": [False, True]}
+    update_registered_converter(_kind, f"Rainbow{_kind.__name__}", _shape, _convert, options=_options)

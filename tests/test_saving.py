@@ -139,3 +139,22 @@ def test_inverse_transform_with_integer_names_and_set_output():
 def test_loaded_encoder_can_be_made_strict(saved, new_shops):
     with pytest.raises(ValueError, match="Atlantis"):
         RainbowEncoder.load(saved).set_params(handle_unknown="error").transform(new_shops)
+
+
+def test_version_2_file_still_opens():
+    rows = pd.DataFrame({"job": ["Chef", "Senior Senior Cook", None], "x": 0, "zip": ["N12", "N19", "E1"]})
+    assert RainbowEncoder.load(VERSION_1.with_name("encoder_v2.json")).transform(rows).to_dict("list") == {
+        "job": [-1.0, 0.0, 0.5],
+        "job__spelling": [-0.5, 1.25, 0.125],
+        "x": [0, 0, 0],
+        "zip__is__N12": [1.0, 0.0, 0.0],
+        "zip__is__E1": [0.0, 0.0, 1.0],
+        "job__x__zip__count": [7.0, 0.0, 2.0],
+        "job__x__zip__combined": [1.5, 0.625, -2.0],
+    }
+
+
+def test_version_2_is_written_only_where_needed(saved):
+    assert json.loads(saved.read_text())["version"] == 1
+    RainbowEncoder.load(saved).set_params(handle_unknown="nan").save(saved)
+    assert json.loads(saved.read_text())["version"] == 2 and RainbowEncoder.load(saved).handle_unknown == "nan"

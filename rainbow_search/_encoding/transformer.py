@@ -9,7 +9,7 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from rainbow_search._encoding import storage
+from rainbow_search._encoding import packing, storage
 from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, DriftWarning, Encoding
 from rainbow_search._encoding.expressions import Cells, Lookup
 from rainbow_search._encoding.inverse import invert
@@ -17,6 +17,7 @@ from rainbow_search._input.table import Table, as_pandas
 from rainbow_search._messages import warn
 
 _PRIVATE_STATE = ("_encoding", "_aside", "_sklearn_auto_wrap_output_keys")
+_PACKED = ("orders", "report_", "results_")
 
 
 class LevelTransformer(TransformerMixin, BaseEstimator):
@@ -48,15 +49,23 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
                 delattr(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The encoding goes as the saved file's text, which later releases open and which names no class."""
+        """The encoding goes as the saved file's text, which later releases open. Nothing names a private class."""
         state = dict(super().__getstate__())
         if self.__sklearn_is_fitted__():
             state["_encoding"] = storage.pack(self._encoding)
+            state["_packed"] = {name: packing.pack(state.pop(name)) for name in _PACKED if name in state}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        restored = {"_encoding": storage.unpack(**state["_encoding"])} if "_encoding" in state else {}
-        super().__setstate__(state | restored)
+        state = dict(state)
+        if "_encoding" in state:
+            state["_encoding"] = storage.unpack(**state["_encoding"])
+        for name, packed in state.pop("_packed", {}).items():
+            try:
+                state[name] = packing.unpack(**packed)
+            except LookupError:  # the encoder still serves
+                warn(f"This {type(self).__name__} was saved by another release, so it has lost its {name}.")
+        super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_encoding" in vars(self)

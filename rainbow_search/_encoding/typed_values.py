@@ -4,7 +4,7 @@ import datetime
 import math
 import sys
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
@@ -32,13 +32,14 @@ def to_json(value: Level, others: list[Any] | None = None) -> Any:
     """A value of a type that the format lacks joins ``others`` if that is given, and else raises TypeError."""
     if type(value) is str:
         return value
-    value = as_level(value)
     if others is not None:
-        with suppress(TypeError):
-            if type(from_json(stored := to_json(value))) is type(value) and not isinstance(value, Enum):
-                return stored
+        if isinstance(value, Hashable) and not isinstance(value, Enum):
+            with suppress(TypeError):
+                if type(from_json(stored := to_json(value))) is type(as_level(value)):
+                    return stored
         others.append(value)
         return {"other": len(others) - 1}
+    value = as_level(value)
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if pandas := sys.modules.get("pandas"):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,6 +39,15 @@ class Plan:
         lines = [f"  {name:<{width}}  {feature.describe()}" for name, feature in zip(names, self.features, strict=True)]
         task = self.task if self.parameter is None else f"{self.task} ({self.parameter:g})"
         return "\n".join([f"Plan for a {task} target{', on rows in time order' * self.is_time_ordered}:", *lines])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The features go as in the JSON form, which names no private class. A user's objects stay as they are."""
+        others: list[Any] = []
+        return vars(self) | {"features": (json.dumps(_stored(self.features, others)), others)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        text, others = state["features"]
+        vars(self).update(state, features=_restored(json.loads(text), others))
 
     def to_json(self) -> str:
         """A line per feature. A strategy of your own is stored as its class's name and its attributes."""
@@ -78,37 +87,40 @@ def _kinds(base: Any) -> Iterator[Any]:
         yield from _kinds(kind)
 
 
-def _stored(value: Any) -> Any:
-    if isinstance(value, Feature | Strategy):
+def _stored(value: Any, others: list[Any] | None = None) -> Any:
+    if isinstance(value, Feature | Strategy) and (others is None or "." not in _kind_name(type(value))):
         settings = {name: item for name, item in settings_of(value).items() if name != "_recipe_key"}
         try:
-            return {"kind": _kind_name(type(value)), "with": {name: _stored(item) for name, item in settings.items()}}
+            return {
+                "kind": _kind_name(type(value)),
+                "with": {name: _stored(item, others) for name, item in settings.items()},
+            }
         except TypeError as error:
             raise TypeError(f"{type(value).__name__} has a setting that can't be saved: {error}") from error
     if isinstance(value, tuple):
-        return [_stored(item) for item in value]
+        return [_stored(item, others) for item in value]
     if isinstance(value, dict):
-        return {"dict": _stored(tuple(value.items()))}
+        return {"dict": _stored(tuple(value.items()), others)}
     if isinstance(value, list | np.ndarray):
-        return {"list" if isinstance(value, list) else "array": _stored(tuple(value))}
-    return typed_values.to_json(value)
+        return {"list" if isinstance(value, list) else "array": _stored(tuple(value), others)}
+    return typed_values.to_json(value, others)
 
 
-def _restored(stored: Any) -> Any:
+def _restored(stored: Any, others: Sequence[Any] = ()) -> Any:
     match stored:
         case list():
-            return tuple(map(_restored, stored))
+            return tuple(_restored(item, others) for item in stored)
         case {"kind": name, "with": settings}:
-            settings = {key: _restored(item) for key, item in settings.items()}
+            settings = {key: _restored(item, others) for key, item in settings.items()}
             kinds = {_kind_name(kind): kind for base in (Feature, Strategy) for kind in _kinds(base)}
             if name not in kinds:
                 raise ValueError(f"it uses {name}, which is not defined. Import or define that class first")
             kind = kinds[name]
             return kind(**settings) if issubclass(kind, Feature) else object.__new__(kind).with_settings(**settings)
         case {"dict": items}:
-            return dict(_restored(items))
+            return dict(_restored(items, others))
         case {"list": items}:
-            return list(_restored(items))
+            return list(_restored(items, others))
         case {"array": items}:
-            return np.array(_restored(items))
-    return typed_values.from_json(stored)
+            return np.array(_restored(items, others))
+    return typed_values.from_json(stored, others)
