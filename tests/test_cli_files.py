@@ -69,9 +69,10 @@ def test_untidy_text_gives_the_clean_rows(tmp_path, text, options):
     [
         ("x,1," + "z" * 2_000_001, "starts a cell of more than 2,000,000"),
         ('x,1,"z', "has a quote that is not closed"),
+        ('x,1,"say "hi" now"', "has a quote that is not closed"),
         ("x,1", "has 2 cells"),
     ],
-    ids=["long cell", "open quote", "short line"],
+    ids=["long cell", "open quote", "stray quote", "short line"],
 )
 def test_a_bad_line_is_named_by_its_number(tmp_path, row, line, fault):
     limit = csv.field_size_limit()
@@ -83,7 +84,7 @@ def test_a_bad_line_is_named_by_its_number(tmp_path, row, line, fault):
 
 @given(st.lists(st.lists(st.text('a ,;"\n\r\té=', max_size=4), min_size=2, max_size=2), max_size=5))
 def test_any_cells_come_back_as_written(tmp_path_factory, rows):
-    columns = {"n": ["1"] * len(rows), "p": [p for p, _ in rows], "q": [q for _, q in rows]}
+    columns = {"n": ["1"] * len(rows), "p": [p for p, _ in rows], "two\nlines": [q for _, q in rows]}
     path = write(tmp_path_factory.getbasetemp() / "t.csv", columns)
     assert rows_of(path) == {name: [cell or None for cell in cells] for name, cells in columns.items()}
 

@@ -84,16 +84,16 @@ class Delimited:
         try:
             with pa.csv.open_csv(str(self.path), reading, parsing, types) as batches:
                 for batch in batches:
-                    if any(map(_has_line_break, batch.columns)):
-                        raise IrregularLine  # pyarrow would let an unclosed quote swallow the rows after it
+                    if any(map(_has_quote_or_break, batch.columns)):
+                        raise IrregularLine  # pyarrow lets a stray quote mangle its cell, or swallow later rows
                     yield batch
         except (pa.ArrowInvalid, OSError) as error:
             raise IrregularLine from error
 
 
-def _has_line_break(column: pa.Array) -> bool:
+def _has_quote_or_break(column: pa.Array) -> bool:
     characters = column.buffers()[2].to_pybytes()
-    return b"\n" in characters or b"\r" in characters
+    return any(mark in characters for mark in (b'"', b"\n", b"\r"))
 
 
 def _fault(error: csv.Error) -> str:
@@ -102,4 +102,4 @@ def _fault(error: csv.Error) -> str:
             f"starts a cell of more than {MAX_CELL_CHARACTERS:,} characters, which is the limit. "
             "Shorten it, or close its quote."
         )
-    return 'has a quote that is not closed at the end of its cell. Close it, and write a quote inside a cell as "".'
+    return 'has a quote that is not closed right at the end of its cell. Correct it; a quote inside a cell is "".'

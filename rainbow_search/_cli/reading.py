@@ -172,7 +172,7 @@ def _names_and_types(sample: list[list[str]], has_header: bool | None) -> tuple[
             csv.writer(written, quoting=csv.QUOTE_ALL).writerows(rows)
         dialect = """delim = ',', quote = '"', escape = '"', comment = '', skip = 0, max_line_size = 50000000"""
         header = "" if has_header is None else f", header = {has_header}"
-        query = f"SELECT Columns, HasHeader FROM sniff_csv(?, {dialect}{header})"
+        query = f"SELECT Columns, HasHeader FROM sniff_csv(?, new_line = '\\r\\n', {dialect}{header})"
         [(columns, has_header)] = connection.execute(query, [glob.escape(str(copy))]).fetchall()
     return {column["name"]: column["type"] for column in columns}, bool(has_header)
 
