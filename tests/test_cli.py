@@ -56,6 +56,15 @@ def test_also_encode_adds_to_the_choice(run):
     assert "both --target and --also-encode" in run.fails("fit", "shop.csv", "--target", "day", "--also-encode", "day")
 
 
+@pytest.mark.parametrize(
+    ("target", "options", "task"), [("sales,price", [], "multioutput"), ("floor", ["--task", "poisson"], "poisson")]
+)
+def test_other_targets(run, target, options, task):
+    assert f"Task: {task}" in run.fit("shop.csv", *options, "--output", "out.csv", target=target)
+    assert not set(target.split(",")) & set(RainbowEncoder.load("e.json").feature_names_in_)
+    assert list(read("out.csv")) == list(shop_columns())
+
+
 def test_roles_are_not_features_and_names_may_hold_commas(run):
     extra = {"a, b": ["u", "v"] * 60, "shop id": [f"s{row // 10}" for row in range(N)], "w": ["1", "2", "3"] * 40}
     write("t.csv", shop_columns() | extra)

@@ -18,9 +18,9 @@ from rainbow_search._cli.cells import Spelling, is_usual_marker
 from rainbow_search._input.levels import listing
 from rainbow_search._input.matching import blurred, iso_moment
 from rainbow_search._messages import warn
+from rainbow_search._training.target import is_numeric_task
 
 _FORMATTED_NUMBER = re.compile(r"[(+−-]?[$€£¥]?\s?-?\d[\d.,'’\s]*[%$€£)-]?")
-_CLASS_TASKS = ("classification", "binary", "multiclass", "multilabel")
 _FEW_NUMBERS = 10  # up to here, numbers among words are levels such as 1, 2, "3+"
 
 
@@ -48,7 +48,7 @@ def as_feature(name: str, text: pa.Array, detected: str, spelling: Spelling, is_
 
 
 def as_target(name: str, text: pa.Array, spelling: Spelling, task: str) -> pa.Array:
-    if task != "auto" and task not in _CLASS_TASKS:
+    if is_numeric_task(task):
         return as_quantity(name, text, spelling)
     if _has_codes(text):
         return text

@@ -50,7 +50,7 @@ def verdict(evidence: Evidence) -> str:
             f"Tied with one-hot: no order improved {result.judge}'s {metric_words(result.metrics[0])}, "
             "and the output is the same as one-hot's."
         )
-    speed = f"{result.speed_up:.1f}x as fast" if result.speed_up >= 1 else f"{1 / result.speed_up:.1f}x as slow"
+    speed = f"{result.speed_up:.1f}x as fast" if result.speed_up >= 0.95 else f"{1 / result.speed_up:.1f}x as slow"
     return (
         f"{_LEADS[outcome(result.over_one_hot)]} one-hot: {_change(result.over_one_hot, result)}, with "
         f"{counted(result.width, 'column')} instead of {result.one_hot_width:,}, and it is {speed} to train."
