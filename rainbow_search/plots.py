@@ -51,7 +51,7 @@ def plot_rainbow(report: Report, column: Hashable, ax: Axes | None = None) -> Ax
     ax.set_ylim(len(bands) - 0.3, -0.7)
     ax.set_ylabel("level (rows)")
     ax.set_xlabel(short(evidence.effect_meaning, 90), **_AS_TEXT)
-    ax.set_title(short(f"{evidence.name}: {evidence.encoding}", 70), **_AS_TEXT)
+    ax.set_title(short(f"{evidence.name}: {evidence.encoding}", 80), loc="right", **_AS_TEXT)
     return ax
 
 
@@ -68,6 +68,7 @@ def plot_candidates(report: Report, ax: Axes | None = None) -> Axes:
     names = [f"{number}. {short(plan, 64)}" for number, plan in enumerate(plans(report._evidence), 1)]
     ax.set_yticks(range(len(names)), names, **_AS_TEXT)
     ax.invert_yaxis()
+    ax.locator_params(axis="x", nbins=5)
     if comparison.over_one_hot.is_relative:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_xlabel(f"gain in {metric_words(comparison.metrics[0], briefly=True)} over one-hot", **_AS_TEXT)
