@@ -28,6 +28,7 @@ SQL = ["duckdb", "sqlite", "postgres", "spark"]
 EXPORTS = [*SQL, "polars", "python", "onnx", "file", "pickle"]
 AWKWARD = ["it's", "\\", "\\'; DROP TABLE t; --", '"', "", "NULL", "nan", "None", "東京", "a\nb", "%", "A", "a", "a "]
 AWKWARD += ["é", "e\u0301", "😀 b", "\a\r", "${x}", "{y}", ":x", "007", "7", "1.50", "yes", "2020-01-02", "a;b a", "ß"]
+AWKWARD += [" \n  c\n"]
 TEXTS = st.none() | st.sampled_from(AWKWARD) | st.text("aAb ;'\\😀", max_size=6)
 NUMBERS = st.none() | st.sampled_from([0.0, 1.0, -3.0, 0.1, 2.5, 1e300, np.inf])
 
@@ -132,8 +133,8 @@ def test_version_1_file(assert_exports):
 
 
 def test_quotes_and_backslashes_stay_text(assert_exports):
-    names = ["a \"b\" `\\ 'c'; --", "^a.*$", "*"]
-    levels = [*AWKWARD, None] + ["a\0b"] * (assert_exports.export != "postgres")
+    names = ["a \"b\" `\\ 'c';\n --", "^a.*$", "*"]
+    levels = [*AWKWARD, "__SQLGLOT__LB__", None] + ["a\0b"] * (assert_exports.export != "postgres")
     rows = pl.DataFrame(dict.fromkeys(names, (*levels, "new")) | {"ab": 1.0})
     assert_exports(RainbowEncoder(dict.fromkeys(names, levels)).fit(rows.head(13)), rows)
 

@@ -12,7 +12,7 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup, WordSum
 from rainbow_search._exports._sql import retyping
 from rainbow_search._exports._sql.dialects import COMMON, Dialect
-from rainbow_search._exports._sql.syntax import Sql, fill, idiom, literal, quoted, table_named
+from rainbow_search._exports._sql.syntax import Sql, fill, idiom, inline_table, literal, quoted, table_named
 from rainbow_search._exports._sql.tables import LookupTable, Tables
 from rainbow_search._input.levels import listing
 
@@ -93,11 +93,7 @@ class Query:
                 source = table_named([*self._stored[:-1], f"{self._stored[-1]}_{table.name}"], "entries")
                 cells = [exp.column(quoted(name), "entries") for name in content]
             else:
-                names = [f"column{place + 1}" for place in range(len(content))]  # as SQLite insists
-                source = exp.Values(expressions=self._inline_rows(list(content.values())))
-                listed = [] if self._dialect.name == "sqlite" else list(map(exp.to_identifier, names))
-                source.set("alias", exp.TableAlias(this=exp.to_identifier("entries"), columns=listed))
-                cells = list(map(exp.column, names))
+                source, cells = inline_table(self._dialect, list(content.values()))
             columns = []
             for (name, values), cell in zip(content.items(), cells, strict=True):
                 kind = table.kind if name in table.keys else "text" if isinstance(values[0], str) else "number"
@@ -108,9 +104,6 @@ class Query:
                 select.group_by(*map(exp.convert, range(1, len(table.keys) + 1)), copy=False)
             self._defined[table] = self._define(select, is_table=True)
         return self._defined[table]
-
-    def _inline_rows(self, columns: list[list[str | float]]) -> list[Sql]:
-        return [exp.Tuple(expressions=[literal(self._dialect, v) for v in row]) for row in zip(*columns, strict=True)]
 
     def _add_keys(self, inputs: list[Sql]) -> None:
         """Give each encoded column its key: comparable to the levels in its tables, and NULL if missing."""

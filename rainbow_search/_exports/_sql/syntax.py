@@ -12,8 +12,8 @@ from sqlglot import exp
 from rainbow_search._exports._sql.dialects import COMMON, Dialect
 
 Sql = Any  # a sqlglot tree
-# What some engine or its settings would read as an escape or a variable, even inside quotes.
-_UNSAFE = re.compile(r"([\x00-\x08\x0b-\x1f\\]|\$(?=\{))")
+# What some engine, its settings or sqlglot would read as an escape or a variable, even inside quotes.
+_UNSAFE = re.compile(r"([\x00-\x1f\\]|\$(?=\{)|_(?=_SQLGLOT))")
 
 
 def fill(template: str, read: str | None = None, /, **parts: Sql) -> Sql:
@@ -52,6 +52,21 @@ def literal(dialect: Dialect, value: str | float) -> Sql:
     if math.isnan(value):
         return exp.Null()
     return idiom(dialect, "infinity") if value > 0 else exp.Neg(this=idiom(dialect, "infinity"))
+
+
+def inline_table(dialect: Dialect, columns: list[list[Any]]) -> tuple[Sql, list[Sql]]:
+    """A ``VALUES`` list, and its columns."""
+    rows: Any = (
+        exp.Tuple(expressions=[literal(dialect, value) for value in row]) for row in zip(*columns, strict=True)
+    )
+    if dialect.name != "bigquery":  # for which sqlglot rewrites the rows
+        # Each is written at once: a tree of them all would keep the garbage collector busy.
+        write = sqlglot.Dialect.get_or_raise(dialect.name).generator().sql
+        rows = [exp.Var(this=",\n".join(map(write, rows)))]
+    names = [f"column{place + 1}" for place in range(len(columns))]  # SQLite's own, since it takes no others
+    listed = [] if dialect.name == "sqlite" else list(map(exp.to_identifier, names))
+    alias = exp.TableAlias(this=exp.to_identifier("entries"), columns=listed)
+    return exp.Values(expressions=list(rows), alias=alias), list(map(exp.column, names))
 
 
 def quoted(name: str) -> Sql:
