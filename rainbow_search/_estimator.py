@@ -49,10 +49,12 @@ class RainbowSearch(SupervisedTransformer):
         By default log loss or squared error. Of several, the first decides.
     cv : int, splitter or list of (train, test) rows, default 3
     task : {"auto", "regression", "classification", "binary", "multiclass"}, default "auto"
-    max_orders : int, default 1
-        The most orders per input column.
-    max_pairs : int, default 0
-        The most extra columns for pairs of columns.
+    wide : bool, default False
+        Add any column that earns its place: sums of effects, spelling, counts, further orders and pairs.
+    max_orders : int, optional
+        The most orders per input column. Without ``wide``, 1 by default.
+    max_pairs : int, optional
+        The most extra columns for pairs of columns. Without ``wide``, none by default.
     output : {"auto", "order", "rank_hot"}, default "auto"
         "auto" may emit one-hot where that is clearly better; "order" never does. "rank_hot" is for linear models.
     handle_unknown : {"neutral", "nan", "error"}, default "neutral"
@@ -90,8 +92,9 @@ class RainbowSearch(SupervisedTransformer):
         scoring: Any = None,
         cv: Any = 3,
         task: str = "auto",
-        max_orders: int = 1,
-        max_pairs: int = 0,
+        wide: bool = False,
+        max_orders: int | None = None,
+        max_pairs: int | None = None,
         output: str = "auto",
         handle_unknown: str = "neutral",
         n_trials: int | None = None,
@@ -108,6 +111,7 @@ class RainbowSearch(SupervisedTransformer):
         self.scoring = scoring
         self.cv = cv
         self.task = task
+        self.wide = wide
         self.max_orders = max_orders
         self.max_pairs = max_pairs
         self.output = output
@@ -123,10 +127,11 @@ class RainbowSearch(SupervisedTransformer):
         super()._check_arguments()
         settings.resolve_strategies(self.strategies)
         check_choice("output", self.output, ("auto", "order", "rank_hot"))
-        settings.check_integer("max_orders", self.max_orders, 1)
-        settings.check_integer("max_pairs", self.max_pairs, 0)
-        if self.n_trials is not None:
-            settings.check_integer("n_trials", self.n_trials, 0)
+        if not isinstance(self.wide, bool | np.bool_):
+            raise TypeError(f"wide must be True or False; got {self.wide!r}.")
+        for name, least in ("max_orders", 1), ("max_pairs", 0), ("n_trials", 0):
+            if getattr(self, name) is not None:
+                settings.check_integer(name, getattr(self, name), least)
         if isinstance(self.cv, str) or not (hasattr(self.cv, "split") or isinstance(self.cv, Iterable)):
             settings.check_integer("cv, unless it is a splitter,", self.cv, 2)
         if self.max_seconds is not None and not (isinstance(self.max_seconds, numbers.Real) and self.max_seconds >= 0):
@@ -166,5 +171,7 @@ class RainbowSearch(SupervisedTransformer):
         }
         rules = Rules(judge, metrics, self.cross_fit, seed, self.n_jobs, budget)
         scorer = Scorer(*scored_rows(dataset, self.cv, splits, seed), rules)
-        search = Search(scorer, strategies, declared, self.max_orders, self.max_pairs, self.output, self.n_trials)
+        search = Search(
+            scorer, strategies, declared, self.wide, self.max_orders, self.max_pairs, self.output, self.n_trials
+        )
         return problem, summarise(scorer, run_search(search), len(dataset))

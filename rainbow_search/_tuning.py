@@ -8,6 +8,7 @@ RELIABLE_ROWS = 100  # from here on, one row's own target barely moves its level
 RELIABLE_EVENTS = 10  # with a rare class, a single event decides a level of a hundred rows
 FEWEST_RELIABLE_ROWS = 5  # for a level whose effect is mostly signal, if the scorer finds that this pays
 ROUNDING_STEP = 0.15  # of the noise; a rare level's effect is known no better, and finer detail invites overfitting
+SELF_COUNTED_ROWS = 10  # a tree reads a larger count as the level's name, so training rows must get the same one
 
 # Wild targets. Reaches are multiples of the distance from the median within which nine values in ten lie.
 WILD_REACH = 4.0  # nearly 7 standard deviations of a normal target, which prices and salaries seldom pass
@@ -25,6 +26,19 @@ MOST_CLASS_DIMENSIONS = 16  # further classes share them, which bounds time and 
 MOST_CONTEXT_FEATURES = 32  # bounds the time on wide tables
 MOST_RANK_HOT_COLUMNS = 32  # further steps hold too few rows for a linear model to learn
 
+# Spelling
+FEWEST_SPELT_LEVELS = 12  # fewer have too little to borrow from each other
+SURVEYED_LEVELS = 2_000  # enough to tell how a column is spelt, and whether that matters
+MOST_SEPARATORS = 8  # an export splits a text once for each
+LONGEST_PREFIX = 6  # longer ones mostly single out a level
+SPELLING_AXES = 8  # more gained little, and each costs a column
+
+# Sums of effects
+FIRST_PENALTIES = (10.0, 40.0, 80.0)  # in rows, for levels, pairs and triples; tuning starts here
+RIDGE_STEPS, RIDGE_TUNINGS = 15, 3  # more of either no longer changed the trees' loss
+MOST_SUMMED_COLUMNS = 32  # of each kind, categorical and numeric; bounds time and memory
+SUM_GRID = 1 / 64  # of the noise; a smaller effect is left out of the encoder
+
 # Scoring
 MOST_SCORED_ROWS = 30_000  # enough to tell plans apart, in seconds
 MOST_SCORED_CLASS_CELLS = 300_000  # a boosting round costs a tree per class
@@ -39,6 +53,8 @@ HOPELESS = 1.5  # this far behind the leader, a challenger gets no more folds
 SURVIVORS = (4, 2)  # challengers kept after the first and the second stage
 
 # What the search tries
+SURE_SIGNAL = 4.0  # standard errors in a cheap screen; high, since many columns and pairs are screened
+INTERACTION_SHARE = 0.1  # of the unexplained variance; a weaker interaction is not worth a column's only order
 FEW_LEVELS = 32  # up to here one-hot is a rival, and a further order seldom adds anything
 SINGLY_TUNED_COLUMNS = 3  # on lesser columns, a choice of their own fits noise
 SINGLY_FORMED_COLUMNS = 8  # a linear judge is cheap, and its form matters more
@@ -48,3 +64,12 @@ OWN_KEYS, SHARED_KEYS = 24, 8  # an Optuna sampler's cost grows with the number 
 PAIRED_COLUMNS = 7  # all pairs of this many leading columns are screened
 SCANNED_COLUMNS = 40  # and of this many, the pairs that explain what main effects leave over
 MOST_SCREENED_PAIRS = 36  # as many as one quick model can rank
+BRIEF_TRIAL_ROWS = 2_000  # the default's few trials are ranked on these, by a small model
+
+# What wide=True tries
+NOTABLE_SHARE = 0.02  # of the unexplained variance; from here on, the default's report points out an interaction
+LEADING_COLUMNS, TRIPLED_COLUMNS = 6, 4  # for pairs and for triples; 8 and 5 gained nothing at twice the cost
+MOST_COUNTED_COLUMNS = 8  # in one combination; with more, nearly every row is alone
+MOST_SPELT_COLUMNS = 3  # each gets several axes
+MOST_SUMS = 10  # one for each class; a few axes in their place lost much of the gain
+WIDE_ORDERS, WIDE_PAIRS, MOST_NUMBER_MEANS = 4, 4, 4  # further ones added nothing

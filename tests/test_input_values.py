@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rainbow_search import RainbowEncoder, RainbowSearch
-from rainbow_search._encoding.mappings import distinct_positions
+from rainbow_search._plan.placement import _distinct
 
 
 def fitted(frame, levels, **params):
@@ -202,7 +202,7 @@ def test_dates_and_lists_pass_through_with_a_notice(frame):
 @given(st.lists(st.sampled_from([0.0, -0.0, 1.0, -1.0, 1e-9]) | st.floats(-1e6, 1e6), min_size=1, max_size=40))
 def test_positions_are_distinct_and_keep_order_and_scale(scores):
     scores = np.array(scores)
-    positions = distinct_positions(scores, np.arange(len(scores)))
+    positions = _distinct(scores.astype(np.float32), scores, np.ones(len(scores) - 1))
     assert np.all(np.diff(positions[np.argsort(scores, kind="stable")]) > 0)
     assert np.allclose(positions, scores, rtol=1e-4, atol=1e-3)
 

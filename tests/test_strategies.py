@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 from rainbow_search import RainbowSearch
 from rainbow_search.strategies import OptunaSearch, Strategy
 
-NAMES = ["target_mean", "residual", "natural", "frequency", "context", "declared", "random", "optuna"]
+NAMES = ["target_mean", "residual", "natural", "frequency", "context", "declared", "interaction", "random", "optuna"]
 
 
 def agreement(found, order):
@@ -19,7 +19,7 @@ def agreement(found, order):
 
 
 def test_default_fit_tries_every_strategy(default_search):
-    assert set(default_search.results_["strategy"]) == {*NAMES, "one_hot"} - {"declared"}
+    assert set(default_search.results_["strategy"]) == {*NAMES, "one_hot"} - {"declared", "interaction"}
 
 
 @pytest.mark.parametrize("name", ["target_mean", "residual"])

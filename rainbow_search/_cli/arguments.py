@@ -105,8 +105,9 @@ def _add_search(add: Callable[..., Any]) -> None:
     add("--strategies", **_several("NAME"), help="such as residual or target_mean (default: all)")
     add("--scoring", metavar="NAME", help="a scikit-learn scorer (default: log loss or squared error)")
     add("--cv", type=_at_least(2), default=3, metavar="N", help="the number of folds (default: 3)")
-    add("--max-orders", type=_at_least(1), default=1, metavar="N", help="the most orders per column (default: 1)")
-    add("--max-pairs", type=_at_least(0), default=0, metavar="N", help="the most columns for pairs (default: 0)")
+    add("--wide", action="store_true", help="add any column that earns its place: sums, spelling, counts and more")
+    add("--max-orders", type=_at_least(1), metavar="N", help="the most orders per column (default without --wide: 1)")
+    add("--max-pairs", type=_at_least(0), metavar="N", help="the most columns for pairs (default without --wide: 0)")
     add(
         "--form",
         choices=("auto", "order", "rank_hot"),

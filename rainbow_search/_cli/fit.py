@@ -136,6 +136,7 @@ def _make_search(columns: list[str], options: Namespace) -> RainbowSearch:
         scoring=options.scoring,
         cv=options.cv,
         task=options.task,
+        wide=options.wide,
         max_orders=options.max_orders,
         max_pairs=options.max_pairs,
         output=options.form,

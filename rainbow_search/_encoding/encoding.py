@@ -205,7 +205,8 @@ class _Namer:
             return [self._fresh(f"{column}__{relation}__{_word(values[code])}") for code in mapping.first_levels()]
         if mapping.form != "order":
             sources = "__x__".join(str(self._columns[each]) for each in mapping.columns)
-            wanted = mapping.form if len(mapping.columns) > 3 else f"{sources}__{mapping.form}"
+            is_general = len(mapping.columns) > (1 if mapping.form == "combined" else 3)
+            wanted = mapping.form if is_general else f"{sources}__{mapping.form}"
             return [self._fresh(sources if mapping.form == "pair" else wanted)]
         self._orders[source] += 1
         return [column if self._orders[source] == 1 else self._fresh(f"{column}__{self._orders[source]}")]

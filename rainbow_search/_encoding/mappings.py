@@ -105,21 +105,3 @@ def blocks(mappings: Sequence[Mapping], out: np.ndarray) -> list[np.ndarray]:
         views.append(out[:, start : start + mapping.width])
         start += mapping.width
     return views
-
-
-def distinct_positions(scores: np.ndarray, *tie_breaks: np.ndarray) -> np.ndarray:
-    """Make scores distinct as float32 by moving ties up, each by the least amount.
-
-    Up, because a tree tests ``x < threshold`` at a value that it saw in training: a level moved up
-    a hair stays on the side of its tie.
-    """
-    order = np.lexsort((*reversed(tie_breaks), scores))
-    steps = np.arange(len(scores))
-    # The floor keeps ties at zero out of the subnormal floats, which some engines flush.
-    floor = steps * (np.abs(scores).max() or 1.0) * 2.0**-40
-    rising = (np.maximum.accumulate(scores[order] - floor) + floor).astype(np.float32)
-    bits = rising.view(np.int32).astype(np.int64)
-    ranks = np.maximum.accumulate(np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) - steps) + steps
-    positions = np.empty(len(scores), dtype=np.float32)
-    positions[order] = np.where(ranks < 0, -ranks | 0x80000000, ranks).astype(np.uint32).view(np.float32)
-    return positions

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rainbow_search._encoding.mappings import Mapping, distinct_positions
-from rainbow_search._rounding import power_of_two, rounded
+from rainbow_search._encoding.expressions import joint_keys
+from rainbow_search._encoding.mappings import Mapping
+from rainbow_search._input.levels import listing
 from rainbow_search._training.sample import Sample
 
 
@@ -62,16 +64,11 @@ def unreliable(sample: Sample, rows: np.ndarray, reliable_rows: float) -> np.nda
     return (rows > 0) & (len(rows) > 2) & ((rows < reliable_rows) | (not is_shuffled))
 
 
-def positions_of(scores: np.ndarray, steps: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Distinct positions for the levels with rows, and a shared one for all that are unseen."""
-    # Sums differ in their last bits with the order of the rows, and that must not break ties.
-    scores = rounded(scores, power_of_two(np.abs(scores).max()) * 2.0**-36)
-    own = np.flatnonzero(np.append(rows, 1))
-    # Among ties the unseen level goes to the middle, so that it is never an extreme.
-    ties = own.astype(float)
-    if (tied := own[:-1][scores[own[:-1]] == scores[-1]]).size:
-        ties[-1] = tied[(len(tied) - 1) // 2] + 0.5
-    distinct = distinct_positions(rounded(scores, np.append(steps, 0))[own], scores[own], ties)
-    positions = np.full(len(scores), distinct[-1])
-    positions[own] = distinct
-    return positions
+def combinations_in(sample: Sample, columns: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted keys of the combinations of levels that occur, and each row's place among them."""
+    sizes = [len(sample.levels(column)) for column in columns]
+    if math.prod(size + 1 for size in sizes) >= 2**63:
+        names = listing([sample.name(column) for column in columns])
+        raise ValueError(f"Columns {names} now have too many levels to be combined. Search a plan on these rows.")
+    keys, places = np.unique(joint_keys([sample.codes(column) for column in columns], sizes), return_inverse=True)
+    return keys, places.astype(np.int32)

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from rainbow_search._encoding.mappings import Mapping, one_hot_mapping, order_mapping, rank_hot_mapping
-from rainbow_search._plan.feature import Feature, Learnt, positions_of, unreliable
-from rainbow_search._rounding import rounded
+from rainbow_search._plan.feature import Feature, Learnt, unreliable
+from rainbow_search._plan.placement import Placement, dominant_level
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import MOST_RANK_HOT_COLUMNS
 from rainbow_search.strategies._base import Precision, Strategy, by_value, checked_scores
@@ -43,13 +43,15 @@ class Order(Feature):
             scores = np.array([0.5, -0.5, 0.0] if scores[0] > scores[1] else [-0.5, 0.5, 0.0])
         refitted = unreliable(sample, rows, precision.reliable_rows) & cross_fit & self.recipe.uses_target
         steps = np.where(refitted & (rows < precision.reliable_rows), precision.step, 0.0)
-        positions = positions_of(scores, steps, rows)
+        dominant = dominant_level(counts)
+        placed = Placement(scores, steps, rows, sample, None if dominant is None or refitted[dominant] else dominant)
+        positions = placed.positions
         form = self._form(positions, scores, rows)
 
         def from_fold(fold: Sample) -> Mapping:
-            found = rounded(checked_scores(self.recipe, fold, column)[:-1], steps)
-            found = np.where(refitted, np.where(fold.counts(column) > 0, found, scores[-1]), positions[:-1])
-            return form(np.append(found, scores[-1]).astype(np.float32))
+            found, usual = placed.values(checked_scores(self.recipe, fold, column))[:-1], placed.for_training
+            found = np.where(refitted, np.where(fold.counts(column) > 0, found, usual[-1]), usual[:-1])
+            return form(np.append(found, usual[-1]))
 
         return Learnt(form(positions), from_fold if refitted.any() else None, int(counts[refitted].sum()))
 

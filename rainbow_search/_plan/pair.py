@@ -4,22 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from rainbow_search._encoding.expressions import joint_keys
 from rainbow_search._encoding.mappings import Mapping, pair_mapping
 from rainbow_search._input.levels import Levels
-from rainbow_search._plan.feature import Feature, Learnt, positions_of, unreliable
+from rainbow_search._plan.feature import Feature, Learnt, combinations_in, unreliable
+from rainbow_search._plan.placement import Placement
 from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import PAIR_PART_SHARE
 from rainbow_search.strategies import TargetMean
 from rainbow_search.strategies._base import checked_scores
 from rainbow_search.strategies._effects import level_grouping, mean_effects
-
-
-def combinations_in(sample: Sample, columns: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted keys of the combinations of levels that occur, and each row's place among them."""
-    keys = joint_keys([sample.codes(c) for c in columns], [len(sample.levels(c)) for c in columns])
-    return np.unique(keys, return_inverse=True)
 
 
 class Pair(Feature):
@@ -35,7 +29,7 @@ class Pair(Feature):
         scores, precision = checked_scores(recipe, joint, 0), recipe.score_precision(joint, 0)
         refitted = unreliable(sample, rows, precision.reliable_rows) & cross_fit
         steps = np.where(rows < precision.reliable_rows, precision.step, 0.0)
-        positions = positions_of(scores, steps, rows)[:-1]
+        placed = Placement(scores, steps, rows, sample)
         grid = max(precision.step, power_of_two(np.abs(scores).max()) * 2.0**-12)
 
         def mapping(source: Sample, kept: np.ndarray, values: np.ndarray) -> Mapping:
@@ -45,8 +39,10 @@ class Pair(Feature):
 
         def from_fold(fold: Sample) -> Mapping:
             joint_fold = Sample(joint.dataset, fold.mask, joint)
-            found = np.where(refitted, rounded(recipe.scores(joint_fold, 0), steps), positions)
+            found = np.where(
+                refitted, placed.values(checked_scores(recipe, joint_fold, 0))[:-1], placed.for_training[:-1]
+            )
             return mapping(fold, (joint_fold.counts(0) > 0) | ~refitted, found)
 
-        whole = mapping(sample, rows > 0, positions)
+        whole = mapping(sample, rows > 0, placed.positions[:-1])
         return Learnt(whole, from_fold if refitted.any() else None, int(joint.counts(0)[refitted].sum()))

@@ -34,10 +34,11 @@ def build_evidence(
     trees = TreeCuts(dataset, encoded) if summary.comparison.has_signal else None  # cuts in noise mean nothing
     shares = encoding.expected_unseen or []
     columns = run(partial(describe_column, c, summary, fitter, trees, share) for c, share in enumerate(shares))
-    pairs = [
-        f"{output.name}: {len(output.mapping.operand.keys):,} combinations, ordered by target mean"
+    feature_of = {fitter.learn(feature).mapping: feature for feature in summary.plan}
+    extras = [
+        f"{output.name}: {feature_of[output.mapping].describe()}"
         for output in encoding.outputs
-        if output.mapping and output.mapping.form == "pair"
+        if output.mapping and len(output.mapping.columns) > 1
     ]
     notices = [*summary.notices, *problem.notices, *filter(None, map(column_notice, columns))]
     if one_hot := [repr(column.name) for column in columns if column.positions is None]:
@@ -51,7 +52,7 @@ def build_evidence(
         summary.comparison,
         summary.results,
         columns,
-        pairs,
+        extras,
         notices,
-        next_steps(summary.comparison, columns, budget.cut_short),
+        [*summary.next_steps, *next_steps(summary.comparison, columns, budget.cut_short)],
     )

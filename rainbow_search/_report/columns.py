@@ -12,6 +12,7 @@ from rainbow_search._plan.order import Order
 from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import ColumnEvidence
 from rainbow_search._report.summary import Summary
+from rainbow_search._report.words import word_notes
 from rainbow_search._training.sample import Sample
 from rainbow_search.strategies._effects import level_grouping, principal_axes
 
@@ -33,7 +34,7 @@ def describe_column(
     own = [feature for feature in plan if feature.columns == (column,)]
     return ColumnEvidence(
         name=sample.name(column),
-        encoding=" + ".join(feature.describe() for feature in own),
+        encoding=" + ".join(dict.fromkeys(feature.describe() for feature in own)),
         levels=[values[code] for code in order.tolist()],
         positions=None if positions is None else positions[order],
         rows=rows,
@@ -48,6 +49,7 @@ def describe_column(
         if trees and positions is not None and type(first) is Order
         else [],
         importance=trees.share([output for feature in own for output in outputs[feature]]) if trees else 0.0,
+        notes=word_notes(sample, column, fitter.mappings(plan)),
     )
 
 

@@ -28,6 +28,7 @@ class Summary(NamedTuple):
     results: dict[str, list[Any]]
     fold_places: dict[int, np.ndarray]
     notices: list[str]
+    next_steps: list[str]
 
 
 def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
@@ -56,7 +57,7 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
     firsts = first_features(standing.best)
     places = {c: _fold_places(scorer, standing.best, f) for c, f in firsts.items() if isinstance(f, Order)}
     notices = _notices(scorer, standing, n_rows)
-    return Summary(standing.best, replace(comparison, why_chosen=why), results, places, notices)
+    return Summary(standing.best, replace(comparison, why_chosen=why), results, places, notices, [*standing.next_steps])
 
 
 def _results(scorer: Scorer, standing: Standing) -> tuple[list[Features], dict[str, list[Any]]]:

@@ -1,4 +1,4 @@
-"""The steps that add columns: further orders beside the first ones, and pairs."""
+"""The steps that add columns without ``wide``: further orders beside the first ones, and pairs."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from rainbow_search._plan.feature import arranged
+from rainbow_search._plan.feature import Features, arranged
 from rainbow_search._plan.order import Order
 from rainbow_search._search.race import beats, race, stages
 from rainbow_search._search.screening import promising_pairs
@@ -17,11 +17,9 @@ from rainbow_search.strategies import CrossFitted, Strategy
 
 def add_orders(search: Search, standing: Standing) -> Standing:
     firsts, challengers = {column: order.recipe for column, order in search.orders(standing.best).items()}, []
-    for recipes, columns in _bundles(search, firsts, search.max_orders - 1):
-        extra = [Order((column,), CrossFitted(recipe, firsts[column])) for recipe in recipes for column in columns]
-        change = "plus " + ", ".join(recipe.describe() for recipe in recipes)
-        change += f" for {search.names(columns)}" * (len(columns) < len(firsts))
-        challengers.append(Candidate(arranged((*standing.best, *extra)), None, change))
+    for recipes, columns in bundles(search, firsts, (search.max_orders or 1) - 1):
+        description, extra = further_orders(search, firsts, recipes, columns)
+        challengers.append(Candidate(arranged((*standing.best, *extra)), None, f"plus {description}"))
     plans = [each.plan for each in challengers]
     # On columns of many levels, further orders gain more than the folds show, so that plan is the one to beat.
     if not search.scorer.run(plans[:1], stages(search.scorer)[0]):
@@ -30,7 +28,16 @@ def add_orders(search: Search, standing: Standing) -> Standing:
     return replace(standing.entering(challengers), best=best)
 
 
-def _bundles(search: Search, firsts: dict[int, Strategy], room: int) -> Iterator[tuple[Sequence[Strategy], list[int]]]:
+def further_orders(
+    search: Search, firsts: dict[int, Strategy], recipes: Sequence[Strategy], columns: list[int]
+) -> tuple[str, Features]:
+    """In words, and as features."""
+    where = f" for {search.names(columns)}" * (len(columns) < len(firsts))
+    orders = tuple(Order((column,), CrossFitted(recipe, firsts[column])) for recipe in recipes for column in columns)
+    return ", ".join(recipe.describe() for recipe in recipes) + where, orders
+
+
+def bundles(search: Search, firsts: dict[int, Strategy], room: int) -> Iterator[tuple[Sequence[Strategy], list[int]]]:
     """Sets of at most ``room`` recipes, each with the columns to give them to. The likeliest comes first."""
     offered = [recipe for strategy in search.strategies for recipe in strategy.further_recipes(search.sample)]
     turns = [(recipe.further_priority(search.sample, list(firsts.values())), n) for n, recipe in enumerate(offered)]

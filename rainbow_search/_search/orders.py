@@ -34,7 +34,9 @@ def choose_orders(search: Search, standing: Standing) -> Standing:
 def try_column_recipes(search: Search, standing: Standing) -> Standing:
     """Recipes that suit one column, such as a declared order: all together, then singly where it matters most."""
     by_column = _column_recipes(search)
-    standing = search.challenge(standing, _together(search, standing.best, by_column), 0.0)
+    # The user's own orders win a tie.
+    margin = SLIGHTLY * any(recipe.uses_target for own in by_column.values() for recipe in own)
+    standing = search.challenge(standing, _together(search, standing.best, by_column), margin)
     for column in search.by_importance(by_column)[:SINGLY_TUNED_COLUMNS] if len(by_column) > 1 else ():
         singly = _together(search, standing.best, {column: by_column[column]})
         standing = search.challenge(standing, singly, SLIGHTLY)

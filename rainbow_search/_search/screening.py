@@ -2,27 +2,65 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from rainbow_search._plan.feature import Features
+from rainbow_search._plan.feature import Features, combinations_in
 from rainbow_search._plan.order import Order
-from rainbow_search._plan.pair import Pair, combinations_in
+from rainbow_search._plan.pair import Pair
+from rainbow_search._plan.spelling import Spelling
 from rainbow_search._scoring.judges import BoosterJudge, Rows
 from rainbow_search._scoring.validation import ValidationFold
 from rainbow_search._training.sample import Sample
-from rainbow_search._tuning import MOST_SCREENED_PAIRS, PAIRED_COLUMNS, SCANNED_COLUMNS
-from rainbow_search.strategies._effects import Grouping, mean_effects
+from rainbow_search._tuning import (
+    FEWEST_SPELT_LEVELS,
+    MOST_SCREENED_PAIRS,
+    MOST_SPELT_COLUMNS,
+    PAIRED_COLUMNS,
+    SCANNED_COLUMNS,
+    SURE_SIGNAL,
+    SURVEYED_LEVELS,
+)
+from rainbow_search.strategies._effects import Grouping, columns_by_importance, level_grouping, mean_effects
+from rainbow_search.strategies._interaction import Synergy, synergies
 from rainbow_search.strategies._residual import unexplained
 
 _ROUNDS = 25
+_SHUFFLES = 40
 
 
-def columns_by_importance(sample: Sample) -> list[int]:
-    """By how much of the target their shrunk level means explain."""
-    explained = [(mean_effects(sample, c).values ** 2 * sample.counts(c)).sum() for c in range(sample.n_columns)]
-    return np.argsort(np.negative(explained), kind="stable").tolist()
+def joint_columns(sample: Sample, least_share: float = 0.0) -> list[tuple[int, ...]]:
+    """The pairs that surely act together, the surest first, if that holds this share of the unexplained variance."""
+    found: dict[tuple[int, ...], Synergy] = {
+        pair: each for pair, each in synergies(sample).items() if max(pair) < sample.n_columns
+    }
+    return sorted((pair for pair in found if found[pair].share > least_share), key=lambda pair: -found[pair].sureness)
+
+
+def spelt_columns(sample: Sample) -> list[int]:
+    """The columns in which levels that are spelt alike surely act alike, the surest first."""
+    many = [c for c in columns_by_importance(sample) if np.count_nonzero(sample.counts(c)) > FEWEST_SPELT_LEVELS]
+    sureness = {c: sample.cached(("spelt", c), partial(_spelling_sureness, sample, c)) for c in many[:SCANNED_COLUMNS]}
+    return sorted((c for c in sureness if sureness[c] > SURE_SIGNAL), key=lambda c: -sureness[c])[:MOST_SPELT_COLUMNS]
+
+
+def _spelling_sureness(sample: Sample, column: int) -> float:
+    """How far the effects of levels that share pieces agree, in standard errors of the same under shuffled names."""
+    grouping, levels = level_grouping(sample, column), sample.levels(column)
+    codes = np.argsort(-grouping.mass, kind="stable")[: min(np.count_nonzero(grouping.mass), SURVEYED_LEVELS)]
+    spelling = Spelling([levels[code] for code in codes])
+    pieces = spelling.counts[:, spelling.shared(np.ones(len(codes), bool))].sign()
+    prior_rows = mean_effects(sample, column).prior_rows
+    effects = grouping.means(sample.working_target()) * np.sqrt(grouping.rows / (grouping.rows + prior_rows))
+    effects = (effects[:, codes] - effects[:, codes].mean(axis=1, keepdims=True)).T
+    rng, rarity = np.random.default_rng(0), pieces.getnnz(axis=0) ** -1.0
+    agreement = [
+        rarity @ ((pieces.T @ each) ** 2 - pieces.T @ each**2).sum(axis=1)
+        for each in (effects, *(rng.permutation(effects) for _ in range(_SHUFFLES)))
+    ]
+    return float((agreement[0] - np.mean(agreement[1:])) / (np.std(agreement[1:]) + 1e-300))
 
 
 def promising_pairs(fold: ValidationFold, plan: Features, count: int) -> list[Pair]:
@@ -48,7 +86,6 @@ def _candidate_pairs(sample: Sample, most: int) -> list[Pair]:
     for (_, a), (place, b) in combinations(enumerate(ranked), 2):
         keys, codes = combinations_in(sample, (a, b))
         if len(keys) > max(np.count_nonzero(sample.counts(c)) for c in (a, b)):  # or one is nested in the other
-            grouping = Grouping(codes, len(keys), sample.weights)
-            explained = (grouping.effects(unexplained(sample)).values ** 2 * grouping.mass).sum()
+            explained = Grouping(codes, len(keys), sample.weights).explained(unexplained(sample))
             priority[Pair((min(a, b), max(a, b)))] = (place < PAIRED_COLUMNS, explained)
     return sorted(priority, key=priority.__getitem__, reverse=True)[:most]

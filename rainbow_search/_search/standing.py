@@ -10,9 +10,9 @@ from rainbow_search._plan.feature import Features, first_features, replaced
 from rainbow_search._plan.order import Order, RankHot
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._search.race import race
-from rainbow_search._search.screening import columns_by_importance
 from rainbow_search._training.sample import Sample
 from rainbow_search.strategies import Natural, Strategy
+from rainbow_search.strategies._effects import columns_by_importance
 
 
 class Candidate(NamedTuple):
@@ -30,6 +30,7 @@ class Standing:
     clean_folds: tuple[int, ...]
     best: Features = ()
     candidates: Mapping[Features, Candidate] = field(default_factory=dict)
+    next_steps: Sequence[str] = ()  # advice for the report
 
     def entering(self, challengers: Iterable[Candidate]) -> Standing:
         base, candidates = self.candidates.get(self.best), dict(self.candidates)
@@ -46,8 +47,9 @@ class Search:
     scorer: Scorer
     strategies: Sequence[Strategy]
     declared: Mapping[int, Sequence[Strategy]]
-    max_orders: int = 1
-    max_pairs: int = 0
+    wide: bool = False
+    max_orders: int | None = None
+    max_pairs: int | None = None
     output: str = "auto"
     n_trials: int | None = None
 

@@ -13,15 +13,19 @@ from rainbow_search._plan.order import Order
 from rainbow_search._scoring.judges import BoosterJudge, Judge
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._training.splits import deal_rows, row_hashes
+from rainbow_search._tuning import BRIEF_TRIAL_ROWS
 from rainbow_search.strategies import Strategy
 
 
-def trial_scorers(scorer: Scorer, is_cold: bool) -> list[Scorer]:
+def trial_scorers(scorer: Scorer, is_cold: bool = False, is_brief: bool = False) -> list[Scorer]:
     """Scorers within the last fold's training rows, so that its held-out rows can judge the result.
 
     A trial's loss is the mean of theirs. There are none if those rows are too few to split.
     """
     dataset, rules = scorer.folds[-1].train, scorer.rules
+    if is_brief:  # nobody asked for these trials, so ranking them must cost next to nothing
+        dataset = dataset.take(np.arange(0, len(dataset), len(dataset) // BRIEF_TRIAL_ROWS + 1))
+        rules = replace(rules, judge=BoosterJudge(depth=3, rate=0.5, most_rounds=5), cross_fit=False)
     if dataset.time is not None and np.ptp(dataset.time):
         held_out = dataset.time > np.quantile(dataset.time, 2 / 3, method="lower")
     else:

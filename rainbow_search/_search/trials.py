@@ -36,7 +36,8 @@ def tune(search: Search, standing: Standing) -> Standing:
     scorer, last = search.scorer, search.scorer.all_folds[-1:]
     waiting = tuners(search)[all(strategy.runs_trials for strategy in search.strategies) :]
     columns = search.by_importance(search.orders(standing.best))[:SINGLY_TUNED_COLUMNS]
-    scorers = trial_scorers(scorer, is_cold=False) if waiting and columns else []
+    is_brief = search.n_trials is None and all(getattr(strategy, "n_trials", None) is None for strategy, _ in waiting)
+    scorers = trial_scorers(scorer, is_brief=is_brief) if waiting and columns else []
     for tuner in waiting:
         if scorers and scorer.rules.budget.allows_more():
             winner = _best_trial(search, standing, tuner, scorers, columns)

@@ -48,6 +48,7 @@ class Dataset:
     groups: np.ndarray | None = None
     time: np.ndarray | None = None
     dtype_orders: Mapping[int, list[Level]] = field(default_factory=dict)
+    about_levels: Memo = field(default_factory=Memo, repr=False)  # shared by every selection of its rows
 
     def take(self, rows: np.ndarray) -> Dataset:
         arrays = {name: getattr(self, name) for name in ("y", "weights", "groups", "time")}

@@ -9,6 +9,7 @@ from rainbow_search.strategies._context import Context
 from rainbow_search.strategies._cross_fitted import CrossFitted
 from rainbow_search.strategies._declared import Declared
 from rainbow_search.strategies._frequency import Frequency
+from rainbow_search.strategies._interaction import Interaction
 from rainbow_search.strategies._natural import Natural
 from rainbow_search.strategies._optuna import OptunaSearch
 from rainbow_search.strategies._random import RandomPermutations
@@ -23,6 +24,7 @@ __all__ = [
     "CrossFitted",
     "Declared",
     "Frequency",
+    "Interaction",
     "Natural",
     "OptunaSearch",
     "Precision",

@@ -11,6 +11,7 @@ from rainbow_search.strategies._base import Strategy, built_in
 from rainbow_search.strategies._cross_fitted import CrossFitted
 from rainbow_search.strategies._effects import level_grouping, principal_axes
 from rainbow_search.strategies._frequency import Frequency
+from rainbow_search.strategies._residual import numbers_by_importance
 
 
 @built_in(turn=4)
@@ -39,6 +40,24 @@ class Context(Strategy):
 
     def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
         return super().further_priority(sample, firsts) and 3
+
+
+@dataclass(frozen=True)
+class NumberMean(Strategy):
+    """Sort by the level's mean rank in one numeric column: the ``place``-th most important, from 0."""
+
+    place: int
+    name = "context"
+    uses_target = False
+
+    def describe(self) -> str:
+        return f"mean of number {self.place + 1}"
+
+    def scores(self, sample: Sample, column: int) -> np.ndarray:
+        if self.place >= len(leading := numbers_by_importance(sample.whole)):
+            return np.zeros(len(sample.levels(column)))
+        ranks = _standardised(_ranks(sample.pick(sample.whole.numbers[leading[self.place]])), sample)
+        return level_grouping(sample, column).effects(ranks[None]).values[0]
 
 
 def _features(sample: Sample) -> tuple[list[int], list[np.ndarray]]:

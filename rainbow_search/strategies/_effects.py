@@ -66,6 +66,10 @@ class Grouping:
     def effects(self, values: np.ndarray) -> Effects:
         return self.shrink(self.means(values), self.sum_of_squares(values))
 
+    def explained(self, values: np.ndarray) -> float:
+        """The sum of squares that the shrunk effects account for."""
+        return float((self.effects(values).values ** 2 * self.mass).sum())
+
 
 def level_grouping(sample: Sample, column: int) -> Grouping:
     return Grouping(sample.codes(column), len(sample.levels(column)), sample.weights)
@@ -113,6 +117,12 @@ def refined(sample: Sample, groupings: Sequence[Grouping], fits: list[Effects]) 
         )
         total += (fits[term].values - old).take(codes, axis=1)
     return fits
+
+
+def columns_by_importance(sample: Sample) -> list[int]:
+    """By how much of the target their shrunk level means explain."""
+    explained = [(mean_effects(sample, c).values ** 2 * sample.counts(c)).sum() for c in range(sample.n_columns)]
+    return np.argsort(np.negative(explained), kind="stable").tolist()
 
 
 def principal_axes(profiles: np.ndarray, mass: np.ndarray) -> np.ndarray:
@@ -168,7 +178,7 @@ class EffectStrategy(Strategy):
         counts = np.concatenate([sample.counts(column) for column in range(sample.n_columns)])
         matters = np.any((counts >= FEWEST_RELIABLE_ROWS) & (counts < RELIABLE_ROWS))
         settings = [True, False] if matters and not self.less_cross_fitting else [self.less_cross_fitting]
-        return [recipe.with_settings(less_cross_fitting=less) for recipe in self.recipes(sample) for less in settings]
+        return [recipe.with_settings(less_cross_fitting=less) for less in settings for recipe in self.recipes(sample)]
 
     def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
         return None if self.axis == 0 and all(first.name == self.name for first in firsts) else 5

@@ -28,7 +28,9 @@ class Natural(Ranking):
     name = "natural"
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        return sample.whole.cached(("natural", column), lambda: natural_ranks(sample.levels(column)))
+        return sample.dataset.about_levels.get(
+            ("natural", sample.name(column)), lambda: natural_ranks(sample.levels(column))
+        )
 
     def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
         return [CrossFitted(recipe) for recipe in self.recipes(sample)]

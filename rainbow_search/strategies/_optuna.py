@@ -20,7 +20,7 @@ _MOST_KEYS = OWN_KEYS + SHARED_KEYS
 _MIXED_IN: tuple[Strategy, ...] = (TargetMean(), Frequency(), Natural())
 
 
-@built_in(turn=7)
+@built_in(turn=8)
 @dataclass(frozen=True)
 class OptunaSearch(Strategy):
     """Search permutations with Optuna, by a random key per level.

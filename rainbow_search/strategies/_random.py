@@ -28,7 +28,7 @@ class Permutation(Ranking):
         return np.argsort(np.argsort(keys))
 
 
-@built_in(turn=6)
+@built_in(turn=7)
 @dataclass(frozen=True)
 class RandomPermutations(Strategy):
     """Try random orders and keep the best.

@@ -55,7 +55,7 @@ def unexplained(sample: Sample) -> np.ndarray:
 
     def compute() -> np.ndarray:
         values, objective = sample.working_target(), sample.dataset.objective
-        for term, (codes, _) in zip(_model(sample), _coded_columns(sample), strict=True):
+        for term, (codes, _) in zip(_model(sample), coded_columns(sample), strict=True):
             values -= term.effects.values.take(codes, axis=1)
         if not objective.refinements:
             return values
@@ -71,11 +71,24 @@ def _model(sample: Sample) -> list[_Term]:
     return sample.cached("additive model", lambda: _backfit(sample))
 
 
-def _coded_columns(sample: Sample) -> list[tuple[np.ndarray, int]]:
+def coded_columns(sample: Sample) -> list[tuple[np.ndarray, int]]:
     """The codes and number of levels of the categorical columns, then of the binned numeric ones."""
-    binned = sample.whole.cached("bins", lambda: [_binned(column) for column in sample.whole.numbers])
     categorical = [(sample.codes(column), len(sample.levels(column))) for column in range(sample.n_columns)]
-    return categorical + [(sample.pick(bins), NUMBER_BINS + 1) for bins in binned]
+    return categorical + binned_numbers(sample)
+
+
+def binned_numbers(sample: Sample) -> list[tuple[np.ndarray, int]]:
+    binned = sample.whole.cached("bins", lambda: [_binned(column) for column in sample.whole.numbers])
+    return [(sample.pick(bins), NUMBER_BINS + 1) for bins in binned]
+
+
+def numbers_by_importance(sample: Sample) -> list[int]:
+    def compute() -> list[int]:
+        values = sample.working_target()
+        explained = [Grouping(*binned, sample.weights).explained(values) for binned in binned_numbers(sample)]
+        return np.argsort(np.negative(explained), kind="stable").tolist()
+
+    return sample.cached("numbers by importance", compute)
 
 
 def _binned(numbers: np.ndarray) -> np.ndarray:
@@ -88,7 +101,7 @@ def _binned(numbers: np.ndarray) -> np.ndarray:
 
 def _backfit(sample: Sample) -> list[_Term]:
     residual, weights = sample.working_target(), sample.weights
-    groupings = [Grouping(codes, size, weights) for codes, size in _coded_columns(sample)]
+    groupings = [Grouping(codes, size, weights) for codes, size in coded_columns(sample)]
     fits = [Effects(np.zeros((len(residual), len(grouping.mass))), 0.0, 0.0) for grouping in groupings]
     # Coarse columns go first, so that a fine one is left with only what they can't explain.
     sequence = np.argsort([len(grouping.mass) for grouping in groupings], kind="stable")

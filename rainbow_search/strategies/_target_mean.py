@@ -42,7 +42,11 @@ class TargetMean(EffectStrategy):
         return "order by likeliest class" if self.by_class else super().describe()
 
     def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
-        return [*super().rival_recipes(sample), *[self.with_settings(by_class=True)] * (sample.n_scores > 1)]
+        """With less cross-fitting only: the full amount wins for residual orders, if at all."""
+        return [
+            *super().rival_recipes(sample)[: len(self.recipes(sample))],
+            *[self.with_settings(by_class=True)] * (sample.n_scores > 1),
+        ]
 
     def further_recipes(self, sample: Sample) -> Sequence[Strategy]:
         return [self.with_settings(axis=axis) for axis in range(min(3, max(sample.n_scores - 1, 1)))]

@@ -1,0 +1,76 @@
+"""From a recipe's scores to positions, such that training rows and new rows fall on the same side of every split."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rainbow_search._rounding import power_of_two, rounded
+from rainbow_search._training.sample import Sample
+
+# Boosters keep up to 255 distinct values apart. With more, HistGradientBoosting cuts right at a value.
+_MOST_KNOTS = 250
+_KNOTS_FROM = 128  # distinct positions; the folds add values between them
+_HAIR_AT_ZERO = 2.0**-120  # zero to LightGBM, which always cuts there; a normal float32, so no engine flushes it
+
+
+class Placement:
+    """``scores`` has one per level and then the unseen one. ``steps`` has each level's rounding, or 0 for none.
+
+    Rounding makes ties. Training rows get the tied value itself, and ``positions`` move each tied level up
+    by a hair to keep them distinct. Up, because XGBoost tests ``x < threshold`` at a value that it saw.
+    """
+
+    def __init__(
+        self, scores: np.ndarray, steps: np.ndarray, rows: np.ndarray, sample: Sample, zero_level: int | None = None
+    ) -> None:
+        # Sums differ in their last bits with the order of the rows, and that must not break ties.
+        scores = rounded(scores, power_of_two(np.abs(scores).max()) * 2.0**-36)
+        self._steps, self._knots = np.append(steps, 0), None
+        self._origin = 0.0 if zero_level is None else scores[zero_level]
+        values = self.values(scores)
+        # Knots come from all rows, which a row in time order must not see.
+        if steps.any() and sample.dataset.time is None and len(np.unique(values)) > _KNOTS_FROM:
+            kept = [values[-1], *[0.0] * (zero_level is not None)]
+            self._knots = np.union1d(_spread_over_rows(values[:-1], rows), np.array(kept, dtype=np.float32))
+            values = self.values(scores)
+        self.positions = _distinct(values, scores, rows)
+        self.for_training = values if steps.any() else self.positions
+
+    def values(self, scores: np.ndarray) -> np.ndarray:
+        """What training rows get for these scores, such as a fold's."""
+        values = (rounded(scores, self._steps) - self._origin).astype(np.float32)
+        if self._knots is None:
+            return values
+        return self._knots[np.searchsorted(self._knots[:-1] / 2 + self._knots[1:] / 2, values)]
+
+
+def dominant_level(counts: np.ndarray) -> int | None:
+    """The level to put at 0, if one holds most rows: or LightGBM's feature bundling can garble the column."""
+    return int(counts.argmax()) if counts.max() > counts.sum() / 2 else None
+
+
+def _spread_over_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """As many of the values as a booster keeps apart: half at even shares of the rows, half of the distinct values."""
+    distinct, place = np.unique(values, return_inverse=True)
+    if len(distinct) <= _MOST_KNOTS:
+        return distinct
+    shares = np.cumsum(np.bincount(place, rows) / rows.sum() + 1 / len(distinct))
+    return distinct[np.searchsorted(shares, np.linspace(0, shares[-1], _MOST_KNOTS))]
+
+
+def _distinct(values: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Distinct positions for the levels with rows, ties in the order of their scores, and one for all unseen."""
+    own = np.flatnonzero(np.append(rows, 1))
+    # Among ties the unseen level goes to the middle, so that it is never an extreme.
+    ties = own.astype(float)
+    if (tied := own[:-1][scores[own[:-1]] == scores[-1]]).size:
+        ties[-1] = tied[(len(tied) - 1) // 2] + 0.5
+    order = own[np.lexsort((ties, scores[own], values[own]))]
+    rising, steps = values[order], np.arange(len(order))
+    rising[1:][(rising[1:] == 0) & (rising[:-1] == 0)] = _HAIR_AT_ZERO
+    # Neighbouring floats have neighbouring bit patterns, so each tie moves by the least amount.
+    bits = rising.view(np.int32).astype(np.int64)
+    ranks = np.maximum.accumulate(np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) - steps) + steps
+    positions = np.zeros(len(scores), dtype=np.float32)
+    positions[order] = np.where(ranks < 0, -ranks | 0x80000000, ranks).astype(np.uint32).view(np.float32)
+    return np.where(np.append(rows, 1) > 0, positions, positions[-1])

@@ -1,0 +1,139 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from rainbow_search._rounding import power_of_two
+from rainbow_search._training.sample import Sample
+from rainbow_search._tuning import (
+    FEWEST_RELIABLE_ROWS,
+    INTERACTION_SHARE,
+    ROUNDING_STEP,
+    SCANNED_COLUMNS,
+    STRONGEST_PRIOR,
+    SURE_SIGNAL,
+)
+from rainbow_search.strategies._base import Precision, Strategy, built_in
+from rainbow_search.strategies._effects import columns_by_importance, mean_effects
+from rainbow_search.strategies._residual import coded_columns, unexplained
+
+_POWER_STEPS = 20
+_RIDGE_ROUNDS = 5
+_MOST_SURVEYED_ROWS = 20_000
+_MOST_DENSE_CELLS = 100_000
+
+
+class Synergy(NamedTuple):
+    """What two columns explain only together: a ``share`` of the unexplained variance, and its standard errors."""
+
+    share: float
+    sureness: float
+
+
+@built_in(turn=6)
+@dataclass(frozen=True)
+class Interaction(Strategy):
+    """Sort by how the level changes the effect of another column, categorical or numeric.
+
+    Where two columns matter only together, each one's own effect is noise.
+    """
+
+    name = "interaction"
+
+    def scores(self, sample: Sample, column: int) -> np.ndarray:
+        own, whole = _slopes(sample, column)[0], _slopes(sample.whole, column)[0]
+        return own if own * sample.counts(column) @ whole >= 0 else -own  # an axis has no sign of its own
+
+    def unseen_score(self, scores: np.ndarray, counts: np.ndarray) -> float:
+        return 0.0
+
+    def score_precision(self, sample: Sample, column: int) -> Precision:
+        _, prior_rows, noise = _slopes(sample, column)
+        reliable_rows = float(np.clip(3 * prior_rows, FEWEST_RELIABLE_ROWS, sample.reliable_rows))
+        return Precision(reliable_rows, power_of_two(ROUNDING_STEP * noise) if noise > 1e-12 else 0.0)
+
+    def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
+        return []
+
+    further_recipes = rival_recipes
+
+    def column_recipes(self, sample: Sample, column: int) -> Sequence[Strategy]:
+        """Only where an interaction is large, and larger than the column's own effect."""
+        together, counts = _strongest(sample, column)[1], sample.counts(column)
+        alone = (mean_effects(sample, column).values ** 2).sum(axis=0) @ counts / counts.sum()
+        left = sample.cached("unexplained variance", lambda: unexplained(sample).var(axis=1).sum())
+        return [self] * bool(len(counts) > 2 and together > max(alone / (left or 1.0), INTERACTION_SHARE))
+
+
+def synergies(sample: Sample) -> dict[tuple[int, int], Synergy]:
+    """For pairs that surely interact. Numeric columns are numbered after the categorical ones."""
+
+    def compute() -> dict[tuple[int, int], Synergy]:
+        rows = slice(None, None, len(sample.y) // _MOST_SURVEYED_ROWS + 1)
+        weights = np.ones(len(sample.y))[rows] if sample.weights is None else sample.weights[rows]
+        values, coded = unexplained(sample)[:, rows] * weights, coded_columns(sample)
+        # Each row's own square is taken out, which leaves the products of different rows of one cell.
+        by_row = np.vstack([values, weights, (values**2).sum(axis=0)])
+        own = np.array([(values**2).sum(), weights @ weights, by_row[-1] @ by_row[-1]])
+        leading, found = columns_by_importance(sample)[:SCANNED_COLUMNS], {}
+        for place, a in enumerate(leading):
+            for b in [*leading[place + 1 :], *range(sample.n_columns, len(coded))[:SCANNED_COLUMNS]]:
+                cells = coded[a][0][rows].astype(np.intp) * coded[b][1] + coded[b][0][rows]
+                if coded[a][1] * coded[b][1] > _MOST_DENSE_CELLS:
+                    cells = np.unique(cells, return_inverse=True)[1]
+                squares = [(sums := np.bincount(cells, each)) @ sums for each in by_row]
+                products, pairs, spread = np.array([sum(squares[:-2]), *squares[-2:]]) - own
+                if spread > 0 and (sureness := products / np.sqrt(2 * spread / len(values))) > SURE_SIGNAL:
+                    found[a, b] = Synergy(products / max(pairs, 1e-9) / (own[0] / own[1]), sureness)
+        return found
+
+    return sample.cached("synergies", compute)
+
+
+def _strongest(sample: Sample, column: int) -> tuple[int | None, float]:
+    """The column's surest partner, and the share of their interaction."""
+    own = {sum(pair) - column: synergy for pair, synergy in synergies(sample).items() if column in pair}
+    partner = max(own, key=lambda other: own[other].sureness, default=None)
+    return partner, 0.0 if partner is None else own[partner].share
+
+
+def _slopes(sample: Sample, column: int) -> tuple[np.ndarray, float, float]:
+    return sample.cached(("slopes", column), lambda: _rank_one(sample, column))
+
+
+def _rank_one(sample: Sample, column: int) -> tuple[np.ndarray, float, float]:
+    """Fit what the additive model leaves over as slope[level] * pattern[partner's level].
+
+    Returns the shrunk slopes, the rows at which one is shrunk halfway, and the noise. Without a partner,
+    the slopes are the level's own effects.
+    """
+    partner = _strongest(sample.whole, column)[0]
+    if partner is None:
+        values, prior_rows, noise = mean_effects(sample, column)
+        return values[0], prior_rows, noise
+    residual, coded = unexplained(sample), coded_columns(sample)
+    weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
+    cells, shape = (coded[column][0], coded[partner][0]), (coded[column][1], coded[partner][1])
+    sums = sp.hstack([sp.csr_matrix((weights * each, cells), shape) for each in residual], format="csr")
+    mass = sp.hstack([sp.csr_matrix((weights, cells), shape)] * len(residual), format="csr")
+    rows, partner_rows = mass @ np.ones(mass.shape[1]), mass.T @ np.ones(mass.shape[0])
+    pattern = np.random.default_rng(0).normal(size=mass.shape[1])
+    for _ in range(_POWER_STEPS):
+        slopes = sums @ pattern / (rows + FEWEST_RELIABLE_ROWS)
+        pattern = _unit(sums.T @ slopes / (partner_rows + FEWEST_RELIABLE_ROWS), partner_rows)
+    total, noise, prior = (weights * residual**2).sum(), float(residual.var()), float(FEWEST_RELIABLE_ROWS)
+    for _ in range(_RIDGE_ROUNDS):
+        slopes = sums @ pattern / (mass @ pattern**2 + prior)
+        pattern = _unit(sums.T @ slopes / (mass.T @ slopes**2 + noise + 1e-300), partner_rows)
+        explained = slopes @ (sums @ pattern)
+        noise = max(total - explained, 1e-6 * total) / rows.sum()
+        prior = min(noise * rows.sum() / max(explained, 1e-300), STRONGEST_PRIOR) + 1e-9
+    return sums @ pattern / (mass @ pattern**2 + prior), prior / len(residual), float(np.sqrt(noise))
+
+
+def _unit(pattern: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return pattern / (np.sqrt(np.average(pattern**2, weights=rows)) or 1.0)
