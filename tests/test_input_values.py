@@ -202,7 +202,8 @@ def test_dates_and_lists_pass_through_with_a_notice(frame):
 @given(st.lists(st.sampled_from([0.0, -0.0, 1.0, -1.0, 1e-9]) | st.floats(-1e6, 1e6), min_size=1, max_size=40))
 def test_positions_are_distinct_and_keep_order_and_scale(scores):
     scores = np.array(scores)
-    positions = _distinct(scores.astype(np.float32), scores, np.ones(len(scores) - 1))
+    with_unseen = np.append(scores, 2e6)
+    positions = _distinct(with_unseen.astype(np.float32), with_unseen, np.ones(len(scores)))[:-1]
     assert np.all(np.diff(positions[np.argsort(scores, kind="stable")]) > 0)
     assert np.allclose(positions, scores, rtol=1e-4, atol=1e-3)
 

@@ -69,7 +69,9 @@ def test_the_table_has_plain_words_one_format_per_column_and_a_reason(search, re
     *cells, plans = zip(*rows, strict=True)
     assert all(len({len(cell.partition(".")[2]) for cell in column}) == 1 for column in cells)
     assert list(map(float, cells[3])) == pytest.approx(-np.array(results["neg_mean_squared_error"]), rel=1e-3)
-    assert "order by mean target" in plans and "target_mean" in results["strategy"] and "_" not in "".join(plans)
+    assert (
+        "order by mean target" in "".join(plans) and "target_mean" in results["strategy"] and "_" not in "".join(plans)
+    )
     is_best = all(max(results[name]) == results[name][0] for name in ("vs_one_hot", "neg_mean_squared_error"))
     assert ("scores better, but" in " ".join(str(search.report_).split())) != is_best
 

@@ -67,7 +67,7 @@ def test_alone_it_orders_every_level_once_and_its_plan_can_be_stored(small, stra
     assert PlanEncoder(Plan.from_json(search.plan_.to_json()), random_state=0).fit_transform(X, y).equals(encoded)
 
 
-@pytest.mark.parametrize("rivals", [[], [Medians(3)]])
+@pytest.mark.parametrize("rivals", [[], [type("Rival", (Medians,), {"name": "rival"})()]])
 def test_an_empty_subclass_gives_its_parents_output(small, strategy, rivals):
     child = type("Child", (type(strategy),), {})()
     X = small[0].astype({"day": pd.CategoricalDtype([f"d{d}" for d in (3, 1, 2, 0, 6, 5, 4)], ordered=True)})

@@ -50,7 +50,7 @@ def extras(search: Search, plan: Features) -> list[Extra]:
         Extra("a sum of effects", _sums(sample, ranked, pairs, [*spelt, *many]), _tuning.SLIGHTLY),
         *_orders(search, firsts, many),
         Extra(f"axes of spelling for {search.names(spelt)}", tuple(axes)),
-        Extra("counts", tuple(map(Count, counted))),
+        Extra("counts of rows", tuple(map(Count, counted))),
         Extra(", ".join(" x ".join(str(sample.name(c)) for c in pair) for pair in paired), tuple(map(Pair, paired))),
     ]
     return [group for group in groups if group.features]
@@ -81,7 +81,7 @@ def _orders(search: Search, firsts: dict[int, Strategy], many: list[int]) -> lis
     means = [NumberMean(place) for place in range(min(left, _tuning.MOST_NUMBER_MEANS, len(search.sample.numbers)))]
     columns = many[: _tuning.SINGLY_TUNED_COLUMNS]
     features = tuple(Order((column,), CrossFitted(recipe, firsts[column])) for column in columns for recipe in means)
-    return [*groups, Extra(f"means of numbers for {search.names(columns)}", features)]
+    return [*groups, Extra(f"orders by the means of numeric columns for {search.names(columns)}", features)]
 
 
 def _novel(sample: Sample, groups: Sequence[Columns]) -> list[Columns]:

@@ -20,6 +20,7 @@ _IN_WORDS = {
     "natural": "natural order",
     "frequency": "order by row count",
     "context": "order by profile in other columns",
+    "interaction": "order by effect together with another column",
     "declared": "declared order",
     "random": "best random order",
     "optuna": "order tuned by Optuna",

@@ -51,7 +51,7 @@ class NumberMean(Strategy):
     uses_target = False
 
     def describe(self) -> str:
-        return f"mean of number {self.place + 1}"
+        return "order by the mean of a numeric column"
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
         if self.place >= len(leading := numbers_by_importance(sample.whole)):
