@@ -103,7 +103,7 @@ def cases(cuts):
 @pytest.mark.parametrize("export", EXPORTS)
 def test_every_form_on_awkward_levels(request, export):
     run, cuts = runner(request, export), WORDS if export == "onnx" else CUTS
-    levels = [[*AWKWARD[:12], None], ["a b", "", "A"], [0.1, None, 1.0]]
+    levels = [[*AWKWARD[:22], *"pqrs", None], ["a b", "", "A"], [0.1, None, 1.0]]
     phases = [Phase.explicit] if export == "spark" else [Phase.explicit, Phase.generate]  # its queries take seconds
 
     @settings(max_examples=15, phases=phases)

@@ -57,8 +57,9 @@ def test_collation_does_not_matter(execute, dialect, collation):
     rows = " UNION ALL ".join(f"SELECT {place} AS id, '{text}' AS c" for place, text in enumerate([*CASES, "B"]))
     execute(dialect, f"CREATE TEMPORARY VIEW blind AS SELECT id, c COLLATE {collation} AS c FROM ({rows}) AS given")
     assert execute(dialect, "SELECT COUNT(*) FROM blind WHERE c = 'a'")[0][0] > 1
-    found = execute(dialect, declared(c=CASES).to_sql("blind", dialect, keep="id"))
-    assert sorted(map(tuple, found)) == list(enumerate([0, 1, 2, 3, 4, 2.5]))
+    for more in [], [f"z{i}" for i in range(40)]:  # short lists are compared, and long ones joined
+        found = execute(dialect, declared(c=CASES + more).to_sql("blind", dialect, keep="id"))
+        assert sorted(map(tuple, found)) == list(enumerate([0, 1, 2, 3, 4, 2.5 + len(more) / 2]))
 
 
 RETYPED = {
@@ -141,8 +142,8 @@ def test_rows_keep_their_order_on_several_threads():
 
 
 def test_more_columns_than_sqlite_joins_at_once():
-    rows = pl.DataFrame(np.random.default_rng(0).choice(list("abcd"), (30, 130)))
-    encoder = RainbowEncoder().fit(rows[:3])
+    rows = pl.DataFrame(np.random.default_rng(0).integers(99, size=(60, 130)))
+    encoder = RainbowEncoder().fit(rows[:40])
     assert_same(engines.in_sqlite(encoder, rows), encoder.transform(rows))
 
 

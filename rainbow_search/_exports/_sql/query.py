@@ -17,6 +17,7 @@ from rainbow_search._exports._sql.tables import LookupTable, Tables
 from rainbow_search._input.levels import listing
 
 _MOST_JOINS = 60  # in a step; SQLite allows 64 tables
+_MOST_CASES = 24  # up to here a CASE beats a join, which also takes long to plan
 
 
 class Query:
@@ -41,8 +42,7 @@ class Query:
         # Qualified, or SQLite would read an absent column's quoted name as text.
         columns = [exp.column(quoted(name), "input_rows").as_(alias) for name, alias in inputs.items()]
         # Where a join may reorder the rows, the dialect numbers them.
-        self._is_sorted = "row" in dialect.templates
-        row = [idiom(dialect, "row").as_("_row")] if self._is_sorted else []
+        row = [idiom(dialect, "row").as_("_row")] if "row" in dialect.templates else []
         self._rows = self._define(exp.select(*columns, *row).from_(table_named(source, "input_rows")))
         self._add_keys([exp.column(inputs[names[levels.column]]) for levels in encoding.levels])
         self._keyed_rows = self._rows
@@ -55,7 +55,7 @@ class Query:
     def sql(self) -> str:
         query = self._select(self._outputs)
         query.set("with_", exp.With(expressions=self._steps))
-        if self._is_sorted:
+        if "row" in self._dialect.templates and self._defined:
             query.order_by("_row", copy=False)
         return query.sql(self._dialect.name, pretty=True, copy=False)
 
@@ -141,26 +141,27 @@ class Query:
                 return self._look_up(node, known)
 
     def _look_up(self, node: Lookup, known: LookupTable | None) -> Sql:
-        first = node.columns[0]
-        if node not in self._tables.place:
-            found = self._render(node.fallback, known)
-        else:
-            table, name = self._tables.place[node]
+        table, name = self._tables.place.get(node, (None, ""))
+        is_single, key = len(node.columns) == 1, _key(node.columns[0])
+        found = self._render(node.fallback, table if table and is_single else known)
+        if table and is_single and self._is_short(table):
+            rows = zip(table.keys["level"], table.values[name], strict=True)
+            cases = [exp.If(this=literal(self._dialect, k), true=literal(self._dialect, v)) for k, v in rows]
+            found = exp.cast(exp.Case(this=key.copy(), ifs=cases, default=found), "DOUBLE", copy=False)
+        elif table:
             if table not in self._joined:
                 self._joined.add(table)
-                keys = (
-                    [_key(first)]
-                    if "level" in table.keys
-                    else [self._render(self._tables.codes[c]) for c in node.columns]
-                )
+                keys = [key] if is_single else [self._render(self._tables.codes[column]) for column in node.columns]
                 matches = (key.eq(_column(table, each)) for key, each in zip(keys, table.keys, strict=True))
                 self._join(self._table(table), exp.and_(*matches))
-            fallback = self._render(node.fallback, table if len(node.columns) == 1 else known)
-            found = exp.Coalesce(this=_column(table, name), expressions=[fallback])
-        if len(node.columns) == 1 and (own := node.values[node.keys == self._tables.keys[first].missing_code]).size:
+            found = exp.Coalesce(this=_column(table, name), expressions=[found])
+        if is_single and (own := node.values[node.keys == self._tables.keys[node.columns[0]].missing_code]).size:
             missing = self._render(Constant(own[0]))
-            return fill("CASE WHEN x IS NULL THEN missing ELSE found END", x=_key(first), missing=missing, found=found)
+            return fill("CASE WHEN x IS NULL THEN missing ELSE found END", x=key, missing=missing, found=found)
         return found
+
+    def _is_short(self, table: LookupTable) -> bool:
+        return not self._stored and table.kind in ("text", "number") and len(table.keys["level"]) <= _MOST_CASES
 
     def _word_sum(self, node: WordSum, known: LookupTable | None) -> Sql:
         """Each distinct text is cut once, and its sum is joined back to the rows."""
