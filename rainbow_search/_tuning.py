@@ -23,6 +23,7 @@ NUMBER_BINS = 24  # as good as adjusting for numbers with an out-of-fold model
 OTHERS_SHARE = 0.3  # of the other columns' effects in a residual order: trees are poor at summing small terms
 PAIR_PART_SHARE = 0.25  # an unseen combination follows its parts only faintly: that it is new tells a tree more
 MOST_CLASS_DIMENSIONS = 16  # further classes share them, which bounds time and memory
+RARE_CLASS_SHARE = 0.02  # rarer classes weigh no more in an order, since their effects are mostly noise
 MOST_CONTEXT_FEATURES = 32  # bounds the time on wide tables
 MOST_RANK_HOT_COLUMNS = 32  # further steps hold too few rows for a linear model to learn
 

@@ -37,7 +37,7 @@ def gain_over(scorer: Scorer, standing: Standing, other: Features) -> Gain:
     is_relative = scorer.rules.metrics[0].is_loss and bool(theirs[0] < 0)
     if standing.best == other:
         return Gain(0.0, 0.0, 0.0, is_relative)
-    gaps = scorer.replicates(standing.best, folds) - theirs - _optimism(scorer, standing, folds)
+    gaps = scorer.replicates(standing.best, folds) - theirs - optimism(scorer, standing, folds)
     scale = -theirs[0] if is_relative else 1.0
     if is_relative:
         gaps = np.where(theirs < 0, gaps / np.where(theirs < 0, -theirs, 1), gaps[0] / scale)
@@ -49,7 +49,7 @@ def gain_over(scorer: Scorer, standing: Standing, other: Features) -> Gain:
     )
 
 
-def _optimism(scorer: Scorer, standing: Standing, folds: tuple[int, ...]) -> float:
+def optimism(scorer: Scorer, standing: Standing, folds: tuple[int, ...]) -> float:
     """By how much the winner's score flatters it.
 
     Adding a bootstrap draw's noise to the scores, and subtracting it, gives two independent

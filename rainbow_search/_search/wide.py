@@ -8,7 +8,8 @@ from dataclasses import replace
 from rainbow_search._messages import Argument, Message
 from rainbow_search._plan.feature import Features, arranged
 from rainbow_search._search.extras import Extra, extras
-from rainbow_search._search.race import beats, race, stages
+from rainbow_search._search.gain import optimism
+from rainbow_search._search.race import race, stages
 from rainbow_search._search.screening import joint_columns, spelt_columns
 from rainbow_search._search.standing import Candidate, Search, Standing
 from rainbow_search._tuning import FAIRLY, HOPELESS, NOTABLE_SHARE
@@ -24,10 +25,11 @@ def add_extras(search: Search, standing: Standing) -> Standing:
         if base not in finished or (folds and len(finished) <= len(alive)):
             break  # out of time: the earlier stages' result stands
         folds += stage
-        alive = [
-            g for g in alive if offered[g].plan in finished and beats(scorer, offered[g].plan, base, folds, -HOPELESS)
-        ]
-        gainers = [group for group in alive if beats(scorer, offered[group].plan, base, folds, group.margin)]
+        # The base has won races on these rows, partly by luck, and any change to it loses that luck.
+        luck = optimism(scorer, standing, tuple(folds))
+        gaps = {g: scorer.difference(offered[g].plan, base, folds) for g in alive if offered[g].plan in finished}
+        alive = [group for group, gap in gaps.items() if gap.mean + luck > -HOPELESS * gap.error]
+        gainers = [group for group in alive if gaps[group].mean + luck > group.margin * gaps[group].error]
     standing = standing.entering(offered.values())
     if not gainers:
         return standing
