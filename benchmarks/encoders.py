@@ -13,9 +13,7 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from tables import Problem
 
-from rainbow_search import RainbowSearch
-
-WIDE = {"max_orders": 4, "max_pairs": 4}
+from rainbow_search import PlanEncoder, RainbowSearch
 
 
 def text_parts(problem: Problem) -> list[pd.DataFrame]:
@@ -81,10 +79,26 @@ def from_category_encoders(name: str, problem: Problem, seed: int) -> list[Any]:
     return _with_numbers(problem, *(_encode(make(**settings), problem, target) for target in targets))
 
 
+def skrub(problem: Problem, seed: int) -> list[Any]:
+    """TableVectorizer: one-hot for up to 40 levels, and 30 axes of character n-grams for more."""
+    from skrub import StringEncoder, TableVectorizer
+
+    encoder = TableVectorizer(high_cardinality=StringEncoder(random_state=seed))
+    return _with_numbers(problem, _encode(encoder, problem, problem.train.y))
+
+
+def _matrices(encoder: Any, problem: Problem) -> list[np.ndarray]:
+    frames = encoder.fit_transform(*problem.train), encoder.transform(problem.stop.X), encoder.transform(problem.test.X)
+    return [frame.to_numpy(np.float32) for frame in frames]
+
+
+def plan_encoder(problem: Problem, seed: int) -> list[Any]:
+    return _matrices(PlanEncoder(random_state=seed), problem)
+
+
 def fitted_search(problem: Problem, seed: int, **params: Any) -> tuple[RainbowSearch, list[Any]]:
     search = RainbowSearch(random_state=seed, verbose=0, **params)
-    frames = search.fit_transform(*problem.train), search.transform(problem.stop.X), search.transform(problem.test.X)
-    return search, [frame.to_numpy(np.float32) for frame in frames]
+    return search, _matrices(search, problem)
 
 
 def rainbow(problem: Problem, seed: int, **params: Any) -> list[Any]:
@@ -94,7 +108,9 @@ def rainbow(problem: Problem, seed: int, **params: Any) -> list[Any]:
 ENCODERS: dict[str, Callable[[Problem, int], list[Any]]] = {
     "one_hot": one_hot,
     "rainbow": rainbow,
-    "rainbow_wide": partial(rainbow, **WIDE),
+    "rainbow_wide": partial(rainbow, wide=True),
+    "plan_encoder": plan_encoder,
+    "skrub": skrub,
     "ordinal": ordinal,
     "target_encoder": target_encoder,
     "native": native,

@@ -24,7 +24,7 @@ from rainbow_search.strategies import OptunaSearch
 def search_arguments(args: argparse.Namespace) -> dict[str, Any]:
     if not args.optuna_trials:
         return args.params
-    others = ["residual", "target_mean", "natural", "frequency", "context", "declared", "random"]
+    others = ["residual", "target_mean", "natural", "frequency", "context", "declared", "interaction", "random"]
     return args.params | {"strategies": [*others, OptunaSearch(args.optuna_trials)]}
 
 
@@ -51,7 +51,7 @@ def measure(args: argparse.Namespace, name: str, seed: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = tables.parser(__doc__)
-    parser.add_argument("--params", type=json.loads, default={}, help='search arguments, such as {"max_pairs": 4}')
+    parser.add_argument("--params", type=json.loads, default={}, help='search arguments, such as {"wide": true}')
     parser.add_argument("--optuna-trials", type=int, help="give Optuna alone this many trials")
     args = parser.parse_args()
     runs = Parallel(args.jobs)(delayed(measure)(args, n, seed) for seed in args.seeds for n in tables.table_names(args))
