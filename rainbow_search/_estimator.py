@@ -36,8 +36,10 @@ class RainbowSearch(SupervisedTransformer):
 
     Parameters
     ----------
-    columns : "auto" or list, default "auto"
-        Text, category and boolean columns, or the names or positions given. The rest pass through.
+    columns : "auto", "all", list or callable, default "auto"
+        Text, category and boolean columns; all; or those named, or picked by a function of X. The rest pass through.
+    also_encode : list or callable, optional
+        Further columns, such as codes that are stored as integers.
     strategies : list, optional
         Of "residual", "target_mean", "natural", "frequency", "context", "declared", "random" and
         "optuna" (by default all), or ``Strategy`` objects. One that is given alone is applied as asked.
@@ -48,7 +50,9 @@ class RainbowSearch(SupervisedTransformer):
     scoring : str, scorer, or a list or dict of them, optional
         By default log loss or squared error. Of several, the first decides.
     cv : int, splitter or list of (train, test) rows, default 3
-    task : {"auto", "regression", "classification", "binary", "multiclass"}, default "auto"
+    task : str, default "auto"
+        "regression", "classification", "binary", "multiclass", "poisson", "gamma", "tweedie", "quantile",
+        "multioutput" or "multilabel". By default the judge, the metric or the target decides.
     wide : bool, default False
         Add any column that earns its place: sums of effects, spelling, counts, further orders and pairs.
     max_orders : int, optional
@@ -86,6 +90,7 @@ class RainbowSearch(SupervisedTransformer):
         self,
         columns: Any = "auto",
         *,
+        also_encode: Any = None,
         strategies: Any = None,
         orders: Any = None,
         estimator: Any = None,
@@ -105,6 +110,7 @@ class RainbowSearch(SupervisedTransformer):
         verbose: int | None = None,
     ) -> None:
         self.columns = columns
+        self.also_encode = also_encode
         self.strategies = strategies
         self.orders = orders
         self.estimator = estimator
@@ -140,7 +146,7 @@ class RainbowSearch(SupervisedTransformer):
     def _learn(self, table: Table, seed: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> np.ndarray:
         with closing(Budget(self.max_seconds, self.verbose)) as budget:
             orders, run = read_orders(self.orders, table), in_threads(self.n_jobs)
-            names = chosen_columns(table, self.columns, orders)
+            names = chosen_columns(table, self.columns, self.also_encode, orders)
             task = settings.resolve_task(self.task, self.estimator, named_scorers(self.scoring))
             problem = read_problem(table, names, y, task, sample_weight, groups, run)
             problem, summary = self._search(problem, X, orders, seed, budget) if names else (problem, None)
@@ -171,7 +177,6 @@ class RainbowSearch(SupervisedTransformer):
         }
         rules = Rules(judge, metrics, self.cross_fit, seed, self.n_jobs, budget)
         scorer = Scorer(*scored_rows(dataset, self.cv, splits, seed), rules)
-        search = Search(
-            scorer, strategies, declared, self.wide, self.max_orders, self.max_pairs, self.output, self.n_trials
-        )
+        output = "order" if self.output == "auto" and judge.points_at_columns else self.output
+        search = Search(scorer, strategies, declared, self.wide, self.max_orders, self.max_pairs, output, self.n_trials)
         return problem, summarise(scorer, run_search(search), len(dataset))

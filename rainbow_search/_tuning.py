@@ -12,9 +12,15 @@ SELF_COUNTED_ROWS = 10  # a tree reads a larger count as the level's name, so tr
 
 # Wild targets. Reaches are multiples of the distance from the median within which nine values in ten lie.
 WILD_REACH = 4.0  # nearly 7 standard deviations of a normal target, which prices and salaries seldom pass
+STRAY_GAP = 4.0  # values this many times as far out as the next are no tail: they stand alone
 WILD_SHARE = 0.1  # of the variance; a tail that adds less past that reach moves no order
 FENCE_REACH = 2.0  # where wild values are pulled in to: still the most extreme, but no longer decisive
 PEER_REACH = 4.0  # times the typical distance of a level's other rows: up to there, a far value is that level's signal
+
+# Copied rows
+LEAST_COPIED_SHARE = 0.02  # of the rows; fewer copies can't fake a gain
+COPY_DISAGREEMENT = 0.1  # of what chance gives; rows that repeat naturally differ in their target far more often
+FEWEST_ORIGINALS = 50  # fewer distinct rows are all that the table can hold
 
 # Recipes
 STRONGEST_PRIOR = 1000.0  # in rows; finite, so that shrinkage never erases an order
@@ -45,6 +51,8 @@ MOST_SCORED_ROWS = 30_000  # enough to tell plans apart, in seconds
 MOST_SCORED_CLASS_CELLS = 300_000  # a boosting round costs a tree per class
 FEWEST_SCORED_ROWS = 6_000  # however many classes there are
 LINEAR_PENALTIES = (3.0, 0.3, 30.0)  # one alone would favour one coding
+FAIR_CAPPED_SHARE = 0.02  # of the rows: if a dense one-hot baseline loses the levels of more, it is no fair rival
+SPARE_PARTS = 7  # a model that stops early holds back one part in this many
 
 # Racing, in standard errors that a challenger must win by
 SLIGHTLY = 0.5  # for a change that seldom does harm

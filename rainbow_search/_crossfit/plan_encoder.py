@@ -34,7 +34,7 @@ class PlanEncoder(SupervisedTransformer):
     ----------
     plan : Plan, optional
         A search's ``plan_``. By default, each column is ordered by its effect beside the other columns.
-    columns, task : as in ``RainbowSearch``
+    columns, also_encode, task : as in ``RainbowSearch``
         For the default plan. A plan has its own.
     cv : splitter, optional
         Only tells whether the rows are in time order. A plan that was searched on such rows assumes so.
@@ -52,6 +52,7 @@ class PlanEncoder(SupervisedTransformer):
         plan: Plan | None = None,
         *,
         columns: Any = "auto",
+        also_encode: Any = None,
         task: str = "auto",
         cv: Any = None,
         handle_unknown: str = "neutral",
@@ -61,6 +62,7 @@ class PlanEncoder(SupervisedTransformer):
     ) -> None:
         self.plan = plan
         self.columns = columns
+        self.also_encode = also_encode
         self.task = task
         self.cv = cv
         self.handle_unknown = handle_unknown
@@ -72,14 +74,15 @@ class PlanEncoder(SupervisedTransformer):
         super()._check_arguments()
         if not isinstance(self.plan, Plan | None):
             raise TypeError(f"plan must be a search's plan_, or come from Plan.from_json; got {self.plan!r:.80}.")
-        if self.plan and not (isinstance(self.columns, str) and self.columns == self.task == "auto"):
+        is_plain = isinstance(self.columns, str) and self.columns == self.task == "auto" and self.also_encode is None
+        if self.plan and not is_plain:
             raise ValueError("A plan has its own columns and task. Leave those arguments out, or the plan.")
 
     def _learn(self, table: Table, seed: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> np.ndarray:
         plan = self.plan
         if plan:
             plan = replace(plan, features=renamed(plan.features, partial(table.resolve, argument="The plan")))
-        names = chosen_columns(table, plan.columns if plan else self.columns)
+        names = chosen_columns(table, plan.columns if plan else self.columns, self.also_encode)
         task, run = Task(plan.task, plan.parameter) if plan else Task(self.task), in_threads(self.n_jobs)
         problem = read_problem(table, names, y, task, sample_weight, groups, run)
         problem, _ = problem.split_by(self.cv, X, in_time_order=bool(plan and plan.is_time_ordered))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rainbow_search._tuning import FENCE_REACH, PEER_REACH, WILD_REACH, WILD_SHARE
+from rainbow_search._tuning import FENCE_REACH, PEER_REACH, STRAY_GAP, WILD_REACH, WILD_SHARE
 
 
 class Fence(NamedTuple):
@@ -46,3 +46,14 @@ def tamed(values: np.ndarray, codes: Sequence[np.ndarray] = ()) -> np.ndarray:
     if values.ndim > 1:
         return np.column_stack([tamed(column, codes) for column in values.T])
     return fence.tamed(values, codes) if (fence := Fence.around(values)) else values
+
+
+def strays(values: np.ndarray, within: np.ndarray) -> np.ndarray:
+    """The rows that were tamed, and that a wide gap parts from values that have no wild tail of their own."""
+    if values.ndim > 1 or not (far := np.flatnonzero(values != within)).size:
+        return np.empty(0, dtype=int)
+    centre = np.median(values)
+    far = far[np.argsort(-np.abs(values[far] - centre))]
+    distances = np.abs(np.append(values[far], within[far[-1]]) - centre)
+    far = far[: np.flatnonzero(distances[:-1] > STRAY_GAP * distances[1:]).max(initial=-1) + 1]
+    return far[:0] if Fence.around(np.delete(values, far)) else far

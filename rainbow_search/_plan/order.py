@@ -14,7 +14,7 @@ from rainbow_search._plan.placement import Placement, dominant_level
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import MOST_RANK_HOT_COLUMNS
 from rainbow_search.strategies._base import Precision, Strategy, by_value, checked_scores
-from rainbow_search.strategies._effects import level_grouping
+from rainbow_search.strategies._effects import level_grouping, mean_effects
 
 
 @dataclass(frozen=True)
@@ -89,3 +89,12 @@ class OneHot(Feature):
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         counts = sample.counts(self.column)
         return Learnt(one_hot_mapping(self.column, np.flatnonzero(counts), len(counts)))
+
+
+class SortedOneHot(OneHot):
+    """Its columns stand in the order of their levels' effects, so that the order can still be read."""
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        counts = sample.counts(self.column)
+        order = np.argsort(mean_effects(sample, self.column).values[0], kind="stable")
+        return Learnt(one_hot_mapping(self.column, order[counts[order] > 0], len(counts)))

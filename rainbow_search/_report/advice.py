@@ -9,7 +9,7 @@ from rainbow_search._messages import Argument, Message
 from rainbow_search._plan.feature import Features
 from rainbow_search._plan.order import RankHot
 from rainbow_search._report.evidence import ColumnEvidence, Comparison
-from rainbow_search._report.wording import counted, outcome
+from rainbow_search._report.wording import counted
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._tuning import CLEARLY
 
@@ -51,7 +51,7 @@ def _has_rank_hot(plan: Features) -> bool:
 
 def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short: bool) -> list[str]:
     steps: list[str] = []
-    verdict = outcome(result.over_one_hot)
+    verdict = result.outcome
     if not result.has_signal:
         steps.append("Check that the target belongs to these rows, or add columns or rows: no encoding can help.")
     elif verdict == "worse":
@@ -61,6 +61,8 @@ def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short:
     if cut_short:
         steps.append(Message("Raise ", Argument("max_seconds"), " to let the search finish."))
     if result.has_signal and verdict != "worse":
-        reason = "Use this encoding" if verdict == "better" else "Either encoding will do. To use this one"
+        reason = {"better": "Use this encoding", "tied": "Either encoding will do. To use this one"}.get(
+            verdict, "To use it"
+        )
         steps.append(f"{reason}: train on the rows from fit_transform (or fit --output), and transform all others.")
     return steps

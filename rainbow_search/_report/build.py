@@ -9,6 +9,7 @@ import numpy as np
 from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._report.advice import next_steps
+from rainbow_search._report.codes import advice_on_codes
 from rainbow_search._report.columns import column_notice, describe_column
 from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import Evidence
@@ -29,7 +30,7 @@ def build_evidence(
 ) -> Evidence:
     dataset = problem.dataset
     if summary is None:
-        return Evidence(dataset.objective.task, problem.n_rows)
+        return Evidence(dataset.objective.task, problem.n_rows, next_steps=advice_on_codes(dataset))
     encoded = encoded if problem.kept is None else encoded[problem.kept]
     trees = TreeCuts(dataset, encoded) if summary.comparison.has_signal else None  # cuts in noise mean nothing
     shares = encoding.expected_unseen or []
@@ -43,8 +44,9 @@ def build_evidence(
     notices = [*summary.notices, *problem.notices, *filter(None, map(column_notice, columns))]
     if one_hot := [repr(column.name) for column in columns if column.positions is None]:
         notices.append(
-            f"One-hot did better than any order for {', '.join(one_hot)}, so the transformer emits it there."
+            f"One-hot was chosen over any order for {', '.join(one_hot)}, so the transformer emits it there."
         )
+    codes = [] if budget.cut_short else advice_on_codes(dataset)
     return Evidence(
         dataset.objective.task,
         len(dataset),
@@ -54,5 +56,5 @@ def build_evidence(
         columns,
         extras,
         notices,
-        [*summary.next_steps, *next_steps(summary.comparison, columns, budget.cut_short)],
+        [*codes, *summary.next_steps, *next_steps(summary.comparison, columns, budget.cut_short)],
     )

@@ -110,6 +110,16 @@ class Comparison:
     one_hot_width: int
     speed_up: float
     has_signal: bool  # whether either encoding clearly beats a constant prediction
+    is_fair: bool = True  # whether one-hot had all the levels that matter
+
+    @property
+    def outcome(self) -> str:
+        if self.over_one_hot.high < 0:
+            return "worse"
+        if self.has_signal and not self.is_fair:
+            return "unknown"
+        return "better" if self.has_signal and self.over_one_hot.low > 0 else "tied"
+
     why_chosen: str = ""  # if another plan scores better
 
 

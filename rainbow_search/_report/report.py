@@ -28,8 +28,13 @@ class Report:
         return wording.verdict(self._evidence)
 
     @property
+    def outcome(self) -> str:
+        """Against one-hot: "better", "tied" or "worse", or "unknown" if there was no fair comparison."""
+        return self._evidence.comparison.outcome if self._evidence.comparison else "unknown"
+
+    @property
     def task(self) -> str:
-        """One of "regression", "binary" and "multiclass"."""
+        """Such as "regression", "binary", "multiclass" or "poisson"."""
         return self._evidence.task
 
     @property

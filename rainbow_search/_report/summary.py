@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 
 from rainbow_search._messages import Argument, Message
 from rainbow_search._plan.feature import Features, first_features
-from rainbow_search._plan.order import Order
+from rainbow_search._plan.order import Order, SortedOneHot
 from rainbow_search._report.advice import why_chosen
 from rainbow_search._report.evidence import Comparison
 from rainbow_search._report.wording import relative_gains
@@ -18,6 +18,7 @@ from rainbow_search._scoring.scorer import CONSTANT, Scorer
 from rainbow_search._search.gain import evidence_folds, gain_over
 from rainbow_search._search.race import beats
 from rainbow_search._search.standing import Standing
+from rainbow_search._tuning import FAIR_CAPPED_SHARE
 
 _MOST_STABILITY_FOLDS = 5
 
@@ -43,6 +44,7 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
     plans, results = _results(scorer, standing)
     comparison = Comparison(
         has_signal=over_constant.low > 0 or beats(scorer, scorer.one_hot, CONSTANT, folds, margin=3),
+        is_fair=scorer.folds[-1].capped_share() <= FAIR_CAPPED_SHARE,
         judge=scorer.rules.judge.name,
         metrics=[metric.name for metric in scorer.rules.metrics],
         n_folds=len(scorer.folds),
@@ -98,7 +100,7 @@ def _fold_places(scorer: Scorer, plan: Features, feature: Order) -> np.ndarray:
 
 
 def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
-    notices = []
+    notices: list[str] = []
     if scorer.rules.budget.cut_short:
         notices.append("The time limit ended the search early; this is the best plan found so far.")
     if len(scorer.dataset) < n_rows:
@@ -112,7 +114,10 @@ def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
             f"scores pull in the furthest {scorer.n_tamed:,}. Your model will see them as they are: look for typing "
             "errors and rows of totals, or model the logarithm."
         )
-    if not (fold := scorer.folds[0]).is_sparse:
+    if isinstance(standing.best[0], SortedOneHot):
+        cause = "Under any order, trees would spread those values over other levels, so the output is one-hot. "
+        notices.append(Message(cause, "Mend them and fit again, or pass ", Argument("output", "order"), "."))
+    if (fold := scorer.folds[0]).is_capped and not fold.is_sparse:
         notices.append(
             f"{scorer.rules.judge.name} can't take this table as a sparse matrix, so the one-hot baseline is dense, "
             f"capped at the {fold.dense_cap} commonest levels of each column."
@@ -123,7 +128,7 @@ def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
         )
     if scorer.dataset.time is not None:
         notices.append("The folds are time-ordered, so each training row is encoded from earlier rows only.")
-    elif scorer.dataset.groups is not None:
+    elif scorer.dataset.groups is not None and not scorer.dataset.groups_are_copies:
         notices.append("Folds, cross-fitting and intervals keep groups whole.")
         if scorer.n_blocks < 20:
             notices.append(f"With only {scorer.n_blocks} groups, the intervals are rough.")

@@ -11,12 +11,8 @@ import numpy as np
 from rainbow_search._report.evidence import ColumnEvidence, Comparison, Evidence
 from rainbow_search._search.gain import Gain
 
-_LEADS = {"better": "Better than", "tied": "Tied with", "worse": "Worse than"}
+_LEADS = {"better": "Better than", "tied": "Tied with", "worse": "Worse than", "unknown": "No fair test against"}
 _ABBREVIATIONS = {"mean squared error": "MSE", "root mean squared error": "RMSE", "mean absolute error": "MAE"}
-
-
-def outcome(gain: Gain) -> str:
-    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "tied"
 
 
 def metric_words(metric: str, briefly: bool = False) -> str:
@@ -52,7 +48,7 @@ def verdict(evidence: Evidence) -> str:
         )
     speed = f"{result.speed_up:.1f}x as fast" if result.speed_up >= 0.95 else f"{1 / result.speed_up:.1f}x as slow"
     return (
-        f"{_LEADS[outcome(result.over_one_hot)]} one-hot: {_change(result.over_one_hot, result)}, with "
+        f"{_LEADS[result.outcome]} one-hot: {_change(result.over_one_hot, result)}, with "
         f"{counted(result.width, 'column')} instead of {result.one_hot_width:,}, and it is {speed} to train."
     )
 

@@ -28,6 +28,12 @@ def layers(estimator: Any) -> Iterator[Any]:
             yield from layers(inner)
 
 
+def library_of(estimator: Any) -> str:
+    """That of the nearest class that is not the user's own."""
+    packages = (base.__module__.partition(".")[0] for base in type(estimator).__mro__)
+    return next((name for name in packages if name in ("xgboost", "lightgbm", "catboost", "sklearn")), "")
+
+
 def kind_of(estimator: Any) -> str | None:
     return "regressor" if is_regressor(estimator) else "classifier" if is_classifier(estimator) else None
 
@@ -39,7 +45,7 @@ def regressors_task(estimator: Any) -> Task:
     if loss is None:
         loss = " ".join(base.__name__ for base in type(model).__mro__ if base.__module__.startswith("sklearn."))
     inline = dict(part.split("=", 1) for part in str(loss).partition(":")[2].split(";") if "=" in part)
-    if type(model).__module__.startswith("lightgbm"):
+    if library_of(model) == "lightgbm":
         settings.setdefault("alpha", 0.9)
     return _named_task(loss.lower() if isinstance(loss, str) else "", settings | inline, power=1.5)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from rainbow_search._objectives._tails import tamed
+from rainbow_search._objectives._tails import strays, tamed
 from rainbow_search._plan.feature import Features
 from rainbow_search._plan.order import OneHot
 from rainbow_search._scoring.budget import Budget
@@ -52,6 +52,7 @@ class Scorer:
     def __init__(self, dataset: Dataset, splits: Sequence[Split], rules: Rules) -> None:
         y = tamed(dataset.y, dataset.codes) if dataset.objective.squares_errors else dataset.y
         self.n_tamed = np.count_nonzero(y != dataset.y)
+        self.strays = strays(dataset.y, y)
         dataset = replace(dataset, y=y)
         self.dataset, self.splits, self.rules = dataset, splits, rules
         rng = np.random.default_rng([rules.seed, 3])
@@ -76,15 +77,13 @@ class Scorer:
         def tasks() -> Iterator[Any]:
             for plan, fold in wanted:
                 if required or self.rules.budget.allows_more():
+                    self.rules.budget.count_fit()
                     yield delayed(ValidationFold.run)(self.folds[fold], plan)
 
         if wanted:
-            pool = Parallel(
-                self.rules.n_jobs, prefer="threads", return_as="generator", batch_size=1, pre_dispatch="n_jobs"
-            )
+            pool = Parallel(self.rules.n_jobs, prefer="threads", batch_size=1, pre_dispatch="n_jobs")
             for outcome, (plan, fold) in zip(pool(tasks()), wanted, strict=False):
                 self.outcomes.setdefault(plan, {})[fold] = outcome
-                self.rules.budget.count_fit()
         return [plan for plan in dict.fromkeys(plans) if set(folds) <= set(self.scored_folds(plan))]
 
     def scored_folds(self, *plans: Features) -> tuple[int, ...]:
@@ -103,6 +102,13 @@ class Scorer:
     def score(self, plan: Features, folds: Sequence[int], metric: Metric | None = None) -> float:
         """A metric on the folds' pooled predictions."""
         return float((metric or self.rules.metrics[0]).formula(self._predictions(plan, folds), self._draws[:1])[0])
+
+    def flat_score(self, plan: Features, folds: Sequence[int]) -> float:
+        """The deciding metric if all rows of a fold got their mean prediction."""
+        parts = [self.outcomes[plan][fold].predictions for fold in folds]
+        flat = np.concatenate([np.broadcast_to(part.mean(axis=0, dtype=float), part.shape) for part in parts])
+        rows = self._predictions(plan, folds)._replace(predictions=flat)
+        return float(self.rules.metrics[0].formula(rows, self._draws[:1])[0])
 
     def replicates(self, plan: Features, folds: Sequence[int]) -> np.ndarray:
         """The deciding metric, followed by its value under each bootstrap draw."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +12,15 @@ import scipy.sparse as sp
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._encoding.expressions import Cells
-from rainbow_search._encoding.mappings import one_hot_mapping
+from rainbow_search._encoding.mappings import Mapping, one_hot_mapping
 from rainbow_search._plan.feature import Feature, Features
 from rainbow_search._plan.order import OneHot
+from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.judges import Judge, Rows
+from rainbow_search._scoring.layout import Layout
 from rainbow_search._training.sample import Dataset, Memo
-from rainbow_search._training.splits import Split
+from rainbow_search._training.splits import Split, deal_rows
+from rainbow_search._tuning import SPARE_PARTS
 
 _MOST_DENSE_LEVELS = 256
 _MOST_DENSE_COLUMNS = 2_000
@@ -37,9 +41,13 @@ class ValidationFold:
         self.blocks = blocks[split[1]]
         self.fitter = CrossFitter(self.train, cross_fit, seed, keeps_folds=True)
         self._columns = Memo()
-        self._judge = judge
-        self.is_sparse = judge.takes_sparse(any(np.isnan(column).any() for column in dataset.numbers))
+        self._judge, self._seed = judge, seed
         self.dense_cap = max(min(_MOST_DENSE_LEVELS, _MOST_DENSE_COLUMNS // len(dataset.levels)), 8)
+        self.is_capped = any(len(levels) > self.dense_cap for levels in dataset.levels)
+        # A user's model gets a table with names, unless that would cost the baseline some levels.
+        self.is_sparse = judge.takes_sparse(any(np.isnan(column).any() for column in dataset.numbers)) and (
+            self.is_capped or not isinstance(judge, EstimatorJudge)
+        )
 
     def __sizeof__(self) -> int:
         """Dask sends an argument to its workers just once if it knows it to be large."""
@@ -52,13 +60,41 @@ class ValidationFold:
 
     def run(self, plan: Features) -> Outcome:
         train, test = self.matrices(plan)
-        if train.shape[1] == 0:  # rank-hot of a column with one level in this fold
+        if (width := train.shape[1]) == 0:  # rank-hot of a column with one level in this fold
             return self.constant()
+        train, test = Rows.of(self.train, train), Rows.of(self.test, test)
+        if isinstance(self._judge, EstimatorJudge):
+            train, test = self._as_delivered(plan, train, test)
         start = time.perf_counter()
-        predictions, splits = self._judge.judge(
-            Rows.of(self.train, train), Rows.of(self.test, test), self.blocks % 2 == 0
+        predictions, splits = self._judge.judge(train, test, self.blocks % 2 == 0)
+        return Outcome(predictions, splits, width, time.perf_counter() - start)
+
+    def _as_delivered(self, plan: Features, train: Rows, test: Rows) -> tuple[Rows, Rows]:
+        """With the columns in the order, and under the names, that ``transform`` gives them."""
+        is_sparse, library = sp.issparse(train.X), self.train.header.library
+        layout = Layout.of(self.train, self.fitter.mappings(plan) if is_sparse else list(map(self._mapping, plan)))
+        # A linear model's solvers warn of ill conditioning in float32.
+        sides = [
+            side.X[:, layout.order].astype(float if self._judge.is_linear else np.float32) for side in (train, test)
+        ]
+        if library and not is_sparse:
+            names = [output.name for output in layout.outputs]
+            sides = [import_module(library).DataFrame(dict(zip(names, side.T, strict=True))) for side in sides]
+        return train._replace(X=sides[0], layout=layout, spare=self._spare_rows()), test._replace(X=sides[1])
+
+    def _spare_rows(self) -> np.ndarray:
+        if self.train.time is not None and np.ptp(self.train.time):
+            return self.train.time >= np.quantile(self.train.time, 1 - 1 / SPARE_PARTS)
+        return deal_rows(self.train, SPARE_PARTS, np.random.default_rng([self._seed, 5])) == 1
+
+    def capped_share(self) -> float:
+        """The largest share of the rows whose level in one column the one-hot baseline leaves out."""
+        if self.is_sparse:
+            return 0.0
+        rare = (
+            np.sort(self.fitter.whole.counts(column))[: -self.dense_cap] for column in range(len(self.train.levels))
         )
-        return Outcome(predictions, splits, train.shape[1], time.perf_counter() - start)
+        return max(counts[counts > 1].sum() for counts in rare) / len(self.train)
 
     def matrices(self, plan: Features) -> tuple[Any, Any]:
         """The training matrix, cross-fitted, and the held-out one. The plan's columns come first."""
@@ -70,14 +106,18 @@ class ValidationFold:
         train, test = (np.hstack(side, dtype=np.float32) for side in zip(*parts, numbers, strict=True))
         return train, test
 
-    def _encode(self, feature: Feature) -> tuple[np.ndarray, np.ndarray]:
+    def _mapping(self, feature: Feature) -> Mapping:
         mapping = self.fitter.learn(feature).mapping
-        if is_capped := isinstance(feature, OneHot) and mapping.width > self.dense_cap:
+        if isinstance(feature, OneHot) and mapping.width > self.dense_cap:
             counts = self.fitter.whole.counts(feature.column)
             commonest = np.sort(np.argsort(-counts, kind="stable")[: self.dense_cap])
             mapping = one_hot_mapping(feature.column, commonest, len(counts))
+        return mapping
+
+    def _encode(self, feature: Feature) -> tuple[np.ndarray, np.ndarray]:
+        mapping = self._mapping(feature)
         train, test = (np.empty((len(side), mapping.width), np.float32, order="F") for side in (self.train, self.test))
-        if is_capped:
+        if isinstance(feature, OneHot):
             mapping.write(Cells(self.train.codes), train)
         else:
             self.fitter.write_training((feature,), train)
@@ -98,14 +138,14 @@ class ValidationFold:
 
 
 def _sparse(seen: dict[int, np.ndarray], rows: Dataset, numbers: np.ndarray) -> sp.csr_matrix:
-    """Indicators, then numbers. Zeros among the numbers are stored, since XGBoost reads an absent cell as missing."""
+    """Indicators, then numbers. All numbers are stored: an absent cell is missing to XGBoost, and 0 to the rest."""
     places, start = [], 0
     for column, codes in seen.items():
         place = np.full(len(rows.levels[column]), -1, dtype=np.int32)
         place[codes] = start + np.arange(len(codes))
         places.append(place[rows.codes[column]])
         start += len(codes)
-    number_places = np.where(np.isnan(numbers), -1, start + np.arange(numbers.shape[1])).astype(np.int32)
+    number_places = np.broadcast_to(start + np.arange(numbers.shape[1], dtype=np.int32), numbers.shape)
     indices = np.column_stack([*places, number_places])
     data = np.column_stack([np.ones((len(rows), len(places)), np.float32), numbers.astype(np.float32)])
     stored = indices >= 0

@@ -43,10 +43,12 @@ def gain_over(scorer: Scorer, standing: Standing, other: Features) -> Gain:
         gaps = np.where(theirs < 0, gaps / np.where(theirs < 0, -theirs, 1), gaps[0] / scale)
     error = np.hypot(gaps[1:].std(), _refit_error(scorer, standing, other, folds) / scale)
     units = len(np.unique(np.concatenate([scorer.folds[fold].blocks for fold in folds])))
-    reach = stats.t.ppf(0.975, max(units - 1, 1)) * error
-    return Gain(
-        float(gaps[0]), float(gaps[0] - reach), float(min(gaps[0] + reach, 1.0 if is_relative else np.inf)), is_relative
-    )
+    reach, luck = stats.t.ppf(0.975, max(units - 1, 1)) * error, 0.0
+    if scorer.dataset.time is not None:
+        # Where a target wanders, one plan's predictions happen to lie nearer to where it went, in all of a fold's rows.
+        luck = np.nan_to_num(scorer.flat_score(standing.best, folds) - scorer.flat_score(other, folds)) / scale
+    low, high = gaps[0] - reach - max(luck, 0), gaps[0] + reach - min(luck, 0)
+    return Gain(float(gaps[0]), float(low), float(min(high, 1.0 if is_relative else np.inf)), is_relative)
 
 
 def optimism(scorer: Scorer, standing: Standing, folds: tuple[int, ...]) -> float:

@@ -8,8 +8,9 @@ from typing import Any
 from rainbow_search._input.table import suggestion
 from rainbow_search._messages import Argument, Message
 from rainbow_search._objectives import Task
+from rainbow_search._scoring.estimator_judge import EstimatorJudge, LinearJudge
 from rainbow_search._scoring.implied import kind_of, regressors_task, scorers_task
-from rainbow_search._scoring.judges import BoosterJudge, EstimatorJudge, Judge, LinearJudge
+from rainbow_search._scoring.judges import BoosterJudge, Judge
 from rainbow_search._training.sample import Dataset
 from rainbow_search._training.target import is_numeric_task
 from rainbow_search._tuning import MOST_SCORED_ROWS

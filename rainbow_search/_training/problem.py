@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
 from rainbow_search._threads import Run
-from rainbow_search._training.sample import Dataset
-from rainbow_search._training.splits import Split, user_splits, with_time
+from rainbow_search._training.copies import find_copies
+from rainbow_search._training.sample import Dataset, Header
+from rainbow_search._training.splits import Split, user_splits, with_copies_together, with_time
 from rainbow_search._training.target import read_groups, read_target, read_weights
 
 
@@ -43,6 +45,15 @@ class Problem:
                 notices.append("The groups recur across cv's time-ordered folds, so they are ignored; time decides.")
                 warn(notices[-1])
                 dataset = replace(dataset, groups=None)
+        if dataset.groups is None and (copies := find_copies(dataset)) is not None:
+            notices.append(
+                f"{len(copies) - copies.max() - 1:,} of the {len(copies):,} rows are copies of others, as after "
+                "oversampling or a join that repeats rows. Copies share a fold, so that no row is scored or encoded by "
+                "its duplicate. Split your own test rows off before copying."
+            )
+            warn(notices[-1])
+            dataset = replace(dataset, groups=copies, groups_are_copies=True)
+            splits = splits and with_copies_together(splits, copies)
         return replace(self, dataset=dataset, notices=notices), splits
 
     def checked_for(self, n_folds: int) -> Problem:
@@ -61,18 +72,16 @@ class Problem:
         return replace(self, notices=[*self.notices, notice])
 
 
-def chosen_columns(table: Table, columns: Any, declared: Iterable[Hashable] = ()) -> list[Hashable]:
+def chosen_columns(table: Table, columns: Any, also: Any = None, declared: Iterable[Hashable] = ()) -> list[Hashable]:
     """The columns to encode, in table order."""
+    chosen = set() if also is None else _named_columns(table, also, "also_encode")
     if isinstance(columns, str) and columns == "auto":
-        chosen = {*table.categorical_names(), *declared}
+        chosen |= {*table.categorical_names(), *declared}
         if not chosen:
-            warn(
-                "columns='auto' found no text, category or boolean column, so there is nothing to encode. "
-                "Name integer-coded columns in columns=."
-            )
+            cause = "columns='auto' found no text, category or boolean column, so there is nothing to encode. "
+            warn(Message(cause, "Name integer-coded columns in ", Argument("also_encode"), "."))
     else:
-        several = [columns] if isinstance(columns, str) or not isinstance(columns, Iterable) else columns
-        chosen = {table.resolve(column, "columns") for column in several}
+        chosen |= _named_columns(table, columns, "columns")
         if strays := [name for name in declared if name not in chosen]:
             raise ValueError(
                 f"orders names {listing(strays)}, which columns leaves out. Add it there, or drop its order."
@@ -80,6 +89,17 @@ def chosen_columns(table: Table, columns: Any, declared: Iterable[Hashable] = ()
     if aside := list(chosen.difference(table.names)):
         raise ValueError(f"Column {aside[0]!r} is the target, the weights or the groups, so it can't be encoded too.")
     return [name for name in table.names if name in chosen]
+
+
+def _named_columns(table: Table, given: Any, argument: str) -> set[Hashable]:
+    if isinstance(given, str) and given == "all" and given not in table.names:
+        return set(table.names)
+    if callable(given):
+        return _named_columns(table, given(table.data), argument).intersection(table.names)
+    several = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if len(several) == len(table.all_names) and all(isinstance(each, bool | np.bool_) for each in several):
+        return set(compress(table.all_names, several))
+    return {table.resolve(column, argument) for column in several}
 
 
 def read_problem(
@@ -92,7 +112,10 @@ def read_problem(
     if weights is not None:
         weights = None if np.ptp(weights[rows]) == 0 else weights[rows] / weights[rows].mean()
     encoded = run(partial(_read_levels, table, name, rows) for name in names)
-    others = {name: _read_numbers(table, name, rows) for name in table.names if names and name not in names}
+    others = {
+        name: _read_numbers(table, name, rows) for name in table.names if not table.is_sparse and name not in names
+    }
+    library = ("polars" if table.is_polars else "pandas") if table.has_names else None
     dataset = Dataset(
         [levels for levels, _ in encoded],
         [codes for _, codes in encoded],
@@ -102,10 +125,11 @@ def read_problem(
         weights,
         read_groups(groups, table.n_rows, rows),
         dtype_orders={c: order for c, name in enumerate(names) if (order := declared_order(table.column(name)))},
+        header=Header(table.names, [name for name, numbers in others.items() if numbers is not None], library),
     )
     unreadable = [name for name, numbers in others.items() if numbers is None]
     notice = f"Passed through, but left out of scoring since they are not numbers: {listing(unreadable, 20)}."
-    return Problem(dataset, table.n_rows, kept, [notice] if unreadable else [])
+    return Problem(dataset, table.n_rows, kept, [notice] if unreadable and names else [])
 
 
 def _read_levels(table: Table, name: Hashable, rows: Any) -> tuple[Levels, np.ndarray]:

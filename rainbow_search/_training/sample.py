@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -35,6 +35,24 @@ class Memo:
         return self._values[key]
 
 
+def hashed(arrays: Iterable[np.ndarray]) -> np.ndarray:
+    """A 64-bit hash of each row."""
+    hashes: Any = np.uint64(0)
+    for array in arrays:
+        hashes += array.view(f"u{array.itemsize}")
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+class Header(NamedTuple):
+    """The table's columns, those of them that are the dataset's ``numbers``, and its library if it is a frame."""
+
+    names: Sequence[Hashable] = ()
+    numeric: Sequence[Hashable] = ()
+    library: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """The arrays behind every sample of one fit. ``time`` is set if rows must not see later ones."""
@@ -48,6 +66,8 @@ class Dataset:
     groups: np.ndarray | None = None
     time: np.ndarray | None = None
     dtype_orders: Mapping[int, list[Level]] = field(default_factory=dict)
+    header: Header = field(default_factory=Header)
+    groups_are_copies: bool = False
     about_levels: Memo = field(default_factory=Memo, repr=False)  # shared by every selection of its rows
 
     def take(self, rows: np.ndarray) -> Dataset:

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import _safe_indexing
 
-from rainbow_search._training.sample import Dataset
+from rainbow_search._training.sample import Dataset, hashed
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -92,10 +92,11 @@ def deal_rows(dataset: Dataset, n_parts: int, rng: np.random.Generator) -> np.nd
 
 def row_hashes(dataset: Dataset) -> np.ndarray:
     arrays = [*dataset.codes, *dataset.numbers, *np.atleast_2d(dataset.y.T), dataset.weights, dataset.groups]
-    hashes = np.zeros(len(dataset), dtype=np.uint64)
-    for array in arrays:
-        if array is not None:
-            hashes += array.view(f"u{array.itemsize}")
-            hashes *= np.uint64(0x9E3779B97F4A7C15)
-            hashes ^= hashes >> np.uint64(29)
-    return hashes
+    return hashed(array for array in arrays if array is not None)
+
+
+def with_copies_together(splits: list[Split], copies: np.ndarray) -> list[Split]:
+    """Each row goes to the side that its first copy is on."""
+    firsts = np.unique(copies, return_index=True)[1][copies]
+    sides = [[np.flatnonzero(as_mask(side, len(copies))[firsts]) for side in split] for split in splits]
+    return [(train, test) for train, test in sides if len(train) and len(test)] or splits

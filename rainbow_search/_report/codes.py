@@ -1,0 +1,46 @@
+"""Integer columns that look like codes, and would gain from an order."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rainbow_search._input.levels import listing
+from rainbow_search._messages import Argument, Message
+from rainbow_search._training.sample import Dataset, Sample, hashed
+from rainbow_search._tuning import MOST_SCORED_ROWS
+from rainbow_search.strategies._effects import Grouping
+
+_FEWEST_LEVELS = 6  # a tree parts fewer in any order
+_LEAST_SHARE = 0.01  # of the target's variance
+
+
+def advice_on_codes(dataset: Dataset) -> list[str]:
+    sample = Sample(dataset.take(np.arange(0, len(dataset), len(dataset) // MOST_SCORED_ROWS + 1)))
+    columns = zip(dataset.header.numeric, sample.numbers, strict=True)
+    if not (names := [name for name, numbers in columns if _is_telling_code(sample, numbers)]):
+        return []
+    cause = f"Whole numbers in {listing(names)} look like codes: they affect the target, but not in their own order."
+    return [Message(f"{cause} Try ", Argument("also_encode", names), ".")]
+
+
+def _is_telling_code(sample: Sample, numbers: np.ndarray) -> bool:
+    """Whether neighbouring values differ in their effect as much as any two do, and by more than noise."""
+    rows = np.flatnonzero(~np.isnan(numbers))
+    if (numbers[rows] % 1).any():
+        return False
+    values, codes = np.unique(numbers[rows], return_inverse=True)
+    if not _FEWEST_LEVELS <= len(values) <= len(rows) / 2:
+        return False
+    target = sample.cached("codes' target", sample.working_target)[:, rows]
+    grouping = Grouping(codes, len(values), None if sample.weights is None else sample.weights[rows])
+    means, effects = grouping.means(target), grouping.effects(target)
+    luck = 1 / grouping.rows[1:] + 1 / grouping.rows[:-1]
+    jumps = np.mean(np.diff(means) ** 2 / luck) / effects.noise**2 - 1  # 0 if the effect is smooth
+    unordered = np.mean(2 / effects.prior_rows / luck)  # what it would be for codes
+    if jumps < max(unordered / 2, 6 * np.sqrt(3 / len(luck) / len(target))):
+        return False
+    if (effects.values**2 * grouping.mass).sum() < _LEAST_SHARE * grouping.sum_of_squares(target):
+        return False
+    # Nothing is gained if a column that is encoded already holds the code.
+    others = (sample.codes(column)[rows] for column in range(sample.n_columns))
+    return all(len(np.unique(hashed([other, codes]))) > len(np.unique(other)) for other in others)

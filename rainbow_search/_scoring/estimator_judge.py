@@ -1,0 +1,217 @@
+"""The user's own model as the judge."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from copy import copy
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import threadpool_limits
+
+from rainbow_search._scoring.implied import layers, library_of
+from rainbow_search._scoring.judges import Rows, Verdict
+from rainbow_search._scoring.layout import column_settings
+from rainbow_search._training.sample import Dataset
+from rainbow_search._tuning import LINEAR_PENALTIES, MOST_SCORED_ROWS
+
+_BOOSTERS = ("xgboost", "lightgbm", "catboost")
+_OVERRIDES = dict.fromkeys(("n_jobs", "nthread", "num_threads"), 1) | {"decision_function_shape": "ovr"}
+_STOPPING = ("early_stopping_rounds", "early_stopping_round", "od_wait", "od_pval", "use_best_model", "callbacks")
+_CATBOOST_LOGS = ("verbose", "silent", "logging_level", "verbose_eval")
+
+
+class EstimatorJudge:
+    """Any scikit-learn classifier or regressor. It gets the user's labels, and the columns that ``transform`` gives."""
+
+    standardises = False
+
+    def __init__(self, estimator: Any, seed: int) -> None:
+        self._estimator = _unfitted(estimator)
+        for part in (parts := _parts(self._estimator)):
+            _make_quiet_and_repeatable(part, seed)
+        *wrappers, final = layers(self._estimator)
+        steps = [step for layer in wrappers if isinstance(layer, Pipeline) for _, step in layer.steps[:-1]]
+        readers = [step for step in [*steps, final] if hasattr(step, "fit") and library_of(step) not in _BOOSTERS]
+        tags = [get_tags(step).input_tags for step in readers]
+        self.name = type(final).__name__
+        self.is_linear = (
+            any(".linear_model" in base.__module__ for base in type(final).__mro__) or self.name == "LinearSVR"
+        )
+        self.has_probabilities = hasattr(estimator, "predict_proba")
+        self.points_at_columns = bool(column_settings(self._estimator))
+        picks_columns = any(isinstance(step, ColumnTransformer) for step in steps)
+        self.takes_nan = all(
+            tag.allow_nan or isinstance(step, ColumnTransformer) for step, tag in zip(readers, tags, strict=True)
+        )
+        self._takes_sparse, self._is_booster = all(tag.sparse for tag in tags) and not picks_columns, not readers
+        self._numbers_classes = any(library_of(part) == "xgboost" for part in parts)
+        stopping = [name for name in _STOPPING if library_of(final) in _BOOSTERS and final.get_params().get(name)]
+        self._stops_early = bool(stopping) and all(isinstance(layer, Pipeline) for layer in wrappers)
+        if not self._stops_early and stopping:  # no rows to stop on can be passed through a wrapper
+            final.set_params(**dict.fromkeys(stopping))
+
+    def __repr__(self) -> str:
+        return re.sub(r" at 0x\w+", "", repr(sorted((k, repr(v)) for k, v in self._estimator.get_params().items())))
+
+    def takes_sparse(self, has_nan: bool) -> bool:
+        return self._takes_sparse and (self._is_booster or not (has_nan and self.takes_nan))
+
+    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
+        with threadpool_limits(1, "openmp"):  # again, since this limit is each thread's own
+            return self._judge(train, test)
+
+    def _judge(self, train: Rows, test: Rows) -> Verdict:
+        model, classes, y = _unfitted(self._estimator), train.objective.classes, train.y
+        if train.layout:
+            train.layout.point(model)
+        if classes:
+            present, y = np.unique(y, return_inverse=True)
+            if len(present) == 1:
+                return Verdict(np.eye(len(classes))[np.repeat(present, len(test.y))], 0)
+            labels = self._labels([classes[code] for code in present])
+            y = labels[y]
+        model, X = self._fit(model, train._replace(y=y), test.X)
+        splits = _count_splits(model)
+        options = {"thread_count": 1} if library_of(model) == "catboost" else {}
+        if not train.objective.has_classes:
+            return Verdict(np.reshape(model.predict(X, **options), test.y.shape), splits)
+        if not classes:
+            return Verdict(_label_scores(model, X, options), splits)
+        predictions = np.full((len(test.y), len(classes)), 0.0 if self.has_probabilities else -1e30)
+        predictions[:, present] = _class_scores(model, X, labels, options)
+        return Verdict(predictions, splits)
+
+    def _labels(self, classes: list[Any]) -> np.ndarray:
+        """The user's own, by which class weights go. But XGBoost wants numbers without gaps."""
+        kinds = set(map(type, classes))
+        is_usable = not self._numbers_classes and len(kinds) == 1 and kinds <= {str, int, bool}
+        return np.array(classes) if is_usable else np.arange(len(classes))
+
+    def _fit(self, model: Any, train: Rows, new: Any) -> tuple[Any, Any]:
+        """The model at the end of any pipelines, fitted, and the new rows as it takes them."""
+        X, y, weights, options = train.X, train.y, train.weights, dict[str, Any]()
+        while isinstance(model, Pipeline):
+            if len(model) > 1:
+                head = model[:-1]
+                X, new = head.fit_transform(X, y), head.transform(new)
+            model = model[-1]
+        if self._stops_early and train.spare is not None:
+            spare = train.spare & np.isin(y, y[~train.spare]) if train.objective.classes else train.spare
+            stop, rest = np.flatnonzero(spare), np.flatnonzero(~spare)
+            options["eval_set"] = [(_safe_indexing(X, stop), y[stop])]
+            if library_of(model) == "xgboost":
+                options |= {"verbose": False, "sample_weight_eval_set": None if weights is None else [weights[stop]]}
+            elif library_of(model) == "lightgbm" and weights is not None:
+                options["eval_sample_weight"] = [weights[stop]]
+            X, y, weights = _safe_indexing(X, rest), y[rest], None if weights is None else weights[rest]
+        with warnings.catch_warnings():
+            # LightGBM's successor to it fails on text labels.
+            warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
+            model.fit(X, y, **options, **({} if weights is None else {_weight_argument(model): weights}))
+        return model, new
+
+
+def _unfitted(model: Any) -> Any:
+    """As ``clone``, which refuses a CatBoost model with a list or a dict among its settings."""
+    if isinstance(model, Pipeline):
+        return copy(model).set_params(steps=[(name, _unfitted(step)) for name, step in model.steps], memory=None)
+    return type(model)(**model.get_params()) if library_of(model) == "catboost" else clone(model, safe=False)
+
+
+def _parts(model: Any) -> list[Any]:
+    """It, and every estimator within it."""
+    inner = model.get_params().values()
+    return [model, *(part for part in inner if hasattr(part, "get_params") and not isinstance(part, type))]
+
+
+def _make_quiet_and_repeatable(model: Any, seed: int) -> None:
+    given = model.get_params(deep=False)
+    is_booster = library_of(model) in _BOOSTERS  # only to those does None mean all cores
+    changes: dict[str, Any] = {
+        name: value for name, value in _OVERRIDES.items() if name in given and (given[name] or is_booster)
+    }
+    if given.get("random_state", 0) is None:
+        changes["random_state"] = seed
+    if library_of(model) == "lightgbm" and not {"verbose", "verbosity"} & set(given):
+        changes["verbose"] = -1
+    if library_of(model) == "catboost":
+        log = next((name for name in _CATBOOST_LOGS if name in given), "silent")
+        changes |= {log: {"silent": True, "logging_level": "Silent"}.get(log, False)}
+        changes |= {"thread_count": 1, "allow_writing_files": False}
+    model.set_params(**changes)
+
+
+def _weight_argument(model: Any) -> str:
+    """Wrappers hand on what they don't know, and a pipeline within them wants its last step named."""
+    prefix = ""
+    for layer in layers(model):
+        if has_fit_parameter(layer, "sample_weight"):
+            return ("" if get_config()["enable_metadata_routing"] else prefix) + "sample_weight"
+        prefix += f"{layer.steps[-1][0]}__" if isinstance(layer, Pipeline) else ""
+    raise TypeError(
+        f"{type(layer).__name__}.fit takes no sample_weight. Choose another estimator, or drop the weights."
+    )
+
+
+def _class_scores(model: Any, X: Any, labels: np.ndarray, options: dict[str, Any]) -> np.ndarray:
+    """With a column for each of the labels, in their order."""
+    if hasattr(model, "predict_proba"):
+        scores = model.predict_proba(X, **options)
+    elif hasattr(model, "decision_function"):
+        scores = model.decision_function(X)
+        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    else:
+        return model.predict(X)[:, None] == labels
+    known = np.asarray(getattr(model, "classes_", np.sort(labels))).tolist()
+    return scores[:, [known.index(label) for label in labels.tolist()]]
+
+
+def _label_scores(model: Any, X: Any, options: dict[str, Any]) -> np.ndarray:
+    scores = model.predict_proba(X, **options) if hasattr(model, "predict_proba") else model.predict(X)
+    if not isinstance(scores, list):
+        return scores
+    return np.column_stack([own @ known for own, known in zip(scores, model.classes_, strict=True)])
+
+
+def _count_splits(model: Any) -> int | None:
+    if hasattr(model, "tree_"):
+        return int(model.tree_.node_count // 2)
+    if hasattr(model, "get_booster"):
+        return int(sum(model.get_booster().get_score(importance_type="weight").values()))
+    if hasattr(model, "booster_"):
+        return int(model.booster_.feature_importance("split").sum())
+    if hasattr(model, "_predictors"):  # HistGradientBoosting has no public way to its trees
+        return sum(len(tree.nodes) // 2 for trees in model._predictors for tree in trees)
+    members = [
+        m for entry in getattr(model, "estimators_", []) for m in (entry if isinstance(entry, np.ndarray) else [entry])
+    ]
+    counts = [_count_splits(member) for member in members]
+    return sum(filter(None, counts)) if counts and None not in counts else None
+
+
+class LinearJudge(EstimatorJudge):
+    """Ridge or logistic regression. One penalty would favour one coding, so each half picks it for the other."""
+
+    standardises = True
+
+    def __init__(self, dataset: Dataset, seed: int) -> None:
+        models = [
+            dataset.objective.linear_model(penalty, min(len(dataset), MOST_SCORED_ROWS)) for penalty in LINEAR_PENALTIES
+        ]
+        super().__init__(models[0], seed)
+        self._judges = [EstimatorJudge(model, seed) for model in models]
+
+    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
+        predictions = np.array([judge.judge(train, test, half).predictions for judge in self._judges])
+        losses = np.array([test.objective.row_losses(test.y, each) for each in predictions])
+        weights = np.ones(len(half)) if test.weights is None else test.weights
+        best = [np.argmin(losses @ (weights * side)) for side in (half, ~half)]
+        return Verdict(predictions[np.where(half, best[1], best[0]), np.arange(len(half))], None)
