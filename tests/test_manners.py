@@ -1,17 +1,24 @@
 """What a fit may do to the user's process."""
 
+import pickle
 import threading
 
+import joblib
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
+import sklearn
+import xgboost
 from helpers import planted, quick
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import make_scorer, mean_squared_error
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from rainbow_search import PlanEncoder
+from rainbow_search.strategies import OptunaSearch
 
 
 @pytest.mark.parametrize("make", [quick, PlanEncoder, lambda: make_pipeline(quick(), "passthrough")])
@@ -56,3 +63,32 @@ def test_no_more_threads_work_than_n_jobs_allows(n_jobs):
 def test_the_metric_and_not_its_name_makes_a_gain_relative(scoring, is_relative):
     gain = quick(scoring=scoring).fit(*planted(n_rows=300)[:2]).report_.gain_over_constant
     assert gain.is_relative == is_relative and np.isclose(gain.estimate, 0.98, atol=0.03)
+
+
+@pytest.mark.parametrize("judge", [None, xgboost.XGBRegressor(n_estimators=2, verbosity=0)])
+def test_global_settings_stay(judge):
+    def settings():
+        return xgboost.get_config(), sklearn.get_config(), optuna.logging.get_verbosity(), np.random.get_state()[2]
+
+    with xgboost.config_context(verbosity=1):
+        before = settings()
+        quick(strategies=["residual", "optuna"], estimator=judge).fit(*planted(n_rows=300)[:2])
+        assert settings() == before
+
+
+def test_processes_give_the_same_result():
+    X, y, _ = planted(n_rows=300)
+    with joblib.parallel_config(backend="multiprocessing"):
+        apart = quick(n_jobs=2).fit(X, y)
+    assert apart.results_["vs_one_hot"] == quick().fit(X, y).results_["vs_one_hot"]
+
+
+def test_a_study_resumes_with_new_functions_and_leaves_the_sampler_alone():
+    sampler, storage = optuna.samplers.RandomSampler(0), optuna.storages.InMemoryStorage()
+    before, kept = pickle.dumps(sampler), []
+    for n_trials in (2, 3):
+        kept.append(lambda values: values)  # alive, so that each has an address of its own
+        judge = make_pipeline(FunctionTransformer(kept[-1]), RandomForestRegressor(2))
+        trials = OptunaSearch(n_trials, sampler, storage, "mine")
+        quick(strategies=["residual", trials], estimator=judge).fit(*planted(n_rows=300)[:2])
+    assert len(optuna.load_study(study_name="mine", storage=storage).trials) == 3 and pickle.dumps(sampler) == before

@@ -53,6 +53,7 @@ def test_stated_gain_is_below_the_winners_own_score_among_equals():
 )
 def test_any_tree_model_judges_with_several_metrics(shops, judge, is_dense):
     X, y = shops[0].assign(size=shops[0]["size"].where(lambda s: s > -1)), np.where(shops[1] > 0, "hi", "lo")
+    X["till"] = (np.arange(len(X)) % 300).astype(str)
     scoring = {"roc_auc": "roc_auc", "f1": "f1", "f2": make_scorer(fbeta_score, beta=2, pos_label="hi")}
     search = quick(estimator=judge, scoring=scoring).fit(X, y, sample_weight=np.linspace(1, 2, len(y)))
     results = pd.DataFrame(search.results_)

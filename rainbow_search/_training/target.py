@@ -66,8 +66,10 @@ def _split_columns(y: Any) -> list[Any]:
     frame = nw.from_native(y, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(frame, nw.DataFrame) and frame.columns:
         return [column.to_native() for column in frame.iter_columns()]
-    array = y.toarray() if sp.issparse(y) else y
-    return list(np.asarray(array).T) if not isinstance(frame, nw.Series) and np.ndim(array) == 2 else [y]
+    if sp.issparse(y):
+        return list(y.toarray().T)
+    is_column = isinstance(frame, nw.Series) or getattr(y, "ndim", None) == 1
+    return [y] if is_column or (array := np.asarray(y)).ndim != 2 or array.shape[1] < 2 else list(array.T)
 
 
 def _read_several(parts: list[Any], task: str, rows: Any) -> tuple[Objective, np.ndarray]:
