@@ -65,6 +65,18 @@ def test_other_targets(run, target, options, task):
     assert list(read("out.csv")) == list(shop_columns())
 
 
+def test_a_wide_encoder_reads_the_spelling_of_unseen_cells(run):
+    rng = np.random.default_rng(0)
+    ranks = rng.integers(3, size=600)
+    titles = [f"{['junior', 'senior', 'chief'][rank]} clerk {rng.integers(500)}" for rank in ranks]
+    run.fit(write("t.csv", {"title": titles, "sales": ranks + 0.1 * rng.normal(size=600)}), "--wide")
+    new = {"title": ["junior cook", "chief cook", titles[0]]}
+    out = parse(run("transform", "e.json", write("new.csv", new)))
+    expected = RainbowEncoder.load("e.json").transform(pa.table(new)).to_pydict()
+    assert {name: numbers(cells) for name, cells in out.items()} == expected
+    assert any(cells[0] != cells[1] for cells in out.values())
+
+
 def test_roles_are_not_features_and_names_may_hold_commas(run):
     extra = {"a, b": ["u", "v"] * 60, "shop id": [f"s{row // 10}" for row in range(N)], "w": ["1", "2", "3"] * 40}
     write("t.csv", shop_columns() | extra)
