@@ -1,8 +1,10 @@
 import csv
 import datetime
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
@@ -359,7 +361,9 @@ def test_without_the_extra(run, monkeypatch):
     declare(a=["x"])
     monkeypatch.setitem(sys.modules, "duckdb", None)
     assert "pip install" in run.fails("transform", "e.json", "shop.csv")
-    assert run("sql", "e.json", "--table", "t", "--dialect", "sqlite").count("COLLATE BINARY") == 2
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE t AS SELECT 'x' AS a")
+        assert database.execute(run("sql", "e.json", "--table", "t", "--dialect", "sqlite")).fetchall() == [(0,)]
 
 
 def test_transform_and_sql_need_no_search_or_frame_library_and_survive_a_closed_pipe(run):
