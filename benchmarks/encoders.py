@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import duckdb
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
@@ -105,12 +106,21 @@ def rainbow(problem: Problem, seed: int, **params: Any) -> list[Any]:
     return fitted_search(problem, seed, **params)[1]
 
 
+def rainbow_in_duckdb(problem: Problem, seed: int, **params: Any) -> list[Any]:
+    search, connection = RainbowSearch(random_state=seed, verbose=0, **params), duckdb.connect(config={"threads": 1})
+    train, *others = (connection.from_df(part.X.assign(target=part.y).reset_index(drop=True)) for part in problem.parts)
+    relations = search.fit_transform(train, "target"), *map(search.transform, others)
+    return [each.df().drop(columns="target").to_numpy(np.float32, na_value=np.nan) for each in relations]
+
+
 ENCODERS: dict[str, Callable[[Problem, int], list[Any]]] = {
     "one_hot": one_hot,
     "rainbow": rainbow,
     "rainbow_wide": partial(rainbow, wide=True),
     "plan_encoder": plan_encoder,
     "skrub": skrub,
+    "rainbow_duckdb": rainbow_in_duckdb,
+    "rainbow_wide_duckdb": partial(rainbow_in_duckdb, wide=True),
     "ordinal": ordinal,
     "target_encoder": target_encoder,
     "native": native,

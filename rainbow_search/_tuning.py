@@ -82,3 +82,12 @@ MOST_COUNTED_COLUMNS = 8  # in one combination; with more, nearly every row is a
 MOST_SPELT_COLUMNS = 3  # each gets several axes
 MOST_SUMS = 10  # one for each class; a few axes in their place lost much of the gain
 WIDE_ORDERS, WIDE_PAIRS, MOST_NUMBER_MEANS = 4, 4, 4  # further ones added nothing
+
+# Lazy tables
+MOST_SAMPLED_ROWS = 200_000  # enough for the additive model to know every level of one row in 2,000
+MOST_SAMPLED_CELLS = 10_000_000  # bounds the sample of a wide table
+SAMPLED_GROUP_ROWS = 200  # larger groups are sampled in part, which leaves room for about a thousand
+SAMPLED_COPIES = 10  # the same for rows that repeat
+LEAST_CLASS_SHARE = 0.01  # of the sample, so that the scored rows hold a few hundred of a rare class
+MOST_OFFSET_TERMS = 32  # each is a join in the engine
+MOST_SUMMED_COMBINATIONS = 2_000_000  # with more, most have a single row, and their sums would be the table itself

@@ -12,6 +12,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from commands import Command, shop_columns, write
+from engines import any_engine, either_size, engine, small_sample  # noqa: F401
 from hypothesis import settings
 
 from rainbow_search import RainbowSearch

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
+from rainbow_search._crossfit.lazy_fit import LazyFit
 from rainbow_search._crossfit.supervised import SupervisedTransformer, fingerprint
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.encoding import Encoding
@@ -93,8 +94,10 @@ class PlanEncoder(SupervisedTransformer):
     def _learn_plan(self, plan: Plan, table: Table, problem: Problem, seed: int) -> tuple[CrossFitter, np.ndarray]:
         dataset, run = problem.dataset, in_threads(self.n_jobs)
         place = {levels.column: column for column, levels in enumerate(dataset.levels)}
-        features, fitter = arranged(renamed(plan.features, place.get)), CrossFitter(dataset, self.cross_fit, seed)
-        mappings = fitter.mappings(features, run)
+        features = arranged(renamed(plan.features, place.get))
+        in_engine = table.engine_fitter(dataset, features, self.cross_fit) if isinstance(table, LazyFit) else None
+        fitter = in_engine or CrossFitter(dataset, self.cross_fit, seed)
+        dataset, mappings = fitter.dataset, fitter.mappings(features, run)
         expected = run(partial(fitter.expected_unseen, column) for column in place.values())
         encoding = Encoding(table.names, table.has_names, list(dataset.levels), mappings, self.handle_unknown, expected)
         encoded = encoding.allocate(len(dataset))

@@ -10,9 +10,11 @@ import numpy as np
 from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 
+from rainbow_search._crossfit.lazy_fit import LazyFit, check_folds
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
+from rainbow_search._engines.table import is_lazy
 from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
 from rainbow_search._objectives import TASKS
@@ -27,6 +29,7 @@ class LeakWarning(UserWarning):
 class SupervisedTransformer(LevelTransformer):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     task: str
+    cv: Any
     cross_fit: bool
     random_state: Any
     plan_: Plan
@@ -46,8 +49,16 @@ class SupervisedTransformer(LevelTransformer):
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Table, np.ndarray]:
         self._forget()
         self._check_arguments()
-        table, seed = training_table(X), int(check_random_state(self.random_state).randint(2**31 - 1))
-        set_roles_aside(table, y=y, sample_weight=sample_weight, groups=groups)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        if is_lazy(X):
+            check_folds(self.cv, plan := getattr(self, "plan", None))
+            table: Table = LazyFit(
+                X, plan.task if plan else self.task, seed, y=y, sample_weight=sample_weight, groups=groups
+            )
+            X = table.data
+        else:
+            table = training_table(X)
+            set_roles_aside(table, y=y, sample_weight=sample_weight, groups=groups)
         y, sample_weight, groups = (values_of(given, table) for given in (y, sample_weight, groups))
         with threadpool_limits(1):  # n_jobs alone says how many threads run
             encoded = self._learn(table, seed, X, y, sample_weight, groups)
@@ -63,6 +74,8 @@ class SupervisedTransformer(LevelTransformer):
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Any:
         """Learn the orders, and return the training rows with cross-fitted positions."""
         table, encoded = self._fit(X, y, sample_weight, groups)
+        if isinstance(table, LazyFit):
+            return table.output(self._encoding, encoded)
         return self._assemble(table, encoded)
 
     def _transform(self, table: Table, cells: Cells) -> Any:

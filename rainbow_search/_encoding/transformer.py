@@ -9,10 +9,11 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from rainbow_search._encoding import packing, storage
+from rainbow_search._encoding import lazy, packing, storage
 from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, DriftWarning, Encoding
 from rainbow_search._encoding.expressions import Cells, Lookup
 from rainbow_search._encoding.inverse import invert
+from rainbow_search._engines.table import LazyTable, is_lazy
 from rainbow_search._input.table import Table, as_pandas
 from rainbow_search._messages import warn
 
@@ -97,16 +98,19 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         }
         return self.orders_ | further
 
-    def _read(self, X: Any) -> tuple[Table, Cells]:
+    def _aligned(self, X: Any) -> Table:
         encoding = self._fitted()
-        table = Table(X)
+        table = LazyTable(X) if is_lazy(X) else Table(X)
         table.set_aside(self._aside)
         table.align(encoding.names, encoding.has_names, type(self).__name__)
-        return table, encoding.read(table)
+        return table
 
     def transform(self, X: Any) -> Any:
-        """Encode new rows. A frame comes back as a frame of its own kind."""
-        return self._transform(*self._read(X))
+        """Encode new rows. A frame comes back as a frame of its own kind, and a lazy one stays lazy."""
+        table = self._aligned(X)
+        if isinstance(table, LazyTable):
+            return lazy.transformed(self._encoding, table)
+        return self._transform(table, self._encoding.read(table))
 
     def _transform(self, table: Table, cells: Cells) -> Any:
         self._encoding.check_unseen(cells)
@@ -125,8 +129,10 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
 
     def unseen_share(self, X: Any) -> dict[Hashable, float]:
         """For each encoded column, the share of these rows whose level was not seen at fit."""
-        _, cells = self._read(X)
-        shares = self._encoding.unseen_shares(cells)
+        table = self._aligned(X)
+        if isinstance(table, LazyTable):
+            return lazy.unseen_shares(self._encoding, table)
+        shares = self._encoding.unseen_shares(self._encoding.read(table))
         return {levels.column: share for levels, share in zip(self._encoding.levels, shares, strict=True)}
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

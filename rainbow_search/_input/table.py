@@ -150,7 +150,10 @@ def _new_series(source: np.ndarray | None, new: Any, backend: Any) -> nw.Series[
 def _as_frame_or_array(X: Any) -> Any:
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
-        raise TypeError("X is a lazy frame. Collect it first, or apply a fitted encoder's to_polars() expressions.")
+        raise TypeError(
+            "X is a lazy frame. Collect it first: only those of polars, DuckDB and Spark are read in place, "
+            "by transform and by a fit with a target."
+        )
     if isinstance(frame, nw.DataFrame):
         return frame
     if NamedColumns.can_read(X):

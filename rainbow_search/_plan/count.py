@@ -4,7 +4,7 @@ import numpy as np
 
 from rainbow_search._encoding.expressions import Constant, Lookup
 from rainbow_search._encoding.mappings import Mapping
-from rainbow_search._plan.feature import Feature, Learnt, combinations_in
+from rainbow_search._plan.feature import Feature, Learnt, joint_sample
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import SELF_COUNTED_ROWS
 
@@ -15,12 +15,14 @@ class Count(Feature):
     It needs no target, and yet a training row must not count itself: a new row doesn't.
     """
 
+    reads_combinations = True
+
     def describe(self) -> str:
         return "count"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
-        keys, cells = combinations_in(sample, self.columns)
-        sizes, counts = tuple(len(sample.levels(c)) for c in self.columns), np.bincount(cells, sample.weights)
+        keys, joint = joint_sample(sample, self.columns)
+        sizes, counts = tuple(len(sample.levels(c)) for c in self.columns), joint.weight_sums(0)
 
         def mapping(values: np.ndarray) -> Mapping:
             lookup = Lookup(self.columns, sizes, keys, values.astype(np.float32), Constant(0.0))
@@ -29,7 +31,7 @@ class Count(Feature):
         def from_fold(fold: Sample) -> Mapping:
             if sample.weights is None and sample.dataset.groups is None and sample.dataset.time is None:
                 return mapping(counts - (counts < SELF_COUNTED_ROWS))
-            seen = np.bincount(fold.pick(cells), fold.weights, len(keys))
+            seen = joint.cut_like(fold).weight_sums(0)
             return mapping(seen * counts.sum() / seen.sum())
 
         return Learnt(mapping(counts), from_fold if cross_fit else None)

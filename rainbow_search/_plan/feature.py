@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from rainbow_search._encoding.expressions import joint_keys
 from rainbow_search._encoding.mappings import Mapping
-from rainbow_search._input.levels import listing
+from rainbow_search._input.levels import Levels, listing
 from rainbow_search._training.sample import Sample
+from rainbow_search._training.sums import Summed
 
 
 class Learnt(NamedTuple):
@@ -28,6 +29,7 @@ class Feature:
     """``columns`` are names in a ``Plan``, and numbers of the dataset's categorical columns while it is learnt."""
 
     columns: tuple[Any, ...]
+    reads_combinations: ClassVar[bool] = False  # whether an engine should sum by its columns' joint levels
 
     @property
     def column(self) -> Any:
@@ -72,3 +74,11 @@ def combinations_in(sample: Sample, columns: tuple[int, ...]) -> tuple[np.ndarra
         raise ValueError(f"Columns {names} now have too many levels to be combined. Search a plan on these rows.")
     keys, places = np.unique(joint_keys([sample.codes(column) for column in columns], sizes), return_inverse=True)
     return keys, places.astype(np.int32)
+
+
+def joint_sample(sample: Sample, columns: tuple[int, ...]) -> tuple[np.ndarray, Sample]:
+    """The same keys, and a sample whose only column has those combinations for its levels."""
+    if isinstance(sample, Summed):
+        return sample.joint(columns)
+    keys, codes = combinations_in(sample, columns)
+    return keys, Sample(replace(sample.dataset, levels=[Levels(columns, [None] * len(keys))], codes=[codes]))

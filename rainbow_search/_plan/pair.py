@@ -1,12 +1,9 @@
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from rainbow_search._encoding.mappings import Mapping, pair_mapping
-from rainbow_search._input.levels import Levels
-from rainbow_search._plan.feature import Feature, Learnt, combinations_in, unreliable
+from rainbow_search._plan.feature import Feature, Learnt, joint_sample, unreliable
 from rainbow_search._plan.placement import Placement
 from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.sample import Sample
@@ -19,12 +16,13 @@ from rainbow_search.strategies._effects import level_grouping, mean_effects
 class Pair(Feature):
     """A target-mean order of two columns' joint levels, which are treated as a column of their own."""
 
+    reads_combinations = True
+
     def describe(self) -> str:
         return "combinations by target mean"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
-        keys, codes = combinations_in(sample, self.columns)
-        joint = Sample(replace(sample.dataset, levels=[Levels(self.columns, [None] * len(keys))], codes=[codes]))
+        keys, joint = joint_sample(sample, self.columns)
         recipe, rows = TargetMean(), level_grouping(joint, 0).rows
         scores, precision = checked_scores(recipe, joint, 0), recipe.score_precision(joint, 0)
         refitted = unreliable(sample, rows, precision.reliable_rows) & cross_fit
@@ -38,7 +36,7 @@ class Pair(Feature):
             return pair_mapping(self.columns, keys[kept], values[kept].astype(np.float32), (left, right))
 
         def from_fold(fold: Sample) -> Mapping:
-            joint_fold = Sample(joint.dataset, fold.mask, joint)
+            joint_fold = joint.cut_like(fold)
             found = np.where(
                 refitted, placed.values(checked_scores(recipe, joint_fold, 0))[:-1], placed.for_training[:-1]
             )

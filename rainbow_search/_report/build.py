@@ -7,6 +7,8 @@ from functools import partial
 import numpy as np
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
+from rainbow_search._crossfit.engine_fitter import EngineFitter
+from rainbow_search._crossfit.summing import spread_over
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._report.advice import next_steps
 from rainbow_search._report.codes import advice_on_codes
@@ -17,6 +19,7 @@ from rainbow_search._report.summary import Summary
 from rainbow_search._scoring.budget import Budget
 from rainbow_search._threads import Run
 from rainbow_search._training.problem import Problem
+from rainbow_search._training.sample import Dataset
 
 
 def build_evidence(
@@ -30,7 +33,13 @@ def build_evidence(
 ) -> Evidence:
     dataset = problem.dataset
     if summary is None:
+<<<<<<< HEAD
         return Evidence(dataset.objective.task, problem.n_rows, next_steps=advice_on_codes(dataset))
+=======
+        return Evidence(dataset.objective.task, problem.n_rows)
+    if isinstance(fitter, EngineFitter):
+        summary = _for_all_rows(summary, dataset, fitter)
+>>>>>>> 8db9bad (Fit and transform lazy tables in DuckDB, polars and Spark)
     encoded = encoded if problem.kept is None else encoded[problem.kept]
     trees = TreeCuts(dataset, encoded) if summary.comparison.has_signal else None  # cuts in noise mean nothing
     shares = encoding.expected_unseen or []
@@ -49,7 +58,7 @@ def build_evidence(
     codes = [] if budget.cut_short else advice_on_codes(dataset)
     return Evidence(
         dataset.objective.task,
-        len(dataset),
+        problem.n_learnt,
         budget.seconds,
         summary.comparison,
         summary.results,
@@ -58,3 +67,10 @@ def build_evidence(
         notices,
         [*codes, *summary.next_steps, *next_steps(summary.comparison, columns, budget.cut_short)],
     )
+
+
+def _for_all_rows(summary: Summary, sample: Dataset, fitter: EngineFitter) -> Summary:
+    """The search knew only the levels of a lazy table's sample."""
+    levels = fitter.dataset.levels
+    places = {c: spread_over(own, sample.levels[c], levels[c], np.nan) for c, own in summary.fold_places.items()}
+    return summary._replace(fold_places=places, notices=[*summary.notices, *fitter.notices(summary.plan)])

@@ -101,6 +101,10 @@ class Sample:
         """For a cross-fitting fold, the sample that it was cut from; otherwise this one."""
         return self._whole or self
 
+    def cut_like(self, fold: Sample) -> Sample:
+        """The fold of this sample that has the same rows as another sample's ``fold``."""
+        return Sample(self.dataset, fold.mask, self)
+
     def pick(self, array: np.ndarray) -> np.ndarray:
         """This sample's part of an array whose last axis runs along the rows of ``whole``."""
         return array if self.mask is None else array.compress(self.mask, axis=-1)
@@ -186,6 +190,10 @@ class Sample:
         """Each level's number of rows."""
         size = len(self.levels(column))
         return self.cached(("counts", column), lambda: np.bincount(self.codes(column), minlength=size).astype(np.int32))
+
+    def weight_sums(self, column: int) -> np.ndarray:
+        """Each level's total weight."""
+        return np.bincount(self.codes(column), self.weights, len(self.levels(column)))
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for this sample, such as a model that serves every column."""

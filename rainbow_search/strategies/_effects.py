@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +30,12 @@ class Grouping:
 
     def __init__(self, codes: np.ndarray, size: int, weights: np.ndarray | None) -> None:
         self.codes, self._weights = codes, weights
-        self.mass = np.bincount(codes, weights, size).astype(float)
-        self._divisor = np.where(self.mass > 0, self.mass, 1.0)
-        squares = self.mass if weights is None else np.bincount(codes, weights**2, size)
+        mass = np.bincount(codes, weights, size).astype(float)
+        self._weigh(mass, mass if weights is None else np.bincount(codes, weights**2, size))
+
+    def _weigh(self, mass: np.ndarray, squares: np.ndarray) -> None:
+        """From each level's sum of weights, and of their squares."""
+        self.mass, self._divisor = mass, np.where(mass > 0, mass, 1.0)
         # How many unweighted rows would give a mean as precise.
         self.rows = self.mass**2 / np.where(squares > 0, squares, 1.0)
         total = max(self.mass.sum(), 1e-300)
@@ -71,10 +75,12 @@ class Grouping:
         return float((self.effects(values).values ** 2 * self.mass).sum())
 
 
+@singledispatch
 def level_grouping(sample: Sample, column: int) -> Grouping:
     return Grouping(sample.codes(column), len(sample.levels(column)), sample.weights)
 
 
+@singledispatch
 def mean_effects(sample: Sample, column: int) -> Effects:
     """Shrunk level means. Those of all columns are computed together, since they share the working target."""
 
@@ -117,6 +123,12 @@ def refined(sample: Sample, groupings: Sequence[Grouping], fits: list[Effects]) 
         )
         total += (fits[term].values - old).take(codes, axis=1)
     return fits
+
+
+@singledispatch
+def class_spread(sample: Sample) -> np.ndarray:
+    """The standard deviation of each class's indicator."""
+    return sample.working_target().std(axis=1)
 
 
 def columns_by_importance(sample: Sample) -> list[int]:

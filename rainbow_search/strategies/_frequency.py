@@ -20,7 +20,7 @@ class Frequency(Strategy):
     is_long_shot = True
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        return np.log1p(np.bincount(sample.codes(column), sample.weights, len(sample.levels(column))))
+        return np.log1p(sample.weight_sums(column))
 
     def unseen_score(self, scores: np.ndarray, counts: np.ndarray) -> float:
         """That of the median level, not the median row: in a long tail, a new level is a rare one."""

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import singledispatch
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from rainbow_search.strategies._base import Strategy, built_in
 from rainbow_search.strategies._effects import Effects, EffectStrategy, Grouping, refined
 
 
-class _Term(NamedTuple):
+class Term(NamedTuple):
     effects: Effects
     others: np.ndarray  # by level, the mean effect of the other categorical columns on its rows
 
@@ -31,10 +32,10 @@ class Residual(EffectStrategy):
     name = "residual"
 
     def effects(self, sample: Sample, column: int) -> Effects:
-        return _model(sample)[column].effects
+        return additive_model(sample)[column].effects
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        effects, others = _model(sample)[column]
+        effects, others = additive_model(sample)[column]
         return self.direction(sample, column) @ (effects.values + self.others_share * others)
 
     def adjusted_target(self, sample: Sample, column: int) -> np.ndarray:
@@ -55,7 +56,7 @@ def unexplained(sample: Sample) -> np.ndarray:
 
     def compute() -> np.ndarray:
         values, objective = sample.working_target(), sample.dataset.objective
-        for term, (codes, _) in zip(_model(sample), coded_columns(sample), strict=True):
+        for term, (codes, _) in zip(additive_model(sample), coded_columns(sample), strict=True):
             values -= term.effects.values.take(codes, axis=1)
         if not objective.refinements:
             return values
@@ -67,7 +68,8 @@ def unexplained(sample: Sample) -> np.ndarray:
     return sample.cached("unexplained", compute)
 
 
-def _model(sample: Sample) -> list[_Term]:
+@singledispatch
+def additive_model(sample: Sample) -> list[Term]:
     return sample.cached("additive model", lambda: _backfit(sample))
 
 
@@ -99,7 +101,7 @@ def _binned(numbers: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(numbers), NUMBER_BINS, np.searchsorted(edges, numbers, side="right")).astype(np.uint8)
 
 
-def _backfit(sample: Sample) -> list[_Term]:
+def _backfit(sample: Sample) -> list[Term]:
     residual, weights = sample.working_target(), sample.weights
     groupings = [Grouping(codes, size, weights) for codes, size in coded_columns(sample)]
     fits = [Effects(np.zeros((len(residual), len(grouping.mass))), 0.0, 0.0) for grouping in groupings]
@@ -115,7 +117,7 @@ def _backfit(sample: Sample) -> list[_Term]:
             fits[term] = grouping.shrink(means + old, squares)
             residual -= (fits[term].values - old).take(codes, axis=1)
     fits = refined(sample, groupings, fits)
-    return [_Term(*term) for term in zip_longest(fits, _effects_of_others(groupings[: sample.n_columns], fits))]
+    return [Term(*term) for term in zip_longest(fits, _effects_of_others(groupings[: sample.n_columns], fits))]
 
 
 def _effects_of_others(groupings: list[Grouping], fits: list[Effects]) -> list[np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rainbow_search._training.sample import Sample
 from rainbow_search.strategies._base import Strategy, built_in
-from rainbow_search.strategies._effects import Effects, EffectStrategy, mean_effects
+from rainbow_search.strategies._effects import Effects, EffectStrategy, class_spread, mean_effects
 
 
 @built_in(turn=1)
@@ -30,7 +30,7 @@ class TargetMean(EffectStrategy):
         if not self.by_class:
             return along_axis
         effects, whole = self.effects(sample, column), sample.whole
-        spread = whole.cached("class spread", lambda: whole.working_target().std(axis=1) + 1e-9)
+        spread = whole.cached("class spread", lambda: class_spread(whole) + 1e-9)
         favourite = (effects.values / spread[:, None]).argmax(axis=0)
         strength = effects.values[favourite, np.arange(len(favourite))]
         # Whole numbers on either side of 0, which is left to the levels that favour no class.

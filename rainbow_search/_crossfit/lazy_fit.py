@@ -1,0 +1,91 @@
+"""A fit on a lazy table: its sample goes the way of any table in memory, and its output is a query."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
+
+from rainbow_search._crossfit.engine_fitter import EngineFitter
+from rainbow_search._encoding.encoding import Encoding, Output
+from rainbow_search._encoding.expressions import Cells, Constant
+from rainbow_search._encoding.joins import Joins
+from rainbow_search._encoding.lazy import assembled
+from rainbow_search._engines.table import LazyTable
+from rainbow_search._plan.feature import Features
+from rainbow_search._plan.plan import Plan
+from rainbow_search._training.population import Drawn, Population, Roles
+from rainbow_search._training.roles import names_in, set_roles_aside
+from rainbow_search._training.sample import Dataset
+
+_NO_TIME = (
+    "A lazy table's folds are drawn by a hash of each row, so they can't keep a row from seeing later ones. "
+    "Collect the table, or fit on the earlier rows with a number of folds and transform the later ones."
+)
+
+
+def check_folds(cv: Any, plan: Plan | None) -> None:
+    """scikit-learn's other splitters work, on the sample."""
+    if plan and plan.is_time_ordered:
+        raise ValueError(f"The plan is for rows in time order. {_NO_TIME}")
+    if isinstance(cv, TimeSeriesSplit):
+        raise ValueError(f"cv is for rows in time order. {_NO_TIME}")
+    is_stock = type(cv).__module__.startswith("sklearn.") and not isinstance(cv, PredefinedSplit)
+    if not (cv is None or isinstance(cv, Integral) or is_stock):
+        raise ValueError("cv may pick rows by position, which a lazy table's rows don't have. Pass a number of folds.")
+
+
+class LazyFit(Drawn):
+    """The table that an estimator is fitted on. If it is the whole of the user's, nothing differs until the output."""
+
+    def __init__(self, X: Any, task: str, seed: int, **roles: Any) -> None:
+        table = LazyTable(X)
+        for role, given in roles.items():
+            if (given is not None or role == "y") and not names_in(given, table):
+                raise TypeError(
+                    f"X is a lazy table, so {role} must be the name of one of its columns; got {given!r:.60}."
+                )
+        set_roles_aside(table, **roles)
+        named = Roles(names_in(roles["y"], table), roles["sample_weight"], roles["groups"])
+        super().__init__(Population(table, named, seed), task)
+        self._fitter: EngineFitter | None = None
+
+    def engine_fitter(self, dataset: Dataset, features: Features, cross_fit: bool) -> EngineFitter | None:
+        """None if the sample is all there is to learn from."""
+        if features and not self.population.fits_in_sample:
+            self._fitter, self._features = EngineFitter(self, dataset, features, cross_fit), features
+        return self._fitter
+
+    def output(self, encoding: Encoding, encoded: np.ndarray) -> Any:
+        """The training rows, cross-fitted. ``encoded`` has the sample's."""
+        return self._joined_by_fold(encoding, self._fitter) if self._fitter else self._joined_by_row(encoding, encoded)
+
+    def _joined_by_row(self, encoding: Encoding, encoded: np.ndarray) -> Any:
+        table, is_numbered = self.population.table, self.population.fits_in_sample and self.hashes["copy"].max() > 1
+        frame = self.population.hashed(table.indexed(is_numbered), is_numbered)
+        outputs = [output for mapping in encoding.mappings for output in encoding.outputs if output.mapping is mapping]
+        names = {output.name: f"e{place}" for place, output in enumerate(outputs)}
+        values = {"drawn": self.hashes["row"], **dict(zip(names.values(), encoded.T, strict=True))}
+        frame = table.joined(frame, (table.new_table(values), {"row": "drawn"}))
+        return assembled(encoding, table, frame, Joins(table, encoding.levels), lambda out: nw.col(names[out.name]))
+
+    def _joined_by_fold(self, encoding: Encoding, fitter: EngineFitter) -> Any:
+        population, table = self.population, self.population.table
+        joins, values = Joins(table, encoding.levels), {}
+        unseen = Cells([np.array([len(levels)]) for levels in encoding.levels])
+        for whole, folds in zip(encoding.mappings, fitter.fold_mappings(self._features), strict=True):
+            for place, output in enumerate(out for out in encoding.outputs if out.mapping is whole):
+                nothing_seen = Constant(float(whole.expressions[place].evaluate(unseen)[0]))
+                nodes = {fold: own.expressions[place] if own else nothing_seen for fold, own in folds.items()}
+                values[output.name] = joins.training_value(nodes)
+
+        def value_of(output: Output) -> nw.Expr:
+            if population.n_counted == population.n_rows:
+                return values[output.name]
+            assert output.expression  # rows without weight taught nothing, so they are like new ones
+            return nw.when(population.weight > 0).then(values[output.name]).otherwise(joins.value(output.expression))
+
+        return assembled(encoding, table, fitter.with_folds(table.indexed(fitter.is_numbered)), joins, value_of)

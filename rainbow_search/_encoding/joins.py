@@ -1,0 +1,155 @@
+"""Expressions on a lazy table. Look-ups become joins, one for each set of key columns."""
+
+from __future__ import annotations
+
+import operator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any, cast
+
+import narwhals as nw
+import numpy as np
+
+from rainbow_search._encoding.cuts import Cut, Grams, Prefixes, Words
+from rainbow_search._encoding.expressions import Add, Cells, Compare, Constant, Expression, Lookup, WordSum
+from rainbow_search._engines.engine import Frame
+from rainbow_search._engines.table import LazyTable
+from rainbow_search._input.levels import Factorized, Levels
+
+FOLD = "fold"
+ByFold = dict[int | None, Any]  # nodes by the row's fold, or under None one node for every row
+
+
+class Joins:
+    """Ask for the ``value`` of each expression, then evaluate those on the frame that ``applied`` gives."""
+
+    def __init__(self, table: LazyTable, levels: Sequence[Levels]) -> None:
+        self._table, self._levels = table, levels
+        self._lookups: dict[tuple[int, ...], dict[str, Lookup]] = defaultdict(dict)
+        self._word_sums: dict[tuple[int, Cut], dict[str, WordSum]] = defaultdict(dict)
+        self._names: dict[tuple[Any, ...], str] = {}
+
+    def value(self, node: Expression) -> nw.Expr:
+        return self._sum({None: node})
+
+    def training_value(self, nodes: ByFold) -> nw.Expr:
+        """For rows whose levels are all known. If there is a node per fold, the frame needs the column ``FOLD``."""
+        return self._sum({fold: self._for_known_levels(node) for fold, node in nodes.items()})
+
+    def _for_known_levels(self, node: Expression) -> Expression:
+        match node:
+            case WordSum(column=column):
+                values, codes = self._levels[column].values, np.arange(len(self._levels[column]))
+                cells = Cells([codes] * (column + 1), [Factorized(values, codes)] * (column + 1))
+                return Lookup.by_code(column, node.evaluate(cells), Constant(0.0))
+            case Lookup() if not isinstance(node.fallback, Constant):
+                return replace(node, fallback=Add(()) if node.is_complete else self._for_known_levels(node.fallback))
+            case Add():
+                return Add(tuple(map(self._for_known_levels, node.terms)))
+            case Compare():
+                return replace(node, operand=cast(Lookup, self._for_known_levels(node.operand)))
+        return node
+
+    def _sum(self, nodes: ByFold) -> nw.Expr:
+        """The folds' sums can have different terms, so like is lined up with like, and a missing term is 0."""
+        alike: dict[Any, ByFold] = defaultdict(dict)
+        for fold, node in nodes.items():
+            seen: Counter[Any] = Counter()
+            for term in _terms(node):
+                kind = type(term), getattr(term, "columns", None)
+                seen[kind] += 1
+                alike[kind, seen[kind]][fold] = term
+        return _total([self._term(terms) for terms in alike.values()])
+
+    def _term(self, nodes: ByFold) -> nw.Expr:
+        first = next(iter(nodes.values()))
+        if isinstance(first, Constant):
+            return _by_fold({fold: _number(node.value) for fold, node in nodes.items() if node.value}, _number(0))
+        if isinstance(first, Compare):
+            test = operator.eq if first.test is np.equal else operator.ge
+            threshold = _by_fold({fold: _number(node.threshold) for fold, node in nodes.items()}, _number(np.inf))
+            return test(self._sum({fold: node.operand for fold, node in nodes.items()}), threshold).cast(nw.Float32)
+        name = self._names.setdefault(tuple(nodes.items()), f"v{len(self._names)}")
+        if isinstance(first, WordSum):
+            self._word_sums[first.column, first.cut][name] = first
+            return nw.coalesce(name, _number(0))
+        own = {fold: f"{name}_{fold}" for fold in nodes}
+        self._lookups[first.columns] |= {own[fold]: node for fold, node in nodes.items()}
+        found = _by_fold({fold: nw.col(column) for fold, column in own.items()}, nw.lit(None, nw.Float32))
+        return nw.coalesce(found, self._sum({fold: node.fallback for fold, node in nodes.items()}))
+
+    def applied(self, frame: Frame) -> Frame:
+        table = self._table
+        used = sorted({column for columns in self._lookups for column in columns} | {c for c, _ in self._word_sums})
+        keys = {column: table.keys_of(self._levels[column]) for column in used}
+        frame = frame.with_columns(table.key(self._levels[c].column).alias(f"k{c}") for c in used) if used else frame
+        lookups = [self._lookup_table(columns, keys) for columns in self._lookups]
+        return table.joined(frame, *lookups, *(self._sums_by_text(column, cut) for column, cut in self._word_sums))
+
+    def _lookup_table(self, columns: tuple[int, ...], keys_of: dict[int, Any]) -> tuple[Any, dict[str, str]]:
+        """A row for every key that any of the look-ups has, and a column for each of them. Then what to join on."""
+        lookups = self._lookups[columns]
+        widest = max(lookups.values(), key=lambda node: len(node.keys))
+        keys = widest.keys if widest.is_complete else np.unique(np.concatenate([n.keys for n in lookups.values()]))
+        codes = dict(zip(columns, replace(widest, keys=keys).codes, strict=True))
+        is_held = np.all([keys_of[column][1][own] for column, own in codes.items()], axis=0)
+        cells = Cells([codes.get(column, keys)[is_held] for column in range(max(columns) + 1)])
+        values = {name: replace(node, fallback=Constant(np.nan)).evaluate(cells) for name, node in lookups.items()}
+        on = {f"k{column}": f"{next(iter(lookups))}_key{column}" for column in columns}
+        return self._new_table({on[f"k{c}"]: keys_of[c][0][cells.codes[c]] for c in columns}, values), on
+
+    def _sums_by_text(self, column: int, cut: Cut) -> tuple[Any, dict[str, str]]:
+        """The engine cuts each distinct text once, which takes one more scan of that column."""
+        table, sums = self._table, self._word_sums[column, cut]
+        name, pieces = self._levels[column].column, list({piece: 0 for node in sums.values() for piece in node.pieces})
+        values = {own: np.array([node.pieces.get(p, 0) for p in pieces], np.float32) for own, node in sums.items()}
+        patterns = {f"from{place}": each for place, each in enumerate(_patterns(cut))}
+        key = f"{next(iter(sums))}_key"
+        texts, text = table.frame.select(table.key(name).alias(key)).unique(), nw.col(key).cast(nw.String)
+        texts = texts.with_columns(text.str.slice(start).alias(own) for own, (start, _) in patterns.items())
+        found = nw.from_native(
+            table.engine.matches(texts.to_native(), key, {own: p for own, (_, p) in patterns.items()})
+        )
+        found = table.joined(found, (self._new_table({"known": pieces}, values), {"piece": "known"}))
+        return found.group_by(key).agg(nw.col(*values).sum().cast(nw.Float32)), {f"k{column}": key}
+
+    def _new_table(self, keys: dict[str, Any], values: dict[str, Any]) -> nw.DataFrame[Any]:
+        return self._table.new_table(keys | values).with_columns(nw.col(*values).fill_nan(None))
+
+
+def _terms(node: Expression) -> Iterator[Expression]:
+    if isinstance(node, Add):
+        for term in node.terms:
+            yield from _terms(term)
+    elif not isinstance(node, WordSum) or node.pieces:
+        yield node
+
+
+def _total(terms: list[nw.Expr]) -> nw.Expr:
+    """By halves, since engines limit the depth of an expression."""
+    if len(terms) < 2:
+        return terms[0] if terms else _number(0)
+    return _total(terms[::2]) + _total(terms[1::2])
+
+
+def _number(value: float) -> nw.Expr:
+    return nw.lit(float(value) if np.isfinite(value) else str(value).replace("nan", "NaN")).cast(nw.Float32)
+
+
+def _by_fold(values: dict[int | None, nw.Expr], otherwise: nw.Expr) -> nw.Expr:
+    if None in values:
+        return values[None]
+    return reduce(lambda rest, f: nw.when(nw.col(FOLD) == f).then(values[f]).otherwise(rest), values, otherwise)
+
+
+def _patterns(cut: Cut) -> list[tuple[int, str]]:
+    """The pieces are the matches of each regular expression, in the text from that character on."""
+    match cut:
+        case Words():
+            return [(0, "[^" + "".join(rf"\x{{{ord(mark):x}}}" for mark in cut.separators) + "]+")]
+        case Prefixes():
+            return [(0, rf"(?s)\A.{{{length}}}") for length in range(1, cut.longest + 1)]
+        case Grams():
+            return [(start, rf"(?s).{{{cut.length}}}") for start in range(cut.length)]

@@ -1,0 +1,51 @@
+"""DuckDB's part of the ``Engine`` protocol."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import narwhals as nw
+
+
+def renamed(frame: Any, names: Sequence[str]) -> Any:
+    quoted = (name.replace('"', '""') for name in names)
+    return frame.project(", ".join(f'#{place} AS "{name}"' for place, name in enumerate(quoted, 1)))
+
+
+def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
+    return frame.project(f"*, (hash(xor(hash({', '.join(columns)}), {seed}::UBIGINT)) >> 1)::BIGINT AS {name}")
+
+
+def indexed(frame: Any, name: str, is_shuffled: bool) -> Any:
+    [(keeps_order,)] = (
+        frame.limit(0).aggregate("count(*) = 0 AND current_setting('preserve_insertion_order')").fetchall()
+    )
+    return frame.project(f"*, row_number() OVER () AS {name}") if keeps_order else frame
+
+
+def joined(frame: Any, lookups: Sequence[tuple[Any, Mapping[str, str]]]) -> Any:
+    """In one query, since DuckDB binds the whole relation again at every step."""
+    name = f"rainbow_search_{secrets.token_hex(6)}"
+    query, tables = f"SELECT * FROM {name}", {}
+    for place, (lookup, on) in enumerate(lookups):
+        tables[f"{name}_{place}"] = lookup
+        query += f" LEFT JOIN {name}_{place} ON " + " AND ".join(f"{a} IS NOT DISTINCT FROM {b}" for a, b in on.items())
+    # A relation hides its connection, so nothing can be registered. DuckDB finds tables among its caller's variables.
+    return eval("frame.query(name, query)", {"frame": frame, "name": name, "query": query, **tables})
+
+
+def stacked(frame: Any, kept: Sequence[str], slots: Mapping[str, Sequence[str | None]]) -> Any:
+    lists = {name: [column or "NULL" for column in columns] for name, columns in slots.items()}
+    lists["layer"] = [str(layer) for layer in range(max(map(len, slots.values())))]
+    return frame.project(", ".join([*kept, *(f"unnest([{', '.join(own)}]) AS {name}" for name, own in lists.items())]))
+
+
+def matches(frame: Any, kept: str, patterns: Mapping[str, str]) -> Any:
+    lists = (f"regexp_extract_all({column}, '{pattern}')" for column, pattern in patterns.items())
+    return frame.project(f"{kept}, unnest(flatten([{', '.join(lists)}])) AS piece")
+
+
+def collected(frame: Any) -> Any:
+    return nw.from_native(frame).collect().to_native()

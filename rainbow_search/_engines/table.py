@@ -1,0 +1,160 @@
+"""A user's lazy frame, and the queries that are the same in every engine."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+from importlib import import_module
+from typing import Any, cast
+
+import narwhals as nw
+import numpy as np
+from narwhals import dependencies
+
+from rainbow_search._engines.engine import Engine, Frame
+from rainbow_search._input.levels import Level, Levels, kind_of
+from rainbow_search._input.table import Table
+
+_INDEX = "row_index"
+_WIDE_INTEGERS = {
+    nw.Int64: (-(2**63), 2**63 - 1),
+    nw.UInt64: (0, 2**64 - 1),
+    nw.Int128: (-(2**127), 2**127 - 1),
+    nw.UInt128: (0, 2**128 - 1),
+}
+
+
+def is_lazy(X: Any) -> bool:
+    is_spark = dependencies.is_pyspark_dataframe(X) or dependencies.is_pyspark_connect_dataframe(X)
+    return is_spark or dependencies.is_duckdb_relation(X) or dependencies.is_polars_lazyframe(X)
+
+
+class LazyTable(Table):
+    """Its names are handled as any table's. ``frame`` has the columns under aliases, which need no quoting."""
+
+    n_rows = -1  # it would take a pass to know
+
+    def __init__(self, X: Any) -> None:
+        frame = nw.from_native(X)
+        library = frame.implementation.value.removesuffix("[connect]")
+        self.engine = cast(Engine, import_module(f"{__package__}.{library}"))
+        self.has_names, self.data = True, frame.to_native()
+        self._set_names(list(frame.collect_schema().names()))
+        self.frame: Frame = nw.from_native(self.engine.renamed(self.data, [*map(self.alias, self.all_names)]))
+        self._dtypes = self.frame.collect_schema()
+
+    def alias(self, name: Hashable) -> str:
+        return f"c{self._place[name]}"
+
+    def dtype(self, name: Hashable) -> Any:
+        return self._dtypes[self.alias(name)]
+
+    @cached_property
+    def scalar_names(self) -> list[Hashable]:
+        """The columns that could hold levels or numbers. No other is ever collected."""
+        dtypes = {name: self.dtype(name) for name in self.all_names}
+        return [name for name, dtype in dtypes.items() if not (dtype.is_nested() or dtype in (nw.Unknown, nw.Object))]
+
+    def key(self, name: Hashable) -> nw.Expr:
+        """The column in the widest type of its kind, and with NaN as null, so that equal levels are equal."""
+        column, dtype = nw.col(self.alias(name)), self.dtype(name)
+        if dtype in (nw.String, nw.Categorical, nw.Enum) or name not in self.scalar_names:
+            return column.cast(nw.String)
+        if dtype.is_float():
+            return column.cast(nw.Float64).fill_nan(None)
+        return column.cast(nw.Int64) if dtype.is_integer() and dtype.base_type() not in _WIDE_INTEGERS else column
+
+    def number(self, name: Hashable) -> nw.Expr:
+        return nw.col(self.alias(name)).cast(nw.Float64).fill_nan(None)
+
+    def collect(self, frame: Frame) -> nw.DataFrame[Any]:
+        return nw.from_native(self.engine.collected(frame.to_native()), eager_only=True)
+
+    @cached_property
+    def _no_keys(self) -> nw.DataFrame[Any]:
+        """No row is read for it. It tells the keys' types in memory, and the library that holds them there."""
+        return self.collect(self.frame.head(0).select(*map(self.key, self.all_names)))
+
+    def new_table(self, columns: Mapping[str, Any]) -> nw.DataFrame[Any]:
+        native = {name: c.to_native() if isinstance(c, nw.Series) else c for name, c in columns.items()}
+        return nw.from_dict(native, backend=self._no_keys.implementation)
+
+    def keys_of(self, levels: Levels) -> tuple[nw.Series[Any], np.ndarray]:
+        """The levels as values of their column's ``key``, and which of them that type can hold."""
+        dtype = self._no_keys.schema[self.alias(levels.column)]
+        values = levels.values if dtype == nw.String and levels.kinds <= {"text"} else _as(dtype, levels.values)
+        is_held = np.array([(new is None) == (old is None) for new, old in zip(values, levels.values, strict=True)])
+        if levels.kinds and all(value is None for value in values) and self._has_values(levels.column):
+            raise TypeError(
+                f"Column {levels.column!r} held {' and '.join(sorted(levels.kinds))} values at fit and is of type "
+                f"{self.dtype(levels.column)} now, so no level would match. Cast it to the type it had."
+            )
+        return nw.new_series("", values, dtype, backend=self._no_keys.implementation), is_held
+
+    def _has_values(self, name: Hashable) -> bool:
+        """A column that is all null can have any type."""
+        return len(self.collect(self.frame.select(value=self.key(name)).drop_nulls().head(1))) > 0
+
+    def hashed(self, frame: Frame, name: str, columns: Sequence[str], seed: int) -> Frame:
+        return nw.from_native(self.engine.hashed(frame.to_native(), name, columns, seed))
+
+    def joined(self, frame: Frame, *lookups: tuple[Frame | nw.DataFrame[Any], Mapping[str, str]]) -> Frame:
+        natives = [(lookup.to_native(), on) for lookup, on in lookups]
+        return nw.from_native(self.engine.joined(frame.to_native(), natives)) if natives else frame
+
+    def tally(
+        self, frame: Frame, keys: Sequence[Sequence[str]], by: Sequence[str], **aggregates: nw.Expr
+    ) -> list[nw.DataFrame[Any]]:
+        """Aggregate by each list of ``keys`` and also ``by``, in one pass, and collect a table for each list."""
+        schema, used = frame.collect_schema(), {column for columns in keys for column in columns}
+        # Columns of one type share a slot, so the stacked table stays narrow and no key is spelt as text.
+        slot_of: dict[Hashable, str] = {}
+        slots: dict[str, list[str | None]] = defaultdict(lambda: [None] * len(keys))
+        for layer, columns in enumerate(keys):
+            taken: Counter[Any] = Counter()
+            for column in columns:
+                taken[schema[column]] += 1
+                slots[slot_of.setdefault((schema[column], taken[schema[column]]), f"s{len(slot_of)}")][layer] = column
+        kept = [column for column in schema if column not in used]
+        stacked = nw.from_native(self.engine.stacked(frame.to_native(), kept, slots))
+        sums = self.collect(stacked.group_by("layer", *slots, *by).agg(**aggregates))
+        return [
+            sums.filter(nw.col("layer") == layer).select(
+                *by, *aggregates, **{key: slot for slot, own in slots.items() if (key := own[layer])}
+            )
+            for layer in range(len(keys))
+        ]
+
+    def indexed(self, is_shuffled: bool = False) -> Frame:
+        """The frame to build an output on, which ``finished`` puts back in order."""
+        return nw.from_native(self.engine.indexed(self.frame.to_native(), _INDEX, is_shuffled))
+
+    def numbered(self, frame: Frame, name: str, within: str, order: Sequence[str]) -> Frame:
+        """With the rows numbered from 1 among those that agree in ``within``. It takes a shuffle."""
+        order = [*order, *[_INDEX] * (_INDEX in frame.collect_schema())]
+        return frame.with_columns(nw.col(within).cum_count().over(within, order_by=order).cast(nw.Int64).alias(name))
+
+    def finished(self, frame: Frame, outputs: Mapping[Hashable, nw.Expr]) -> Any:
+        """As a lazy frame of the user's kind."""
+        values = {f"o{place}": value for place, value in enumerate(outputs.values())}
+        if _INDEX in frame.collect_schema():
+            frame = frame.select(_INDEX, **values).sort(_INDEX).drop(_INDEX)
+        else:
+            frame = frame.select(**values)
+        return self.engine.renamed(frame.to_native(), [*map(str, outputs)])
+
+
+def _as(dtype: Any, levels: Sequence[Level]) -> list[Level]:
+    """With None for each level that no value of this type equals."""
+    base = dtype.base_type()
+    if not (dtype.is_numeric() or base is nw.Boolean):
+        kind = {nw.String: "text", nw.Binary: "bytes", nw.Duration: "timedelta"}.get(base, base.__name__.lower())
+        return [level if kind_of(type(level)) == kind else None for level in levels]
+    convert: Any = {nw.Float64: float, nw.Boolean: bool, nw.Decimal: Decimal}.get(base, int)
+    low, high = _WIDE_INTEGERS.get(base, (-math.inf, math.inf))
+    return [
+        convert(v) if kind_of(type(v)) == "number" and low <= v <= high and convert(v) == v else None for v in levels
+    ]

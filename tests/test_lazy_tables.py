@@ -1,0 +1,271 @@
+"""Fitting and transforming tables that stay in their engine."""
+
+import datetime
+from dataclasses import replace
+from decimal import Decimal
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from engines import collect
+from helpers import quick
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit
+
+from rainbow_search import Plan, PlanEncoder, RainbowEncoder, _limits, _tuning
+from rainbow_search._crossfit.lazy_fit import LazyFit
+from rainbow_search._encoding.cuts import Grams, Prefixes, Words
+from rainbow_search._encoding.expressions import Add, Lookup, WordSum
+from rainbow_search._encoding.mappings import Mapping
+from rainbow_search._engines.table import LazyTable
+from rainbow_search._plan.count import Count
+from rainbow_search._plan.order import OneHot, Order, RankHot
+from rainbow_search._plan.pair import Pair
+from rainbow_search.strategies import Frequency, Natural, Residual, Strategy, TargetMean
+
+SUMMED = (
+    Order(("shop",), TargetMean()),
+    Order(("shop",), Frequency()),
+    Order(("city",), Natural()),
+    RankHot(("colour",), TargetMean()),
+    OneHot(("day",)),
+    Pair(("day", "colour")),
+    Count(("city", "day", "colour")),
+)
+
+
+class Median(Strategy):
+    name = "median"
+
+    def scores(self, sample, column):
+        medians = pd.Series(sample.y).groupby(sample.codes(column)).median()
+        return medians.reindex(range(len(sample.levels(column)))).to_numpy()
+
+
+@pytest.fixture(scope="module")
+def sales(shops):
+    return shops[0].assign(sales=shops[1], weight=np.arange(1800) % 4 * 0.5)
+
+
+def encoder(*features, task="regression", **params):
+    return PlanEncoder(Plan(task, features) if features else None, random_state=0, **params)
+
+
+@pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
+def test_sums_in_the_engine_give_what_rows_in_memory_do(engine, small_sample, sales, task):
+    cuts = {"binary": [0], "multiclass": [-1, 1]}.get(task)
+    sales = sales.assign(sales=np.digitize(sales["sales"], cuts).astype(str)) if cuts else sales
+    for weight in None, "weight":
+        ours, theirs = (encoder(*SUMMED, task=task).fit(X, "sales", weight) for X in (engine(sales), sales))
+        assert {name: set(order) for name, order in ours.orders_.items()} == {
+            k: set(v) for k, v in theirs.orders_.items()
+        }
+        found, expected = (each.encoder_.transform(sales.drop(columns="sales")) for each in (ours, theirs))
+        assert list(found) == list(expected)
+        pd.testing.assert_frame_equal(found, expected, atol=0.02)
+
+
+@pytest.mark.parametrize("task", ["poisson", "tweedie", "quantile", "multioutput", "multilabel", "regression"])
+def test_every_objective_orders_the_levels_as_in_memory(engine, monkeypatch, task):
+    monkeypatch.setattr(_tuning, "MOST_SAMPLED_ROWS", 4000)
+    rng = np.random.default_rng(0)
+    shop, years = rng.integers(60, size=12_000), rng.uniform(0.2, 3, 12_000)
+    kind, effect = (shop + (rng.random(12_000) < 0.3)) % 3, rng.normal(0, 0.5, 60)[shop]
+    rate = rng.poisson(np.exp(effect + kind - 1) * years) / years
+    targets = {
+        "multioutput": {"y": 1e9 + rate, "z": 1e-3 * (effect + rng.normal(size=12_000))},
+        "multilabel": {"y": np.where(rate > 1, "many", "few"), "z": effect + rng.normal(size=12_000) > 0},
+        "regression": {"y": np.where(np.arange(12_000) % 4000 == 7, 1e9, rate)},
+    }.get(task, {"y": rate})
+    table = pd.DataFrame({"shop": shop.astype(str), "kind": kind.astype(str), "years": years} | targets)
+    features = Order(("shop",), Residual()), Order(("shop",), TargetMean()), Order(("kind",), Residual())
+    ours, theirs = (
+        encoder(*features, task=task).fit(X, list(targets), "years").encoder_.transform(table)[["shop", "shop__2"]]
+        for X in (engine(table), table)
+    )
+    assert ours.corrwith(theirs, method="spearman").min() > (0.9 if task == "quantile" else 0.98)
+
+
+def test_a_residual_order_is_adjusted_for_other_columns_and_places_every_level(engine, monkeypatch):
+    monkeypatch.setattr(_tuning, "MOST_SAMPLED_ROWS", 3000)
+    rng = np.random.default_rng(0)
+    shop, effect = rng.integers(400, size=8000), rng.normal(size=400)
+    size, kind = shop % 7 + rng.normal(size=8000), (shop + (rng.random(8000) < 0.3)) % 3
+    table = {"shop": shop.astype(str), "size": size, "kind": kind.astype(str), "y": effect[shop] + size + 3 * kind}
+    found = []
+    for recipe in Residual(), TargetMean():
+        order = encoder(Order(("shop",), recipe), Order(("kind",), recipe)).fit(engine(table), "y").orders_["shop"]
+        assert len(order) == 400
+        found.append(np.corrcoef(effect[list(map(int, order))], np.arange(400))[0, 1])
+    assert found[0] > 0.85 and found[1] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("any_engine", "handle_unknown"),
+    [("duckdb", "neutral"), ("duckdb", "nan"), ("polars", "neutral"), ("polars", "nan"), ("spark", "nan")],
+    indirect=["any_engine"],
+)
+def test_transform_gives_the_numbers_that_it_gives_in_memory(any_engine, sales, new_shops, handle_unknown):
+    fitted = encoder(*SUMMED, handle_unknown=handle_unknown).fit(sales.drop(columns="weight"), "sales")
+    lazy = any_engine(new_shops)
+    out = fitted.transform(lazy)
+    assert type(out) is type(lazy)
+    pd.testing.assert_frame_equal(collect(out), fitted.transform(new_shops), check_exact=True)
+    assert fitted.unseen_share(lazy) == pytest.approx(fitted.unseen_share(new_shops))
+
+
+def test_the_engine_adds_up_the_words_of_unseen_levels(any_engine):
+    known = RainbowEncoder().fit(pd.DataFrame({"text": ["a b"]}))._encoding
+    pieces = {"a": 1.0, "ab": 2.0, "b": 4.0, "é\n": 8.0, "ab]": 16.0}
+    sums = Add(tuple(WordSum(0, cut, pieces) for cut in (Words(" ]'\\^"), Prefixes(3), Grams(2))))
+    spelling = Mapping((0,), (Lookup.by_code(0, np.array([0.5]), sums),), "spelling")
+    fitted = RainbowEncoder._from_encoding(replace(known, mappings=[*known.mappings, spelling]))
+    table = pd.DataFrame({"text": ["a b", "ab]a'b\\a^a", "", None, "aaa", "bé\nabab", "a", "aaa"]})
+    pd.testing.assert_frame_equal(collect(fitted.transform(any_engine(table))), fitted.transform(table))
+
+
+@pytest.mark.parametrize(
+    "any_engine", ["duckdb", "polars", "duckdb collected", "polars collected", "spark collected"], indirect=True
+)
+def test_no_row_is_lost_repeated_or_moved_whatever_the_names(any_engine):
+    rng = np.random.default_rng(0)
+    table = pa.table(
+        {
+            'a "b".`c`': rng.choice(["x", "", "NULL", None, *map(str, range(90))], 1500),
+            "*": rng.choice([0.5, 1.0, np.nan, -2.0], 1500),
+            "fold": rng.choice([True, False, None], 1500),
+            "c0": [[row % 2] for row in range(1500)],
+            "y 1": rng.integers(2, size=1500),
+        }
+    )
+    fitted = encoder(columns=table.column_names[:3])
+    out = fitted.fit_transform(any_engine(table), "y 1")
+    found = collect(LazyTable(out).frame.to_native())
+    assert LazyTable(out).names == table.column_names
+    assert found["c4"].to_list() == table["y 1"].to_pylist() and list(map(list, found["c3"])) == table["c0"].to_pylist()
+    assert np.isfinite(found.iloc[:, :3].to_numpy()).all() and set(fitted.orders_["*"]) == {0.5, 1.0, None, -2.0}
+
+
+def test_levels_keep_their_types(engine, small_sample):
+    values = {
+        "id": pa.array([2**64 - 1, 2**64 - 2, 3], pa.uint64()),
+        "small": pa.array([1, 2, None], pa.int8()),
+        "day": pa.array([datetime.date(2024, 1, day) for day in (1, 2, 3)]),
+        "moment": pa.array([datetime.datetime(2024, 1, 1, hour) for hour in (1, 2, 3)]),
+        "price": pa.array([Decimal("1.10"), Decimal("2.25"), None]),
+        "kind": pa.array(["a", "b", None]).dictionary_encode(),
+    }
+    rows = np.arange(900) % 3
+    table = pa.table({name: own.take(rows) for name, own in values.items()} | {"y": rows + np.arange(900) / 1e4})
+    fitted = encoder(*(Order((name,), TargetMean()) for name in values)).fit(engine(table), "y")
+    assert repr(fitted.orders_) == repr({name: own.to_pylist() for name, own in values.items()})
+    assert collect(fitted.transform(engine(table))).equals(fitted.transform(table).to_pandas())
+
+
+def test_a_changed_type_is_matched_or_explained(engine):
+    fitted = RainbowEncoder({"n": [2, 1, 7]}).fit(pd.DataFrame({"n": [1, 2, 7]}))
+    assert collect(fitted.transform(engine({"n": [1.0, 2.0, 2.5, np.nan]})))["n"].to_list() == [1, 0, 1.5, 1.5]
+    assert collect(fitted.transform(engine({"n": pa.array([None], pa.string())})))["n"].to_list() == [1.5]
+    with pytest.raises(TypeError, match=r"'n' held number values.*String"):
+        fitted.transform(engine({"n": ["1"]}))
+    with pytest.raises(ValueError, match="'n' has levels not seen at fit: 9"):
+        fitted.set_params(handle_unknown="error").transform(engine({"n": [1, 9]}))
+
+
+def test_folds_do_not_depend_on_order_or_partitions(any_engine):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"shop": rng.integers(200, size=2000).astype(str), "y": rng.integers(2, size=2000)})
+    shuffled = any_engine(table.sample(frac=1, random_state=0, ignore_index=True))
+    first = encoder().fit_transform(any_engine(table), "y")
+    second = encoder().fit_transform(shuffled.repartition(3) if any_engine.name == "spark" else shuffled, "y")
+    assert collect(first).equals(collect(first))
+    assert sorted(collect(first).round(4).itertuples(index=False)) == sorted(
+        collect(second).round(4).itertuples(index=False)
+    )
+
+
+def test_rows_without_weight_are_encoded_as_new_ones(engine, either_size, sales):
+    fitted = encoder()
+    out = collect(fitted.fit_transform(engine(sales), "sales", "weight"))
+    unweighted = sales["weight"] == 0
+    assert out[unweighted].equals(fitted.transform(sales[unweighted]))
+    assert set(fitted.orders_["shop"]) == set(sales["shop"][~unweighted])
+
+
+def test_a_search_reports_on_all_rows_and_says_what_saw_only_the_sample(engine, small_sample, sales, tmp_path):
+    search = quick(strategies=["residual"], output="order").fit(engine(sales), "sales")
+    assert sum(search.report_.to_frame("shop")["rows"]) == 1800
+    assert "all 1,800" in " ".join(str(search.report_).split()) and "Learnt on a sample" not in str(search.report_)
+    search.encoder_.save(tmp_path / "encoder.json")
+    assert RainbowEncoder.load(tmp_path / "encoder.json").orders_ == search.orders_
+    own = quick(strategies=[Median()], output="order")
+    assert len(collect(own.fit_transform(engine(sales), "sales"))) == 1800
+    assert "Learnt on a sample" in str(own.report_) and "shop: median" in " ".join(str(own.report_).split())
+
+
+def test_the_sample_is_bounded_and_has_whole_groups_and_rare_classes(engine, small_sample, monkeypatch):
+    monkeypatch.setattr(_tuning, "SAMPLED_GROUP_ROWS", 10)
+    rows = np.arange(20_000)
+    table = engine({"shop": rows.astype(str), "visit": rows // 5, "y": np.where(rows % 5000 == 0, "rare", "usual")})
+    sample = LazyFit(table, "auto", 0, y="y", sample_weight=None, groups="visit").data.to_pandas()
+    assert 400 < len(sample) < 800 and (sample["y"] == "rare").sum() == 4
+    assert (sample["visit"][sample["visit"] % 1000 > 0].value_counts() == 5).all()
+    giants = engine({"shop": (rows % 2).astype(str), "site": rows % 4, "y": rows % 3})
+    for groups in "site", None:
+        sample = LazyFit(giants, "auto", 0, y="y", sample_weight=None, groups=groups).data.to_pandas()
+        assert 400 < len(sample) < 800 and sample["site"].nunique() == 4
+
+
+@pytest.mark.parametrize("n_columns", [1, 12])
+def test_a_fit_reads_the_table_three_times_and_transform_not_at_all(small_sample, n_columns):
+    rng, calls = np.random.default_rng(0), []
+    table = pl.DataFrame(
+        {f"c{c}": rng.integers(40, size=1000).astype(str) for c in range(n_columns)} | {"y": rng.random(1000)}
+    )
+
+    def scan(columns, predicate, n_rows, batch_size):
+        calls.extend([1] * (n_rows != 0))
+        yield (
+            table.filter(True if predicate is None else predicate).select(columns or table.columns).head(n_rows or 1000)
+        )
+
+    lazy, fitted = pl.io.plugins.register_io_source(scan, schema=table.schema), encoder()
+    out = fitted.fit_transform(lazy, "y")
+    fitted.transform(lazy.head(10))
+    assert len(calls) == 3
+    assert len(out.collect()) == 1000 and len(calls) == 4
+
+
+def test_a_read_only_database_is_enough(tmp_path, sales):
+    with duckdb.connect(tmp_path / "shop.db") as connection:
+        connection.from_arrow(pa.table(sales)).create("sales")
+    with duckdb.connect(tmp_path / "shop.db", read_only=True) as connection:
+        assert quick(cv=GroupKFold(3)).fit_transform(connection.table("sales"), "sales", groups="shop").shape[0] == 1800
+
+
+@pytest.mark.parametrize(
+    ("change", "roles", "params", "message"),
+    [
+        ({}, {"y": np.zeros(1800)}, {}, "y must be the name of one of its columns"),
+        ({}, {"y": "sale"}, {}, "Did you mean 'sales'"),
+        ({}, {}, {"cv": TimeSeriesSplit()}, "time order.*hash of each row"),
+        ({}, {}, {"cv": [([0], [1])]}, "by position"),
+        ({"sales": [np.nan, np.inf, *range(1798)]}, {}, {}, "target is missing .*infinite in 2 rows"),
+        ({"weight": [-1, *range(1799)]}, {"sample_weight": "weight"}, {}, "negative in 1 rows"),
+        ({}, {"sample_weight": "city"}, {}, "not numbers"),
+        ({"sales": "yes"}, {}, {}, "one class only"),
+        ({"shop": [f"id {row}" for row in range(1800)]}, {}, {}, "'shop' has.* levels.*Drop the column"),
+    ],
+)
+def test_bad_input_is_explained(engine, either_size, sales, monkeypatch, change, roles, params, message):
+    monkeypatch.setattr(_limits, "MAX_LEVELS", 500)
+    with pytest.raises((ValueError, TypeError), match=message):
+        encoder(**params).fit(engine(sales.assign(**change)), **{"y": "sales"} | roles)
+
+
+def test_an_empty_table_is_refused_at_fit_and_transformed(engine, sales):
+    with pytest.raises(ValueError, match="0 sample"):
+        encoder().fit(engine(sales.head(0)), "sales")
+    assert collect(encoder().fit(sales, "sales").transform(engine(sales.head(0)))).shape == (0, 7)
