@@ -177,13 +177,6 @@ class RainbowSearch(SupervisedTransformer):
         }
         rules = Rules(judge, metrics, self.cross_fit, seed, self.n_jobs, budget)
         scorer = Scorer(*scored_rows(dataset, self.cv, splits, seed), rules)
-<<<<<<< HEAD
         output = "order" if self.output == "auto" and judge.points_at_columns else self.output
         search = Search(scorer, strategies, declared, self.wide, self.max_orders, self.max_pairs, output, self.n_trials)
-        return problem, summarise(scorer, run_search(search), len(dataset))
-=======
-        search = Search(
-            scorer, strategies, declared, self.wide, self.max_orders, self.max_pairs, self.output, self.n_trials
-        )
         return problem, summarise(scorer, run_search(search), problem.n_learnt)
->>>>>>> 8db9bad (Fit and transform lazy tables in DuckDB, polars and Spark)

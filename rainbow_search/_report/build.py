@@ -33,13 +33,9 @@ def build_evidence(
 ) -> Evidence:
     dataset = problem.dataset
     if summary is None:
-<<<<<<< HEAD
         return Evidence(dataset.objective.task, problem.n_rows, next_steps=advice_on_codes(dataset))
-=======
-        return Evidence(dataset.objective.task, problem.n_rows)
     if isinstance(fitter, EngineFitter):
         summary = _for_all_rows(summary, dataset, fitter)
->>>>>>> 8db9bad (Fit and transform lazy tables in DuckDB, polars and Spark)
     encoded = encoded if problem.kept is None else encoded[problem.kept]
     trees = TreeCuts(dataset, encoded) if summary.comparison.has_signal else None  # cuts in noise mean nothing
     shares = encoding.expected_unseen or []

@@ -16,15 +16,10 @@ from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
 from rainbow_search._threads import Run
-<<<<<<< HEAD
 from rainbow_search._training.copies import find_copies
+from rainbow_search._training.population import Drawn
 from rainbow_search._training.sample import Dataset, Header
 from rainbow_search._training.splits import Split, user_splits, with_copies_together, with_time
-=======
-from rainbow_search._training.population import Drawn
-from rainbow_search._training.sample import Dataset
-from rainbow_search._training.splits import Split, user_splits, with_time
->>>>>>> 8db9bad (Fit and transform lazy tables in DuckDB, polars and Spark)
 from rainbow_search._training.target import read_groups, read_target, read_weights
 
 
@@ -136,12 +131,8 @@ def read_problem(
     )
     unreadable = [name for name, numbers in others.items() if numbers is None]
     notice = f"Passed through, but left out of scoring since they are not numbers: {listing(unreadable, 20)}."
-<<<<<<< HEAD
-    return Problem(dataset, table.n_rows, kept, [notice] if unreadable and names else [])
-=======
     n_learnt = table.population.n_counted if isinstance(table, Drawn) else len(dataset)
-    return Problem(dataset, table.n_rows, kept, [notice] if unreadable else [], n_learnt)
->>>>>>> 8db9bad (Fit and transform lazy tables in DuckDB, polars and Spark)
+    return Problem(dataset, table.n_rows, kept, [notice] if unreadable and names else [], n_learnt)
 
 
 def _read_levels(table: Table, name: Hashable, rows: Any) -> tuple[Levels, np.ndarray]:
