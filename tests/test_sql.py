@@ -4,12 +4,12 @@ import sqlite3
 from contextlib import closing
 
 import duckdb
-import engines
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from engines import assert_same
+import runners
+from runners import assert_same
 
 from rainbow_search import RainbowEncoder
 
@@ -94,7 +94,7 @@ def test_text_in_a_postgres_column_of_another_type(postgres):
         typed.with_columns(paid=pl.col("paid") == "True", day=pl.col("day").str.to_date()),
         RainbowEncoder().fit(rows),
     )
-    assert_same(engines.in_postgres(postgres, encoder, typed), encoder.transform(rows))
+    assert_same(runners.in_postgres(postgres, encoder, typed), encoder.transform(rows))
 
 
 def test_text_in_a_sqlite_column_of_numeric_affinity(sqlite):
@@ -102,7 +102,7 @@ def test_text_in_a_sqlite_column_of_numeric_affinity(sqlite):
     sqlite.execute(f"CREATE TABLE t ({' STRING, '.join(RETYPED)} STRING)")
     sqlite.executemany("INSERT INTO t VALUES (?, ?, ?, ?, ?)", rows.rows())
     encoder = RainbowEncoder().fit(rows)
-    assert_same(engines.as_frame(sqlite.execute(encoder.to_sql("t", "sqlite"))), encoder.transform(rows))
+    assert_same(runners.as_frame(sqlite.execute(encoder.to_sql("t", "sqlite"))), encoder.transform(rows))
 
 
 def test_numbers_that_sqlite_imported_as_text(sqlite):
@@ -144,7 +144,7 @@ def test_rows_keep_their_order_on_several_threads():
 def test_more_columns_than_sqlite_joins_at_once():
     rows = pl.DataFrame(np.random.default_rng(0).integers(99, size=(60, 130)))
     encoder = RainbowEncoder().fit(rows[:40])
-    assert_same(engines.in_sqlite(encoder, rows), encoder.transform(rows))
+    assert_same(runners.in_sqlite(encoder, rows), encoder.transform(rows))
 
 
 def test_sqlite_indexes_a_list_of_values_that_it_miscounts(sqlite):
@@ -181,4 +181,4 @@ def test_what_sql_cannot_hold_is_explained(orders, dialect, message):
 
 def test_postgres_tells_names_apart_by_case(postgres):
     encoder, rows = declared(c=["a", "b"], C=["b", "a"]), pl.DataFrame({"c": ["a"], "C": ["a"]})
-    assert_same(engines.in_postgres(postgres, encoder, rows), encoder.transform(rows))
+    assert_same(runners.in_postgres(postgres, encoder, rows), encoder.transform(rows))
