@@ -5,7 +5,6 @@ Their options are those of ``to_onnx``: ``options={RainbowSearch: {"missing": "?
 
 from typing import Any
 
-import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from rainbow_search._crossfit.plan_encoder import PlanEncoder
@@ -53,9 +52,7 @@ def _columns(graph: Graph, inputs: list[Any], names: list[str]) -> list[Tensor]:
     columns = []
     for variable in inputs:
         name, width = variable.full_name, len(names) if len(inputs) == 1 else variable.type.shape[1] or 1
-        parts = (
-            [name] if width == 1 else [graph.add("Gather", name, np.array([i], np.int64), axis=1) for i in range(width)]
-        )
+        parts = [name] if width == 1 else [graph.add("Gather", name, [i], axis=1) for i in range(width)]
         columns += [Tensor(part, guess_proto_type(variable.type)) for part in parts]
     if len(columns) != len(names):
         raise ValueError(f"The encoder was fitted on {len(names)} columns, and the inputs have {len(columns)}.")

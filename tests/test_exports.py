@@ -5,16 +5,16 @@ from decimal import Decimal
 from functools import partial
 from itertools import cycle
 
-import engines
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import runners
 import sqlglot
-from engines import assert_same
 from helpers import quick, rising
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
+from runners import assert_same
 from test_saving import VERSION_1
 
 from rainbow_search import RainbowEncoder
@@ -34,7 +34,7 @@ NUMBERS = st.none() | st.sampled_from([0.0, 1.0, -3.0, 0.1, 2.5, 1e300, np.inf])
 
 
 def runner(request, export):
-    run = getattr(engines, f"in_{export}")
+    run = getattr(runners, f"in_{export}")
     return partial(run, request.getfixturevalue(export)) if export in ("postgres", "spark") else run
 
 
@@ -75,6 +75,7 @@ def every_form(levels, new, cuts, handle_unknown, seed):
     forms = [
         mappings.order_mapping(0, rng.normal(size=a + 1)),
         mappings.Mapping((0,), (spelling(0),), "spelling"),
+        mappings.Mapping((0,), (spelling(0),), "spelling"),
         mappings.one_hot_mapping(1, np.arange(b), b),
         mappings.rank_hot_mapping(2, (positions := values(n + 1)), np.unique(positions[:-1])[1:]),
         mappings.pair_mapping((0, 2), pair.keys, pair.values, [values(a + 1), values(n + 1)]),
@@ -88,27 +89,31 @@ def every_form(levels, new, cuts, handle_unknown, seed):
     return RainbowEncoder._from_encoding(encoding), frame
 
 
-WORDS = [Words(" "), Words("; '\\"), Words("😀a")]
-CUTS = [*WORDS, Prefixes(1), Prefixes(3), Grams(1), Grams(2)]
+CUTS = [Words(" "), Words("; '\\"), Words("😀a"), Prefixes(1), Prefixes(3), Grams(1), Grams(2)]
 
 
-def cases(cuts):
+def cases():
     levels = st.tuples(*(st.lists(kind, min_size=1, max_size=8, unique=True) for kind in (TEXTS, TEXTS, NUMBERS)))
     new = st.tuples(st.just(AWKWARD), st.lists(TEXTS), st.lists(NUMBERS))
     return st.builds(
-        every_form, levels, new, st.permutations(cuts), st.sampled_from(["neutral", "nan"]), st.integers(0)
+        every_form,
+        levels,
+        new,
+        st.lists(st.sampled_from(CUTS), min_size=1),
+        st.sampled_from(["neutral", "nan"]),
+        st.integers(0),
     )
 
 
 @pytest.mark.parametrize("export", EXPORTS)
 def test_every_form_on_awkward_levels(request, export):
-    run, cuts = runner(request, export), WORDS if export == "onnx" else CUTS
+    run = runner(request, export)
     levels = [[*AWKWARD[:22], *"pqrs", None], ["a b", "", "A"], [0.1, None, 1.0]]
     phases = [Phase.explicit] if export == "spark" else [Phase.explicit, Phase.generate]  # its queries take seconds
 
     @settings(max_examples=15, phases=phases)
-    @example(every_form(levels, [AWKWARD, AWKWARD, [2.0]], cuts[1::2], "neutral", 0), False)
-    @given(cases(cuts), st.booleans())
+    @example(every_form(levels, [AWKWARD, AWKWARD, [2.0]], [CUTS[1], CUTS[1], CUTS[4], CUTS[6]], "neutral", 0), False)
+    @given(cases(), st.booleans())
     def check(case, stored):
         assert_same(run(*case, stored) if export in SQL else run(*case), case[0].transform(case[1]))
 
@@ -117,7 +122,7 @@ def test_every_form_on_awkward_levels(request, export):
 
 @pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
 @settings(max_examples=5)
-@given(cases(CUTS), st.booleans())
+@given(cases(), st.booleans())
 def test_warehouse_dialects_parse(dialect, case, stored):
     [query] = sqlglot.parse(case[0].to_sql(("data", "rows"), dialect, stored=stored), read=dialect)
     assert query.named_selects == list(case[0].get_feature_names_out())

@@ -7,11 +7,11 @@ import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
-from engines import run_onnx
 from helpers import quick
 from lightgbm import LGBMRegressor
 from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
 from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost
+from runners import run_onnx
 from skl2onnx import to_onnx, update_registered_converter
 from skl2onnx.common.data_types import FloatTensorType, StringTensorType
 from skl2onnx.common.shape_calculator import calculate_linear_regressor_output_shapes
@@ -26,13 +26,14 @@ from xgboost import XGBRegressor
 import rainbow_search.onnx  # noqa: F401
 from rainbow_search import PlanEncoder, RainbowEncoder, RankHotEncoder
 from rainbow_search._cli.main import main
-from rainbow_search._encoding.cuts import Prefixes, Words
+from rainbow_search._encoding.cuts import Grams, Prefixes, Words
 
 for model, converter in (XGBRegressor, convert_xgboost), (LGBMRegressor, convert_lightgbm):
     update_registered_converter(
         model, model.__name__, calculate_linear_regressor_output_shapes, converter, options={"split": None}
     )
 
+MANY_CHARACTERS = {chr(0x4E00 + place): 1 for place in range(300)}
 TYPES = [(name, StringTensorType([None, 1])) for name in ("city", "shop", "day", "colour")]
 TYPES += [("size", FloatTensorType([None, 1]))]  # not in the table's order
 
@@ -82,13 +83,14 @@ def test_model_has_an_input_per_column_and_low_versions(default_search):
 
 
 @pytest.mark.parametrize("texts", [[], [""], ["  ", None], ["known"]])
-def test_batches_without_words(texts):
-    encoder, rows = spelt(Words(" ;"), {"a": 1}), pl.DataFrame({"c": texts}, {"c": pl.String})
+@pytest.mark.parametrize("cut", [Words(" ;"), Prefixes(2), Grams(2)])
+def test_batches_without_words(cut, texts):
+    encoder, rows = spelt(cut, {"a": 1}), pl.DataFrame({"c": texts}, {"c": pl.String})
     np.testing.assert_array_equal(run_onnx(encoder.to_onnx(), rows)[0], encoder.transform(rows).to_numpy())
 
 
-def test_prefixes_are_refused_with_a_way_out():
-    encoder, rows = spelt(Prefixes(2), {"a": 1}), pl.DataFrame({"c": ["known", "ab"]})
+def test_a_large_alphabet_is_refused_with_a_way_out():
+    encoder, rows = spelt(Grams(1), MANY_CHARACTERS), pl.DataFrame({"c": ["known", "丁"]})
     with pytest.raises(ValueError, match=r"'c' places unseen levels.*skip_spelling=True"):
         encoder.to_onnx()
     assert run_onnx(encoder.to_onnx(skip_spelling=True), rows)[0][:, 1].tolist() == [100, 0.5]
@@ -123,7 +125,7 @@ for attempt in rainbow_search.RainbowEncoder().fit([["a"]]).to_onnx, lambda: __i
 
 def test_commands_pass_their_options_on(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    spelt(Prefixes(2), {"a": 1}).save("e.json")
+    spelt(Grams(1), MANY_CHARACTERS).save("e.json")
     assert main(["onnx", "e.json", "--output", "e.onnx"]) == 1 and "pass --skip-spelling" in capsys.readouterr().err
     assert main(["onnx", "e.json", "--output", "e.json", "--skip-spelling"]) == 1
     assert main(["onnx", "e.json", "--output", "e.onnx", "--skip-spelling", "--missing", "?"]) == 0

@@ -7,6 +7,7 @@ import numpy as np
 from rainbow_search._encoding.cuts import Cut, Grams, Prefixes, Words
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup, WordSum
+from rainbow_search._exports._spelling import cuttings
 from rainbow_search._input.levels import Levels
 
 
@@ -22,22 +23,22 @@ def to_polars(encoder: RainbowEncoder) -> list[Any]:
         for name, text in encoding.text_names.items()
     }
     codes = [_codes(inputs[levels.column], levels) for levels in encoding.levels]
+    cutting_of = cuttings(encoding)
 
-    def render(node: Expression, unseen: int | None = None) -> pl.Expr:
-        """Only rows with an unseen level in column ``unseen`` need a value."""
+    def render(node: Expression) -> pl.Expr:
         match node:
             case Constant():
                 return pl.lit(node.value, pl.Float32)
             case Add():
-                return pl.sum_horizontal(pl.lit(0, pl.Float32), *(render(term, unseen) for term in node.terms))
+                return pl.sum_horizontal(pl.lit(0, pl.Float32), *map(render, node.terms))
             case Compare():
                 test = pl.Expr.eq if node.test is np.equal else pl.Expr.ge
                 return test(render(node.operand), pl.lit(node.threshold, pl.Float32)).cast(pl.Float32)
             case WordSum():
                 levels = encoding.levels[node.column]
                 text = inputs[levels.column].cast(pl.String)
-                if unseen == node.column:
-                    text = pl.when(codes[unseen] == len(levels)).then(text)
+                if node not in cutting_of or cutting_of[node].known:
+                    text = pl.when(codes[node.column] == len(levels)).then(text)
                 known, values = pl.Series(list(node.pieces), dtype=pl.String), list(node.pieces.values())
                 value = pl.element().replace_strict(known, values, default=0, return_dtype=pl.Float32)
                 return _pieces(text, node.cut).list.eval(value).list.sum().fill_null(0)
@@ -45,8 +46,9 @@ def to_polars(encoder: RainbowEncoder) -> list[Any]:
                 key = codes[node.columns[0]]
                 for column, size in zip(node.columns[1:], node.sizes[1:], strict=True):
                     key = key * (size + 1) + codes[column]
-                fallback = render(node.fallback, node.columns[0] if node.is_complete else unseen)
-                return key.replace_strict(node.keys, node.values, default=fallback, return_dtype=pl.Float32)
+                return key.replace_strict(
+                    node.keys, node.values, default=render(node.fallback), return_dtype=pl.Float32
+                )
 
     return [(render(o.expression) if o.expression else inputs[o.source]).alias(str(o.name)) for o in encoding.outputs]
 

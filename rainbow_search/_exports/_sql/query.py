@@ -10,6 +10,7 @@ from sqlglot import exp
 from rainbow_search._encoding.cuts import Cut, Grams, Prefixes, Words
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup, WordSum
+from rainbow_search._exports._spelling import Cutting
 from rainbow_search._exports._sql import retyping
 from rainbow_search._exports._sql.dialects import COMMON, Dialect
 from rainbow_search._exports._sql.syntax import Sql, fill, idiom, inline_table, literal, quoted, table_named
@@ -124,26 +125,25 @@ class Query:
                 added[_key(column).name] = idiom(dialect, keys.kind, x=inputs[column])
         self._extend(added)
 
-    def _render(self, node: Expression, known: LookupTable | None = None) -> Sql:
-        """Rows whose level is in the table ``known`` don't need a value."""
+    def _render(self, node: Expression) -> Sql:
         match node:
             case Constant():
                 return literal(self._dialect, float(node.value))
             case Add():
-                terms = [self._render(term, known) for term in node.terms or [Constant(0)]]
+                terms = [self._render(term) for term in node.terms or [Constant(0)]]
                 return exp.Paren(this=reduce(lambda left, right: exp.Add(this=left, expression=right), terms))
             case Compare():
                 template = f"CASE WHEN x {'=' if node.test is np.equal else '>='} threshold THEN 1 ELSE 0 END"
                 return fill(template, x=self._render(node.operand), threshold=self._render(Constant(node.threshold)))
             case WordSum():
-                return self._word_sum(node, known) if node.pieces else exp.Literal.number(0)
+                return self._word_sum(node) if node.pieces else exp.Literal.number(0)
             case Lookup():
-                return self._look_up(node, known)
+                return self._look_up(node)
 
-    def _look_up(self, node: Lookup, known: LookupTable | None) -> Sql:
+    def _look_up(self, node: Lookup) -> Sql:
         table, name = self._tables.place.get(node, (None, ""))
         is_single, key = len(node.columns) == 1, _key(node.columns[0])
-        found = self._render(node.fallback, table if table and is_single else known)
+        found = self._render(node.fallback)
         if table and is_single and self._is_short(table):
             rows = zip(table.keys["level"], table.values[name], strict=True)
             cases = [exp.If(this=literal(self._dialect, k), true=literal(self._dialect, v)) for k, v in rows]
@@ -163,24 +163,30 @@ class Query:
     def _is_short(self, table: LookupTable) -> bool:
         return not self._stored and table.kind in ("text", "number") and len(table.keys["level"]) <= _MOST_CASES
 
-    def _word_sum(self, node: WordSum, known: LookupTable | None) -> Sql:
-        """Each distinct text is cut once, and its sum is joined back to the rows."""
-        (table, name), key = self._tables.place[node], _key(node.column)
-        words, piece, is_start = self._cutting(node.cut, key)
+    def _word_sum(self, node: WordSum) -> Sql:
+        table, name = self._tables.place[node]
+        if table not in self._joined:
+            self._joined.add(table)
+            self._join_sums(self._tables.cuttings[node], table)
+        return fill("COALESCE(x, 0)", x=_column(table, f"sum_of_{name}"))
+
+    def _join_sums(self, cutting: Cutting, table: LookupTable) -> None:
+        """Each distinct text is cut once, and its sums are joined back to the rows."""
+        key, text = _key(cutting.column), _column(table, "text")
+        words, piece, is_start = self._cutting(cutting.cut, key)
         texts = exp.select(key.as_("_text"), words.as_("_words")).distinct().from_(self._keyed_rows)
         texts = texts.where(fill("LENGTH(x) > 0", x=key))
-        if known and known.columns == (node.column,):
+        if cutting.known and cutting.known in self._tables.place:
+            known = self._tables.place[cutting.known][0]
             level = _column(known, "level")
             texts = texts.join(self._table(known), on=key.eq(level), join_type="left").where(level.is_(exp.Null()))
         places = exp.replace_tables(idiom(self._dialect, "places"), {"_texts": self._define(texts)})
         pieces = exp.select("_text", idiom(self._dialect, "text", x=piece).as_("_piece"))
         pieces = pieces.from_(self._define(places)).where(is_start)
-        text, total = (exp.column(f"_{part}_{len(self._steps)}") for part in ("text", "sum"))
-        sums = exp.select(exp.column("_text").as_(text.name), exp.Sum(this=_column(table, name)).as_(total.name))
-        sums = sums.from_(self._define(pieces)).group_by("_text")
+        totals = [exp.Sum(this=_column(table, v)).as_(_column(table, f"sum_of_{v}").name) for v in table.values]
+        sums = exp.select(exp.column("_text").as_(text.name), *totals).from_(self._define(pieces)).group_by("_text")
         sums = sums.join(self._table(table), on=exp.column("_piece").eq(_column(table, "piece")))
         self._join(self._define(sums, is_table=True), key.eq(text))
-        return fill("COALESCE(x, 0)", x=total)
 
     def _cutting(self, cut: Cut, text: Sql) -> tuple[Sql, Sql, Sql]:
         """The text as ``_words``, the piece at ``_place``, and whether there is one."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Constant, Lookup, WordSum, walk
+from rainbow_search._exports._spelling import cuttings
 from rainbow_search._exports._sql.keys import Keys
 
 PREFIX = "rainbow"
@@ -50,9 +51,11 @@ class Tables:
         for node in dict.fromkeys(node for out in encoding.outputs if out.expression for node in walk(out.expression)):
             if isinstance(node, Lookup):
                 self._add_lookup(node)
-            elif isinstance(node, WordSum) and node.pieces:
-                table = self._new((node.column,), "text", {"piece": list(node.pieces)})
-                self.place[node] = table, table.add(list(node.pieces.values()))
+        self.cuttings = cuttings(encoding)
+        for cutting in dict.fromkeys(self.cuttings.values()):
+            table = self._new((cutting.column,), "text", {"piece": (pieces := cutting.pieces)})
+            for each in cutting.sums:
+                self.place[each] = table, table.add([each.pieces.get(piece, 0.0) for piece in pieces])
 
     def _add_lookup(self, node: Lookup) -> None:
         first, is_single = self.keys[node.columns[0]], len(node.columns) == 1

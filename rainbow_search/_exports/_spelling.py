@@ -1,0 +1,36 @@
+"""Which sums over words can share the cutting of a text, and on which rows."""
+
+from typing import NamedTuple
+
+from rainbow_search._encoding.cuts import Cut
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.expressions import Lookup, WordSum, walk
+
+
+class Cutting(NamedTuple):
+    column: int
+    cut: Cut
+    sums: tuple[WordSum, ...]
+    known: Lookup | None  # has every level of the column; if given, only unseen levels reach the sums
+
+    @property
+    def pieces(self) -> list[str]:
+        return list(dict.fromkeys(piece for each in self.sums for piece in each.pieces))
+
+
+def cuttings(encoding: Encoding) -> dict[WordSum, Cutting]:
+    """For each sum that has any pieces."""
+    nodes = [node for mapping in encoding.mappings for node in mapping.nodes()]
+    known = {
+        inner: node
+        for node in nodes
+        if isinstance(node, Lookup) and node.is_complete
+        for inner in walk(node.fallback)
+        if isinstance(inner, WordSum) and (inner.column,) == node.columns
+    }
+    groups: dict[tuple[int, Cut, bool], list[WordSum]] = {}
+    for node in nodes:
+        if isinstance(node, WordSum) and node.pieces:
+            groups.setdefault((node.column, node.cut, node in known), []).append(node)
+    shared = [Cutting(column, cut, tuple(sums), known.get(sums[0])) for (column, cut, _), sums in groups.items()]
+    return {node: cutting for cutting in shared for node in cutting.sums}
