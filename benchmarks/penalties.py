@@ -23,17 +23,20 @@ def compare(problem: tables.Problem, n_trials: int) -> dict[str, float]:
     targets = (targets - targets[train].mean(axis=0)) / targets[train].std()
     groups = [*zip(problem.categories), *combinations(problem.categories[:4], 2)]
     cells = [X.groupby(list(group), dropna=False).ngroup().to_numpy() for group in groups]
-    ridge = Ridge([Term(each, each.max() + 1, 20.0) for each in cells], 20.0)
+    ridge, seen = (Ridge([Term(each[rows], each.max() + 1) for each in cells]) for rows in (slice(None), train))
     inner = train & (np.random.default_rng(0).random(len(y)) < 0.7)
 
-    def loss(penalties: np.ndarray, seen: np.ndarray, scored: np.ndarray) -> float:
-        return float(np.mean((targets - ridge.predict(ridge.solve(targets, 1.0 * seen, penalties)))[scored] ** 2))
+    def loss(penalties: np.ndarray, fitted: np.ndarray, scored: np.ndarray) -> float:
+        return float(np.mean((targets - ridge.predict(ridge.solve(targets, 1.0 * fitted, penalties)))[scored] ** 2))
 
     def drawn(trial: optuna.trial.BaseTrial) -> np.ndarray:
         return np.tile([trial.suggest_float(str(n), 0.1, 1e4, log=True) for n in range(len(cells))], 2)
 
     start = time.process_time()
-    ours, middle = ridge.tune(targets, 1.0 * train)[0], time.process_time()
+    ours, middle = (
+        seen.tune(targets[train], np.ones(train.sum()), np.full(2 * len(cells), 20.0))[0],
+        time.process_time(),
+    )
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
     study.optimize(lambda trial: loss(drawn(trial), inner, train & ~inner), n_trials)
     cost = (time.process_time() - middle) / (middle - start)

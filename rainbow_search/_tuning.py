@@ -44,6 +44,7 @@ SPELLING_AXES = 8  # more gained little, and each costs a column
 FIRST_PENALTIES = (10.0, 40.0, 80.0)  # in rows, for levels, pairs and triples; tuning starts here
 RIDGE_STEPS, RIDGE_TUNINGS = 15, 3  # more of either no longer changed the trees' loss
 MOST_SUMMED_COLUMNS = 32  # of each kind, categorical and numeric; bounds time and memory
+MOST_TUNING_ROWS = 40_000  # enough for a few dozen penalties
 SUM_GRID = 1 / 64  # of the noise; a smaller effect is left out of the encoder
 
 # Scoring

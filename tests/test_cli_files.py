@@ -22,7 +22,7 @@ from commands import N, declare, levels, parse, read, shop_columns, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rainbow_search import RainbowEncoder, RankHotEncoder
+from rainbow_search import RainbowEncoder
 from rainbow_search._cli import column_types
 from rainbow_search._cli.arguments import make_parser
 from rainbow_search._cli.cells import Spelling
@@ -195,8 +195,13 @@ def test_formulas_are_kept_with_one_warning_or_escaped(run):
     assert [line.split("'")[1] for line in run.err.splitlines() if "--escape-formulas" in line] == ["=n", "note"]
     out = parse(run("transform", "e.json", "t.csv", "--escape-formulas"))
     assert (out["note"][-5:], out["'=n"][-5:], run.err) == (["'" + cell for cell in risky], safe, "")
-    names = RankHotEncoder().fit(pa.table({f"{sign}a": ["x", "y"] for sign in "=+-@"})).get_feature_names_out()
-    assert [name[0] for name in names] == list("____")
+
+
+@pytest.mark.parametrize("sign", "=+-@")
+def test_a_generated_name_starts_no_formula(run, sign):
+    pd.DataFrame({f"{sign}c": list("abc") * 20, "y": [1.0, 2, 4] * 20}).to_csv("t.csv", index=False)
+    run("fit", "t.csv", "--target", "y", "--form", "rank_hot", "--output", "o.csv", "--quiet")
+    assert [name[0] for name in pd.read_csv("o.csv")] == ["_", "_", "y"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")

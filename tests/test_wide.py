@@ -10,6 +10,7 @@ from lightgbm import LGBMRegressor
 from test_leaks import predictiveness
 
 from rainbow_search import Plan, PlanEncoder, RainbowEncoder, RainbowSearch
+from rainbow_search._plan import combined
 from rainbow_search._plan.combined import Combined
 from rainbow_search._plan.count import Count
 from rainbow_search._plan.order import Order
@@ -113,6 +114,17 @@ def test_many_small_effects_are_summed():
     assert np.corrcoef(out["combined"], effect)[0, 1] > 0.95
 
 
+def test_a_large_table_keeps_only_the_combinations_that_matter(monkeypatch):
+    monkeypatch.setattr(combined, "MOST_TUNING_ROWS", 2000)
+    rng = np.random.default_rng(0)
+    codes = rng.integers(10, size=(6000, 3))
+    effect = rng.normal(size=(10, 10))[*codes.T[:2]]
+    X, feature = pd.DataFrame(codes, columns=list("abc")), Combined(tuple("abc"), joint=((0, 1), (1, 2)))
+    encoder = PlanEncoder(Plan("regression", (*(Order((c,), Residual()) for c in "abc"), feature)))
+    assert np.corrcoef(encoder.fit_transform(X, effect + rng.normal(size=6000))["combined"], effect)[0, 1] > 0.98
+    assert [part["columns"] for part in encoder.encoder_.to_dict()["combined"]["parts"]][3:] == [["a", "b"]]
+
+
 def test_caps_hold_beside_wide(shops):
     names = quick(wide=True, max_orders=1, max_pairs=0).fit(*shops).get_feature_names_out()
     assert "combined" in names and not any("__x__" in name or name.endswith("__2") for name in names)
@@ -128,8 +140,8 @@ def test_ridge_finds_the_exact_solution_and_the_true_penalties():
     rng = np.random.default_rng(0)
     a, b, weights = rng.integers(200, size=4000), rng.integers(150, size=4000), rng.uniform(0.5, 1.5, 4000)
     y = (rng.normal(size=200)[a] + rng.normal(size=150)[b] / 4 + rng.normal(size=4000) / np.sqrt(weights))[:, None]
-    ridge = Ridge([Term(a, 200, 10.0), Term(b, 150, 10.0)], 40.0)
-    penalties, noise = ridge.tune(y, weights)
+    ridge = Ridge([Term(a, 200), Term(b, 150)])
+    penalties, noise = ridge.tune(y, weights, np.full(4, 10.0))
     assert noise == pytest.approx(1, rel=0.05) and penalties[:2].tolist() == [1, 16]
     design = np.hstack([np.eye(200)[a], np.eye(150)[b]])
     exact = np.linalg.solve(

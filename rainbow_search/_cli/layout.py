@@ -18,10 +18,14 @@ class Layout:
     def __init__(self, encoding: Encoding, name_in_file: Mapping[Hashable, str], schema: pa.Schema) -> None:
         outputs = [out for out in encoding.named_outputs([name_in_file[n] for n in encoding.names]) if out.mapping]
         self.encoded_names = [str(out.name) for out in outputs]
+        # A name of ours must not start a formula. The encoder keeps its own, on which saved models depend.
+        self._written = [
+            f"_{n}" if n.startswith(("+", "-")) and n not in schema.names else n for n in self.encoded_names
+        ]
         replacements: dict[str | None, list[pa.Field]] = {}
-        for out in outputs:
+        for out, name in zip(outputs, self._written, strict=True):
             replaced = None if out.mapping and len(out.mapping.columns) > 1 else name_in_file[out.source]
-            replacements.setdefault(replaced, []).append(pa.field(str(out.name), pa.float32()))
+            replacements.setdefault(replaced, []).append(pa.field(name, pa.float32()))
         fields = [new for field in schema for new in replacements.get(field.name, [field])]
         self.schema = pa.schema(fields + replacements.get(None, []), _index_metadata(schema, replacements))
         if repeated := [name for name, count in Counter(self.schema.names).items() if count > 1]:
@@ -29,7 +33,7 @@ class Layout:
 
     def fill(self, rows: pa.Table, encoded: Sequence[pa.Array]) -> pa.Table:
         """``encoded`` stands in the order of ``encoded_names``."""
-        new = dict(zip(self.encoded_names, encoded, strict=True))
+        new = dict(zip(self._written, encoded, strict=True))
         return pa.table([new[name] if name in new else rows[name] for name in self.schema.names], schema=self.schema)
 
 

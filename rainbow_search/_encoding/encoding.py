@@ -212,7 +212,7 @@ class _Namer:
         return [column if self._orders[source] == 1 else self._fresh(f"{column}__{self._orders[source]}")]
 
     def _fresh(self, wanted: str) -> str:
-        base = name = re.sub(r"^[+-]|[^\w.+-]", "_", wanted)  # a leading sign would start a formula
+        base = name = re.sub(r"[^\w.+-]", "_", wanted)
         copy = 1
         while name.lower() in self._taken:
             copy += 1

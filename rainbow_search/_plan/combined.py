@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,11 @@ from rainbow_search._plan.ridge import Ridge, Term
 from rainbow_search._plan.spelling import Spelling
 from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.sample import Sample
-from rainbow_search._tuning import FIRST_PENALTIES, MOST_SUMMED_COLUMNS, SUM_GRID
+from rainbow_search._tuning import FIRST_PENALTIES, MOST_SUMMED_COLUMNS, MOST_TUNING_ROWS, SUM_GRID
 from rainbow_search.strategies._residual import binned_numbers, numbers_by_importance
+
+Columns = tuple[int, ...]
+Penalties = dict[Columns, Sequence[float]]  # for a term's levels, and for its pieces
 
 
 @dataclass(frozen=True)
@@ -33,62 +37,89 @@ class Combined(Feature):
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         key = replace(self, dimension=0)
-        model = sample.cached(("model", key), lambda: _Model(self, sample))
+        design = sample.cached(("design", key), lambda: _Design(sample, self._useful(sample), self._spelt_columns()))
+
+        def fit(source: Sample) -> tuple[np.ndarray, float]:
+            """The effects, and the grid to round them to."""
+            # The folds share their penalties, unless that would show them the future.
+            penalties, noise = self._tuned(sample if sample.dataset.time is None else source)
+            effects = design.solve(source, penalties)
+            return effects, power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(effects).max()))
 
         def mapping(source: Sample) -> Mapping:
-            effects, grid = source.cached(key, lambda: model.fit(source))
-            return Mapping(
-                self.columns, (model.expression(effects[:, self.dimension % effects.shape[1]], grid),), "combined"
-            )
+            effects, grid = source.cached(key, lambda: fit(source))
+            total = design.expression(effects[:, self.dimension % effects.shape[1]], grid)
+            return Mapping(self.columns, (total,), "combined")
 
         return Learnt(mapping(sample), mapping if cross_fit else None, len(sample.y) * cross_fit)
 
+    def _terms(self) -> list[Columns]:
+        return [*zip(self.columns), *(tuple(self.columns[place] for place in places) for places in self.joint)]
 
-class _Model:
-    """The terms, which the folds share. Numeric columns are adjusted for, but stay out of the sum."""
+    def _spelt_columns(self) -> list[int]:
+        return [self.columns[place] for place in self.spelt]
 
-    def __init__(self, feature: Combined, sample: Sample) -> None:
-        self._sample, terms = sample, []
+    def _tuned(self, source: Sample) -> tuple[Penalties, float]:
+        """A penalty is a ratio of variances, so a part of the rows tells it as well as all do."""
+
+        def compute() -> tuple[Penalties, float]:
+            rows = source.pick(np.arange(len(source.dataset)))
+            part = Sample(source.dataset.take(rows[:: len(rows) // MOST_TUNING_ROWS + 1]))
+            return _Design(part, self._terms(), self._spelt_columns()).tune()
+
+        return source.cached(("penalties", replace(self, dimension=0)), compute)
+
+    def _useful(self, sample: Sample) -> list[Columns]:
+        """On a large table a combination costs much time and memory, so it must have shown an effect in tuning."""
+        if len(sample.y) < MOST_TUNING_ROWS or sample.dataset.time is not None:
+            return self._terms()
+        penalties = self._tuned(sample)[0]
+        return [t for t in self._terms() if len(t) == 1 or penalties[t][0] < FIRST_PENALTIES[len(t) - 1] / 2]
+
+
+class _Design:
+    """The terms of a sum on one sample. Numeric columns are adjusted for, but stay out of the sum."""
+
+    def __init__(self, sample: Sample, terms: list[Columns], spelt: list[int]) -> None:
+        self._sample, parts = sample, []
+        self._keys: dict[Columns, np.ndarray] = {}
         self._weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
-        self._columns = [(c,) for c in feature.columns] + [tuple(feature.columns[p] for p in j) for j in feature.joint]
-        spelt = [feature.columns[place] for place in feature.spelt]
-        self._pieces = {(c,): Spelling.of(sample, c).shared(sample.counts(c) > 0) for c in spelt}
-        self._keys = {}
-        for columns in self._columns:
+        self._pieces: dict[Columns, np.ndarray] = {
+            (c,): Spelling.of(sample, c).shared(sample.counts(c) > 0) for c in spelt
+        }
+        for columns in terms:
             if len(columns) == 1:
                 self._keys[columns], cells = np.arange(len(sample.levels(*columns))), sample.codes(*columns)
             else:
                 self._keys[columns], cells = combinations_in(sample, columns)
             pieces = Spelling.of(sample, *columns).counts[:, self._pieces[columns]] if columns in self._pieces else None
-            terms.append(Term(cells, len(self._keys[columns]), FIRST_PENALTIES[len(columns) - 1], pieces))
-        binned = binned_numbers(sample)
-        terms += [Term(*binned[n], FIRST_PENALTIES[0]) for n in numbers_by_importance(sample)[:MOST_SUMMED_COLUMNS]]
-        self._ridge = Ridge(terms, piece_penalty=FIRST_PENALTIES[1])
+            parts.append(Term(cells, len(self._keys[columns]), pieces))
+        numbers, binned = sorted(numbers_by_importance(sample)[:MOST_SUMMED_COLUMNS]), binned_numbers(sample)
+        self._ridge = Ridge(parts + [Term(*binned[number]) for number in numbers])
+        self._names: list[Columns] = [*terms, *((sample.n_columns + number,) for number in numbers)]
 
-    def _problem(self, source: Sample) -> tuple[np.ndarray, np.ndarray]:
-        """The targets and weights of all rows, with weight 0 for those outside ``source``."""
-        visible, values = (
-            np.ones(len(self._weights), bool) if source.mask is None else source.mask,
-            source.working_target(),
-        )
-        targets = np.zeros((len(visible), len(values)), dtype=np.float32)
-        targets[visible] = values.T
-        return targets, self._weights * visible
+    def _stacked(self, penalties: Penalties) -> np.ndarray:
+        pairs = [penalties.get(name, (FIRST_PENALTIES[len(name) - 1], FIRST_PENALTIES[1])) for name in self._names]
+        return np.transpose(pairs).ravel()
 
-    def fit(self, source: Sample) -> tuple[np.ndarray, float]:
-        """The effects, and the grid to round them to."""
-        tuned_on = source.whole if source.dataset.time is None else source  # the future is not to be seen at all
-        penalties, noise = tuned_on.cached(self, lambda: self._ridge.tune(*self._problem(tuned_on)))
-        effects = self._ridge.solve(*self._problem(source), penalties)
-        return effects, power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(effects).max()))
+    def tune(self) -> tuple[Penalties, float]:
+        penalties, noise = self._ridge.tune(self._sample.working_target().T, self._weights, self._stacked({}))
+        return dict(zip(self._names, penalties.reshape(2, -1).T.tolist(), strict=True)), noise
+
+    def solve(self, source: Sample, penalties: Penalties) -> np.ndarray:
+        """Rows outside ``source`` get weight 0."""
+        rows, values = source.pick(np.arange(len(self._weights))), source.working_target()
+        targets, weights = np.zeros((len(self._weights), len(values)), np.float32), np.zeros(len(self._weights))
+        targets[rows], weights[rows] = values.T, self._weights[rows]
+        return self._ridge.solve(targets, weights, self._stacked(penalties))
 
     def expression(self, effects: np.ndarray, grid: float) -> Add:
         lookups = []
-        for columns, (own, of_pieces) in zip(self._columns, self._ridge.by_term(effects), strict=False):
+        for (columns, keys), (own, of_pieces) in zip(self._keys.items(), self._ridge.by_term(effects), strict=False):
             if columns in self._pieces:
                 spelling = Spelling.of(self._sample, *columns)
                 lookups.append(spelling.lookup(columns[0], own, self._pieces[columns], of_pieces, grid))
             elif (kept := np.flatnonzero(values := rounded(own, grid).astype(np.float32))).size:
                 sizes = tuple(len(self._sample.levels(column)) for column in columns)
-                lookups.append(Lookup(columns, sizes, self._keys[columns][kept], values[kept], Constant(0.0)))
+                lookups.append(Lookup(columns, sizes, keys[kept], values[kept], Constant(0.0)))
         return Add(tuple(lookups))

@@ -14,18 +14,17 @@ _PROBES = 3
 
 
 class Term(NamedTuple):
-    """Each row's cell among ``size``, and a first guess at the penalty. ``pieces`` lets alike cells share an effect."""
+    """Each row's cell among ``size``. ``pieces`` lets alike cells share an effect."""
 
     cells: np.ndarray
     size: int
-    penalty: float
     pieces: sp.csr_matrix | None = None
 
 
 class Ridge:
-    """Effects stand in one array: the cells of all terms, then the pieces of those that have some."""
+    """Effects stand in one array: the cells of all terms, then their pieces. Penalties stand in the same order."""
 
-    def __init__(self, terms: Sequence[Term], piece_penalty: float) -> None:
+    def __init__(self, terms: Sequence[Term]) -> None:
         sizes = [term.size for term in terms]
         indices = np.empty((len(terms[0].cells), len(terms)), dtype=np.int32)
         for place, (term, start) in enumerate(zip(terms, np.cumsum([0, *sizes]), strict=False)):
@@ -38,7 +37,6 @@ class Ridge:
         self._pieces = sp.block_diag(pieces, format="csr", dtype=np.float32)
         self._sizes = sizes + [each.shape[1] for each in pieces]
         self._term = np.repeat(np.arange(len(self._sizes)), self._sizes)
-        self._first_penalties = np.array([term.penalty for term in terms] + [piece_penalty] * len(terms))
 
     def by_term(self, effects: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each term's effects of cells, and of pieces."""
@@ -71,14 +69,13 @@ class Ridge:
             direction = scaled + direction * (size / (previous + 1e-20))
         return effects
 
-    def tune(self, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
-        """The penalties, each the noise over its term's variance, and the noise's standard deviation.
+    def tune(self, targets: np.ndarray, weights: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, float]:
+        """From a first guess: each penalty as the noise over its term's variance, and the noise's deviation.
 
         The variance is the sum of squared effects over their degrees of freedom, which fitting random signs measures.
         """
-        n_rows, width, n_terms = np.count_nonzero(weights), targets.shape[1], len(self._sizes)
-        penalties, spread = self._first_penalties, np.sqrt(np.where(weights > 0, weights, 1.0))
-        probes = np.random.default_rng(0).choice([-1.0, 1.0], (len(weights), _PROBES)) / spread[:, None]
+        n_rows, width, n_terms = *targets.shape, len(self._sizes)
+        probes = np.random.default_rng(0).choice([-1.0, 1.0], (n_rows, _PROBES)) / np.sqrt(weights)[:, None]
         mass, probed = self._sums(weights[:, None])[:, 0], self._sums(weights[:, None] * probes)
         for _ in range(RIDGE_TUNINGS):
             effects, echoes = np.hsplit(self.solve(np.hstack([targets, probes]), weights, penalties), [width])
