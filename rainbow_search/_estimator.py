@@ -167,7 +167,7 @@ class RainbowSearch(SupervisedTransformer):
         problem = problem.checked_for(self.cv if splits is None else min(len(splits), 10))
         dataset, strategies = problem.dataset, settings.resolve_strategies(self.strategies)
         judge, has_weights = (
-            settings.resolve_judge(self.estimator, self.output, dataset, seed),
+            settings.resolve_judge(self.estimator, self.output, dataset, seed, budget.deadline),
             dataset.weights is not None,
         )
         metrics = make_metrics(named_scorers(self.scoring), dataset.objective, judge.has_probabilities, has_weights)

@@ -18,6 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from rainbow_search import PlanEncoder
+from rainbow_search._scoring import budget
 from rainbow_search.strategies import OptunaSearch
 
 
@@ -92,3 +93,11 @@ def test_a_study_resumes_with_new_functions_and_leaves_the_sampler_alone():
         trials = OptunaSearch(n_trials, sampler, storage, "mine")
         quick(strategies=["residual", trials], estimator=judge).fit(*planted(n_rows=300)[:2])
     assert len(optuna.load_study(study_name="mine", storage=storage).trials) == 3 and pickle.dumps(sampler) == before
+
+
+def test_a_judge_that_the_time_limit_stopped_gives_no_verdict(monkeypatch):
+    monkeypatch.setattr(budget, "_LEAST_SECONDS", -1)
+    X, y, order = planted()
+    search = quick(max_seconds=0).fit(X, y)
+    assert search.orders_["c"] == order and search.results_["splits"][0] < 64  # a single tree
+    assert search.report_.outcome == "unknown" and "past the time limit" in str(search.report_)

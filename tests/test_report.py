@@ -12,6 +12,7 @@ import pytest
 from helpers import planted, quick, rising
 from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import ShuffleSplit
 
 from rainbow_search import plots
 from rainbow_search._report.wording import figures
@@ -29,7 +30,7 @@ def markup_report():
 def large_report():
     X, y, _ = planted(n_levels=5000, n_rows=12_000)
     others = pd.DataFrame(np.random.default_rng(0).integers(4, size=(len(y), 99)).astype(str)).add_prefix("other ")
-    return quick(max_seconds=0).fit(pd.concat([others, X], axis=1), y).report_
+    return quick(cv=ShuffleSplit(1, test_size=1 / 3, random_state=0)).fit(pd.concat([others, X], axis=1), y).report_
 
 
 def test_every_rendering_opens_with_the_verdict(default_search, tmp_path):

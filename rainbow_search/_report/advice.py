@@ -52,7 +52,7 @@ def _has_rank_hot(plan: Features) -> bool:
 def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short: bool) -> list[str]:
     steps: list[str] = []
     verdict = result.outcome
-    if not result.has_signal:
+    if not (result.has_signal or result.is_hurried):
         steps.append("Check that the target belongs to these rows, or add columns or rows: no encoding can help.")
     elif verdict == "worse":
         steps.append(f"Keep one-hot for this model, unless its {result.one_hot_width:,} columns are too many.")

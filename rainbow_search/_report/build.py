@@ -12,7 +12,7 @@ from rainbow_search._crossfit.summing import spread_over
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._report.advice import next_steps
 from rainbow_search._report.codes import advice_on_codes
-from rainbow_search._report.columns import column_notice, describe_column
+from rainbow_search._report.columns import LearntPlan, column_notice, describe_column
 from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import Evidence
 from rainbow_search._report.summary import Summary
@@ -37,9 +37,11 @@ def build_evidence(
     if isinstance(fitter, EngineFitter):
         summary = _for_all_rows(summary, dataset, fitter)
     encoded = encoded if problem.kept is None else encoded[problem.kept]
-    trees = TreeCuts(dataset, encoded) if summary.comparison.has_signal else None  # cuts in noise mean nothing
+    # Cuts in noise mean nothing.
+    trees = TreeCuts(dataset, encoded) if summary.comparison.has_signal and not budget.is_overdue else None
     shares = encoding.expected_unseen or []
-    columns = run(partial(describe_column, c, summary, fitter, trees, share) for c, share in enumerate(shares))
+    plan = LearntPlan(summary.plan, fitter)
+    columns = run(partial(describe_column, c, summary, plan, fitter, trees, share) for c, share in enumerate(shares))
     feature_of = {fitter.learn(feature).mapping: feature for feature in summary.plan}
     extras = [
         f"{output.name}: {feature_of[output.mapping].describe()}"
@@ -47,6 +49,11 @@ def build_evidence(
         if output.mapping and len(output.mapping.columns) > 1
     ]
     notices = [*summary.notices, *problem.notices, *filter(None, map(column_notice, columns))]
+    if budget.is_overdue:
+        notices.append(
+            f"The fit took {budget.seconds:.0f} s, which is past the time limit. Reading the table, one fit of "
+            "the judge for the chosen plan and one for one-hot, and the final orders can't be left out."
+        )
     if one_hot := [repr(column.name) for column in columns if column.positions is None]:
         notices.append(
             f"One-hot was chosen over any order for {', '.join(one_hot)}, so the transformer emits it there."

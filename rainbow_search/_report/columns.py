@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from itertools import combinations
 
 import numpy as np
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
-from rainbow_search._plan.feature import Feature, Features, first_features
+from rainbow_search._encoding.mappings import Mapping
+from rainbow_search._plan.feature import Feature, Features
 from rainbow_search._plan.order import Order
 from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import ColumnEvidence
@@ -20,11 +22,26 @@ from rainbow_search.strategies._effects import level_grouping, principal_axes
 from rainbow_search.strategies._summed import level_moments
 
 
+class LearntPlan:
+    """What every column's description needs of the whole plan."""
+
+    def __init__(self, plan: Features, fitter: CrossFitter) -> None:
+        mappings = fitter.mappings(plan)
+        ends = np.cumsum([0, *(mapping.width for mapping in mappings)]).tolist()
+        self.outputs = {feature: range(ends[i], ends[i + 1]) for i, feature in enumerate(plan)}
+        self.own: dict[tuple[int, ...], list[Feature]] = defaultdict(list)
+        self.mappings_reading: dict[int, list[Mapping]] = defaultdict(list)
+        for feature, mapping in zip(plan, mappings, strict=True):
+            self.own[feature.columns].append(feature)
+            for column in feature.columns:
+                self.mappings_reading[column].append(mapping)
+
+
 def describe_column(
-    column: int, summary: Summary, fitter: CrossFitter, trees: TreeCuts | None, expected_unseen: float
+    column: int, summary: Summary, plan: LearntPlan, fitter: CrossFitter, trees: TreeCuts | None, expected_unseen: float
 ) -> ColumnEvidence:
-    plan, sample = summary.plan, fitter.whole
-    first = first_features(plan)[column]
+    sample, own, outputs = fitter.whole, plan.own[(column,)], plan.outputs
+    first = own[0]
     effects, errors, meaning = _effects(sample, first)
     positions = fitter.learn(first).mapping.positions
     order = np.argsort(effects if positions is None else positions[:-1], kind="stable")
@@ -33,8 +50,6 @@ def describe_column(
     if sample.n_scores > 1:  # an axis has no sign of its own
         places = np.array([1 - row if _correlation(row, np.arange(len(row)), rows) < 0 else row for row in places])
         places = places.reshape(-1, len(order))
-    outputs = _outputs(plan, fitter)
-    own = [feature for feature in plan if feature.columns == (column,)]
     return ColumnEvidence(
         name=sample.name(column),
         encoding=" + ".join(dict.fromkeys(feature.describe() for feature in own)),
@@ -52,13 +67,8 @@ def describe_column(
         if trees and positions is not None and type(first) is Order
         else [],
         importance=trees.share([output for feature in own for output in outputs[feature]]) if trees else 0.0,
-        notes=word_notes(sample, column, fitter.mappings(plan)),
+        notes=word_notes(sample, column, plan.mappings_reading[column]),
     )
-
-
-def _outputs(plan: Features, fitter: CrossFitter) -> dict[Feature, range]:
-    ends = np.cumsum([0, *(fitter.learn(feature).mapping.width for feature in plan)]).tolist()
-    return {feature: range(ends[i], ends[i + 1]) for i, feature in enumerate(plan)}
 
 
 def _effects(sample: Sample, feature: Feature) -> tuple[np.ndarray, np.ndarray, str]:

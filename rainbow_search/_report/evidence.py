@@ -111,9 +111,12 @@ class Comparison:
     speed_up: float
     has_signal: bool  # whether either encoding clearly beats a constant prediction
     is_fair: bool = True  # whether one-hot had all the levels that matter
+    is_hurried: bool = False  # whether the time limit stopped the judge before it had learnt
 
     @property
     def outcome(self) -> str:
+        if self.is_hurried:
+            return "unknown"
         if self.over_one_hot.high < 0:
             return "worse"
         if self.has_signal and not self.is_fair:

@@ -45,6 +45,7 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
     comparison = Comparison(
         has_signal=over_constant.low > 0 or beats(scorer, scorer.one_hot, CONSTANT, folds, margin=3),
         is_fair=scorer.folds[-1].capped_share() <= FAIR_CAPPED_SHARE,
+        is_hurried=any(outcome.is_hurried for outcome in ours + theirs),
         judge=scorer.rules.judge.name,
         metrics=[metric.name for metric in scorer.rules.metrics],
         n_folds=len(scorer.folds),
@@ -57,7 +58,8 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
     gains, _ = relative_gains(results, comparison)
     why = why_chosen(scorer, plans, gains.tolist(), results[comparison.metrics[0]])
     firsts = first_features(standing.best)
-    places = {c: _fold_places(scorer, standing.best, f) for c, f in firsts.items() if isinstance(f, Order)}
+    scored = scorer.scored_folds(standing.best)[-_MOST_STABILITY_FOLDS:]
+    places = {c: _fold_places(scorer, scored, f) for c, f in firsts.items() if isinstance(f, Order)}
     notices = _notices(scorer, standing, n_rows)
     return Summary(standing.best, replace(comparison, why_chosen=why), results, places, notices, [*standing.next_steps])
 
@@ -87,9 +89,8 @@ def _results(scorer: Scorer, standing: Standing) -> tuple[list[Features], dict[s
     return plans, {name: [rows[plan][name] for plan in plans] for name in rows[standing.best]}
 
 
-def _fold_places(scorer: Scorer, plan: Features, feature: Order) -> np.ndarray:
+def _fold_places(scorer: Scorer, folds: tuple[int, ...], feature: Order) -> np.ndarray:
     """For each fold, every level's place in its order, from 0 to 1."""
-    folds = scorer.scored_folds(plan)[-_MOST_STABILITY_FOLDS:]
     places = np.full((len(folds), len(scorer.dataset.levels[feature.column])), np.nan, dtype=np.float32)
     for row, fold in zip(places, folds, strict=True):
         fitter = scorer.folds[fold].fitter

@@ -36,6 +36,11 @@ def verdict(evidence: Evidence) -> str:
     result = evidence.comparison
     if result is None:
         return "Nothing to encode: the table has no categorical column, and passes through unchanged."
+    if result.is_hurried:
+        return (
+            f"Not compared with one-hot: the time limit came before {result.judge} had been trained on both, so the "
+            f"figures below say little about its {metric_words(result.metrics[0])}."
+        )
     if not result.has_signal:
         return (
             f"No gain over a constant prediction: {_change(result.over_constant, result)}. One-hot is no better than "

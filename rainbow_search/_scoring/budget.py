@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import time
 
 from tqdm import tqdm
 
 _QUIET_SECONDS = 5.0
+_OVERTIME, _LEAST_SECONDS = 1.25, 2.0  # room to finish the fits that have begun
 
 
 class _Bar(tqdm):
@@ -28,10 +30,16 @@ class Budget:
             miniters=0,
         )
         self.cut_short = False
+        # When the default judge stops boosting, on a clock that other processes share.
+        self.deadline = math.inf if max_seconds is None else time.time() + max(_OVERTIME * max_seconds, _LEAST_SECONDS)
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._start
+
+    @property
+    def is_overdue(self) -> bool:
+        return time.time() > self.deadline
 
     def allows_more(self) -> bool:
         """Ask before each optional piece of work."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -31,6 +32,7 @@ class Verdict(NamedTuple):
 
     predictions: np.ndarray
     splits: int | None
+    is_hurried: bool = False  # whether the deadline came before the model had learnt all it could
 
 
 class Judge(Protocol):
@@ -59,6 +61,7 @@ class BoosterJudge:
     most_rounds: int = 300
     patience: int = 10
     rising_but_last: int | None = None  # if set, the prediction may only rise with all but this many last columns
+    deadline: float = field(default=np.inf, repr=False)
 
     name = "XGBoost"
     is_linear = False
@@ -79,7 +82,10 @@ class BoosterJudge:
             signs = [1] * (train.X.shape[1] - self.rising_but_last) + [0] * self.rising_but_last
             params["monotone_constraints"] = f"({','.join(map(str, signs))})"
         matrix = xgboost.DMatrix(train.X, train.objective.to_booster(train.y, train.y), weight=train.weights, nthread=1)
-        return xgboost.Booster(params, [matrix, *cache]), matrix
+        booster = xgboost.Booster(params, [matrix, *cache])
+        # It would compare the columns' names in every round, for a tenth of the time. Ours have none.
+        vars(booster)["_assign_dmatrix_features"] = lambda matrix: None
+        return booster, matrix
 
     def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
         import xgboost
@@ -94,12 +100,13 @@ class BoosterJudge:
         ]
         booster, matrix = self.booster(train, held_out)
         rounds = self._boost(booster, matrix, held_out)
+        is_hurried = time.time() > self.deadline
         parts = [
             booster.predict(side, iteration_range=(0, n)) for side, n in zip(held_out, reversed(rounds), strict=True)
         ]
         predictions = np.concatenate(parts)[np.argsort(np.concatenate(sides))]
         splits = booster[: round(np.mean(rounds))].get_score(importance_type="weight")
-        return Verdict(train.objective.from_booster(predictions, train.y), int(sum(splits.values())))
+        return Verdict(train.objective.from_booster(predictions, train.y), int(sum(splits.values())), is_hurried)
 
     def _boost(self, booster: Any, matrix: Any, held_out: list[Any]) -> list[int]:
         """Train, and return each half's best number of rounds."""
@@ -110,7 +117,7 @@ class BoosterJudge:
         best, rounds = [np.inf, np.inf], [1, 1]
         for done in range(self.most_rounds):
             active = [side for side in (0, 1) if done - rounds[side] < self.patience]
-            if not active:
+            if not active or (done and time.time() > self.deadline):
                 break
             booster.update(matrix, done)
             losses = re.findall(r":(\S+)", booster.eval_set([(held_out[side], "half") for side in active], done))

@@ -83,7 +83,8 @@ class Scorer:
         if wanted:
             pool = Parallel(self.rules.n_jobs, prefer="threads", batch_size=1, pre_dispatch="n_jobs")
             for outcome, (plan, fold) in zip(pool(tasks()), wanted, strict=False):
-                self.outcomes.setdefault(plan, {})[fold] = outcome
+                if required or not (outcome.is_hurried and plan in self.outcomes):
+                    self.outcomes.setdefault(plan, {})[fold] = outcome
         return [plan for plan in dict.fromkeys(plans) if set(folds) <= set(self.scored_folds(plan))]
 
     def scored_folds(self, *plans: Features) -> tuple[int, ...]:

@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     splits: int | None
     width: int
     seconds: float  # the judge's, without the encoding
+    is_hurried: bool = False
 
 
 class ValidationFold:
@@ -66,8 +67,8 @@ class ValidationFold:
         if isinstance(self._judge, EstimatorJudge):
             train, test = self._as_delivered(plan, train, test)
         start = time.perf_counter()
-        predictions, splits = self._judge.judge(train, test, self.blocks % 2 == 0)
-        return Outcome(predictions, splits, width, time.perf_counter() - start)
+        predictions, splits, is_hurried = self._judge.judge(train, test, self.blocks % 2 == 0)
+        return Outcome(predictions, splits, width, time.perf_counter() - start, is_hurried)
 
     def _as_delivered(self, plan: Features, train: Rows, test: Rows) -> tuple[Rows, Rows]:
         """With the columns in the order, and under the names, that ``transform`` gives them."""

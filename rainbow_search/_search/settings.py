@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+from dataclasses import replace
 from typing import Any
 
 from rainbow_search._input.table import suggestion
@@ -57,11 +58,12 @@ def resolve_task(task: str, estimator: Any, scorers: dict[str, Any]) -> Task:
     return next((hint for hint in hints if hint.name == task), Task(task))
 
 
-def resolve_judge(estimator: Any, output: str, dataset: Dataset, seed: int) -> Judge:
+def resolve_judge(estimator: Any, output: str, dataset: Dataset, seed: int, deadline: float) -> Judge:
     if estimator is not None:
         return EstimatorJudge(estimator, seed)
     if output == "rank_hot":
         return LinearJudge(dataset, seed)
     # With more rows, longer steps overfit less, and cost less time.
     is_large = len(dataset) > MOST_SCORED_ROWS
-    return BoosterJudge(rate=0.4, most_rounds=150, patience=6) if is_large else BoosterJudge()
+    judge = BoosterJudge(rate=0.4, most_rounds=150, patience=6) if is_large else BoosterJudge()
+    return replace(judge, deadline=deadline)
