@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import shlex
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
@@ -50,7 +51,9 @@ def make_parser() -> ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose)
 
     fit = command("fit", "Search the best orders, and print the report.")
-    fit.add_argument("table", type=Path, metavar="TABLE", help=_TABLE)
+    fit.add_argument(
+        "table", type=Path, nargs="+", metavar="TABLE", help=f"{_TABLE}; or several, a folder or a pattern"
+    )
     _add_roles(fit.add_argument_group("columns").add_argument)
     _add_fit_outputs(fit.add_argument_group("output").add_argument)
     _add_search(fit.add_argument_group("search").add_argument)
@@ -117,6 +120,7 @@ def _add_search(add: Callable[..., Any]) -> None:
     add("--n-trials", type=_at_least(0), metavar="N", help="trials for each of the random and optuna strategies")
     add("--max-seconds", type=_at_least(0, float), metavar="S", help="start no further candidate after this long")
     add("--n-jobs", type=int, metavar="N", help="threads; -1 for all cores")
+    add("--memory-limit", type=_size, metavar="SIZE", help="such as 4GB: stream the table, however small it is")
     add("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
 
 
@@ -142,6 +146,12 @@ def _at_least(least: int, convert: Callable[[str], float] = int) -> Callable[[st
         return convert(text)
 
     return number
+
+
+def _size(text: str) -> int:
+    if not (match := re.fullmatch(r"(?i)(\d+(?:\.\d+)?) ?([KMGT])(i?)B?", text)) or not float(match[1]):
+        raise ArgumentTypeError(f"must be a size such as 800MB or 4GB, not {text!r}")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** ("KMGT".index(match[2].upper()) + 1))
 
 
 def _encoding(name: str) -> str:

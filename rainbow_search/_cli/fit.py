@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-import functools
 from argparse import Namespace
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from rainbow_search._cli import column_types
 from rainbow_search._cli.arguments import UsageError, with_options
 from rainbow_search._cli.cells import Spelling, is_text
 from rainbow_search._cli.layout import Layout
-from rainbow_search._cli.reading import Source, open_table
+from rainbow_search._cli.parts import find_parts, open_parts
+from rainbow_search._cli.reading import Source
+from rainbow_search._cli.streaming import is_large, streaming
 from rainbow_search._cli.writing import check_outputs, write_table
 from rainbow_search._estimator import RainbowSearch
 from rainbow_search._files import replacing
 from rainbow_search._input.table import Table
-from rainbow_search._messages import warn
+
+_HEAD_BATCHES = 2  # of a streamed table, for its types and the choice of columns
 
 
 @dataclass(frozen=True)
@@ -37,17 +41,27 @@ def run(options: Namespace) -> None:
     if options.thousands == options.decimal:
         raise UsageError(f"{options.decimal!r} can't be both marks. Pass --decimal too, with the other one.")
     outputs = {"--encoder": options.encoder, "--report": options.report, "--output": options.output}
-    check_outputs(outputs, {"the input table": options.table})
-    with open_table(options.table, options) as source:
-        roles = _assign_roles(source, options)
-        rows = _read_rows(source)
-    spelling = Spelling(options.decimal, options.missing, options.thousands)
-    y, weights, groups = _read_target_weights_groups(rows, roles.targets, options, spelling)
-    X = pa.table({name: _read_feature(name, rows, source, roles, spelling) for name in roles.features})
-    search = _make_search(_columns_to_encode(X, source, roles, is_automatic=not options.columns), options)
-    encoded = search.fit_transform(X, y, sample_weight=weights, groups=groups)
-    search.report_ = search.report_._spelt(with_options)
-    _write_outputs(search, rows.drop_columns(roles.dropped), encoded, options)
+    parts = find_parts(options.table)
+    for path in parts:
+        check_outputs(outputs, {"the input table": path})
+    with open_parts(parts, options) as source:
+        roles, is_streamed = _assign_roles(source, options), options.memory_limit or is_large(parts)
+        rows = _read_rows(source, _HEAD_BATCHES if is_streamed else None)
+    used = rows.select([*roles.targets, *filter(None, [options.weights, options.groups]), *roles.features])
+    read = partial(_read_column, source, roles, options)
+    with streaming(parts, options) if is_streamed else nullcontext() as stream:
+        if stream:
+            X, head = stream.relation(used, read)
+        else:
+            X = head = pa.table({name: read(name, used[name]) for name in used.column_names})
+        columns = _columns_to_encode(head.select(roles.features), source, roles, is_automatic=not options.columns)
+        search = _make_search(columns, options, is_streamed)
+        encoded = search.fit_transform(
+            X, roles.targets if roles.targets[1:] else roles.targets[0], options.weights, options.groups
+        )
+        search.report_ = search.report_._spelt(with_options)
+        beside_input = partial(stream.beside_input, encoded) if stream else lambda names: [(rows, encoded)]
+        _write_outputs(search, rows.drop_columns(roles.dropped).schema, beside_input, options)
     if not options.quiet:
         print(search.report_)
 
@@ -82,34 +96,25 @@ def _assign_roles(source: Source, options: Namespace) -> _Roles:
     return _Roles(targets, features, named, dropped)
 
 
-def _read_rows(source: Source) -> pa.Table:
-    rows = pa.Table.from_batches(source.batches, source.schema)
-    filled = rows.filter(functools.reduce(pc.or_, map(pc.is_valid, rows.columns))) if source.is_text else rows
-    if not len(filled):
+def _read_rows(source: Source, most_batches: int | None) -> pa.Table:
+    rows = pa.Table.from_batches(islice(filter(len, source.batches), most_batches), source.schema)
+    if not len(rows):
         raise ValueError(f"{source.path} has no rows of data. Export it again, or check --skip-rows.")
-    if n_empty := len(rows) - len(filled):
-        warn(f"Left out {n_empty:,} empty row{'s' * (n_empty > 1)} of {source.path}.")
-    return filled
+    return rows
 
 
-def _read_target_weights_groups(
-    rows: pa.Table, targets: list[str], options: Namespace, spelling: Spelling
-) -> tuple[pa.Table, pa.ChunkedArray | None, pa.ChunkedArray | None]:
-    weights, groups, *columns = (
-        None if name is None else spelling.without_markers(rows[name])
-        for name in (options.weights, options.groups, *targets)
-    )
-    y = {
-        name: column_types.as_target(name, column, spelling, options.task) if is_text(column) else column
-        for name, column in zip(targets, columns, strict=True)
-    }
-    if weights is not None and is_text(weights):
-        weights = column_types.as_quantity(options.weights, weights, spelling)
-    return pa.table(y), weights, groups
-
-
-def _read_feature(name: str, rows: pa.Table, source: Source, roles: _Roles, spelling: Spelling) -> pa.ChunkedArray:
-    column = spelling.without_markers(rows[name])
+def _read_column(
+    source: Source, roles: _Roles, options: Namespace, name: str, cells: pa.Array, stays_text: bool = False
+) -> pa.Array:
+    """The values of a column, by its role."""
+    spelling = Spelling(options.decimal, options.missing, options.thousands)
+    column = spelling.without_markers(cells)
+    if stays_text or not is_text(column) or name == options.groups:
+        return column
+    if name in roles.targets:
+        return column_types.as_target(name, column, spelling, options.task)
+    if name == options.weights:
+        return column_types.as_quantity(name, column, spelling)
     if not source.is_text:
         return column
     return column_types.as_feature(name, column, source.detected[name], spelling, name in roles.named)
@@ -129,7 +134,7 @@ def _columns_to_encode(X: pa.Table, source: Source, roles: _Roles, is_automatic:
     return names
 
 
-def _make_search(columns: list[str], options: Namespace) -> RainbowSearch:
+def _make_search(columns: list[str], options: Namespace, is_streamed: bool) -> RainbowSearch:
     return RainbowSearch(
         columns,
         strategies=_split(options.strategies) or None,
@@ -144,19 +149,22 @@ def _make_search(columns: list[str], options: Namespace) -> RainbowSearch:
         max_seconds=options.max_seconds,
         n_jobs=options.n_jobs,
         random_state=options.seed,
-        verbose=0 if options.quiet else None,
+        verbose=0 if options.quiet else 1 if is_streamed else None,
     )
 
 
-def _write_outputs(search: RainbowSearch, rows: pa.Table, encoded: pa.Table, options: Namespace) -> None:
-    """No file takes its name until all are written."""
+def _write_outputs(
+    search: RainbowSearch, schema: pa.Schema, beside_input: Callable[..., Any], options: Namespace
+) -> None:
+    """No file takes its name until all are written. ``beside_input`` gives rows with their encoded columns."""
     with ExitStack() as stack:
         if options.encoder:
             search.encoder_.save(stack.enter_context(replacing(options.encoder)))
         if options.report:
             search.report_.to_html(stack.enter_context(replacing(options.report)))
         if options.output:
-            layout = Layout(search.encoder_._fitted(), {name: name for name in rows.column_names}, rows.schema)
-            table = layout.fill(rows, [encoded[name] for name in layout.encoded_names])
+            layout = Layout(search.encoder_._fitted(), {name: name for name in schema.names}, schema)
+            names = layout.encoded_names
+            tables = (layout.fill(rows, encoded.select(names).columns) for rows, encoded in beside_input(names))
             with stack.enter_context(replacing(options.output)).open("wb") as file:
-                write_table(file, layout.schema, [table], options)
+                write_table(file, layout.schema, tables, options)

@@ -1,0 +1,98 @@
+"""fit on several files, and on tables that are streamed through DuckDB."""
+
+import errno
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from commands import QUICK, levels, numbers, read, shop_columns, write
+
+from rainbow_search._cli import fit, reading, streaming
+from rainbow_search._cli.main import main
+
+STREAMED = ["--memory-limit", "300MB"]
+
+
+@pytest.fixture
+def visits():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(50, size=3000)
+    return {"row": list(range(3000)), "shop": [f"s{s}" for s in shop], "sales": (shop + rng.random(3000)).tolist()}
+
+
+@pytest.fixture
+def scratch(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("scratch")))
+    return Path(tempfile.tempdir)
+
+
+def test_streaming_reads_and_writes_as_loading_does(run, scratch):
+    run.fit("shop.csv", "--output", "loaded.csv")
+    expected, loaded = levels(), read("loaded.csv")
+    run.fit("shop.csv", "--output", "streamed.csv", *STREAMED)
+    streamed = read("streamed.csv")
+    assert levels() == expected and list(streamed) == list(loaded)
+    assert all(streamed[name] == cells for name, cells in shop_columns().items() if name not in expected)
+    assert np.corrcoef(numbers(streamed["city"]), numbers(loaded["city"]))[0, 1] > 0.99
+    assert "Reading" in run.err and "Writing" in run.err and not list(scratch.iterdir())
+    run.fit("shop.csv", "--quiet", *STREAMED)
+    assert run.out == run.err == ""
+
+
+@pytest.mark.parametrize("table", ["parts", "parts/**/*.parquet"])
+@pytest.mark.parametrize("is_partitioned", [False, True])
+def test_a_large_folder_is_streamed_in_order(run, small_sample, visits, monkeypatch, table, is_partitioned):
+    monkeypatch.setattr(streaming, "_MOST_LOADED_CELLS", 5000)
+    for part in range(3):
+        (folder := Path("parts", f"site={'abc'[part]}" if is_partitioned else "[1]")).mkdir(parents=True, exist_ok=True)
+        pq.write_table(pa.table(visits).slice(1000 * part, 1000), folder / f"{part}.parquet")
+    Path("parts/_SUCCESS").write_text("done")
+    assert "3,000 rows" in run.fit(table, "--output", "out.parquet") and "Writing" in run.err
+    out = pq.read_table("out.parquet").to_pydict()
+    assert out["row"] == visits["row"] and np.corrcoef(out["shop"], visits["sales"])[0, 1] > 0.99
+    assert levels().get("site") == (set("abc") if is_partitioned else None)
+
+
+def test_small_files_are_loaded_together_and_must_agree(run):
+    write("more.csv", dict(reversed(shop_columns().items())))
+    assert "240 rows" in run("fit", "shop.csv", "more.csv", "--target", "sales", *QUICK) and "Reading" not in run.err
+    write("more.csv", {"city": ["Oslo"], "sales": [1]})
+    assert "Only one of more.csv and shop.csv has column 'code'" in run.fails("fit", "*.csv", "--target", "sales")
+    assert "no CSV, TSV or Parquet file" in run.fails("fit", "*.tsv", "--target", "sales")
+    assert "would overwrite the input" in run.fails("fit", ".", "--target", "sales", "--output", "shop.csv")
+    assert "a size such as" in run.fails("fit", "shop.csv", "--target", "sales", "--memory-limit", "4")
+
+
+def test_late_cells_decide_a_type_too(run, visits, monkeypatch):
+    monkeypatch.setattr(reading, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(fit, "_HEAD_BATCHES", 1)
+    late = {
+        "code": ["1", "2"] * 1499 + ["007", "1"],
+        "size": ["1", "2"] * 1499 + ["2.5", ""],
+        "note": [""] * 2999 + ["x"],
+    }
+    run.fit(write("late.csv", visits | late), "--encoding", "utf-8", *STREAMED)
+    assert {name: own for name, own in levels().items() if name != "shop"} == {
+        "code": {"1", "2", "007"},
+        "note": {"x", None},
+    }
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "message"),
+    [(OSError(errno.ENOSPC, "No space left on device"), 1, "disk is full"), (KeyboardInterrupt(), 130, "Interrupted")],
+)
+def test_a_failure_leaves_nothing_behind(run, scratch, monkeypatch, capsys, fault, status, message):
+    def fail(file, schema, parts, options):
+        file.write(str(next(parts)).encode())
+        raise fault
+
+    monkeypatch.setattr(fit, "write_table", fail)
+    before = set(Path().iterdir())
+    outputs = ["--output", "out.csv", "--encoder", "new.json", "--quiet"]
+    assert main(["fit", "shop.csv", "--target", "sales", *QUICK, *STREAMED, *outputs]) == status
+    assert message in capsys.readouterr().err
+    assert set(Path().iterdir()) == before and not list(scratch.iterdir())
