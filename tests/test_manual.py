@@ -13,7 +13,7 @@ from rainbow_search._cli.main import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.py") if path.stem != "study_tools")
+EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.py") if path.stem not in ("study_tools", "spark_clicks"))
 
 
 def blocks(page, language):
@@ -26,7 +26,10 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_python_blocks_run_in_sequence(page):
+def test_python_blocks_run_in_sequence(page, request):
+    if page.stem == "large-tables":
+        assert blocks(page, "python")[0] in (ROOT / "examples" / "spark_clicks.py").read_text(encoding="utf-8")
+        request.getfixturevalue("spark")
     names = {"__name__": "__main__"}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
