@@ -1,8 +1,13 @@
 """Ways to cut a text into pieces. Each is simple enough for a query to repeat exactly."""
 
 import re
+from collections import defaultdict
 from dataclasses import astuple, dataclass
 from functools import cached_property
+from itertools import count
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,26 @@ class Grams:
 
 Cut = Words | Prefixes | Grams
 CUTS: dict[str, type] = {"words": Words, "prefixes": Prefixes, "grams": Grams}
+
+
+class CutTexts(NamedTuple):
+    """The distinct ``pieces`` of some texts. Each occurrence has its text in ``owners`` and its piece in ``places``."""
+
+    texts: list[Any]
+    pieces: list[str]
+    owners: np.ndarray
+    places: np.ndarray
+
+    @classmethod
+    def of(cls, texts: list[Any], cut: Cut) -> Self:
+        place_of: dict[str, int] = defaultdict(count().__next__)
+        counts: list[int] = []
+        places: list[int] = []
+        for text in texts:
+            pieces = cut.pieces(text) if isinstance(text, str) else []
+            counts.append(len(pieces))
+            places += map(place_of.__getitem__, pieces)
+        return cls(texts, list(place_of), np.repeat(np.arange(len(texts)), counts), np.array(places, dtype=np.intp))
 
 
 def describe(cut: Cut) -> dict[str, str | int]:

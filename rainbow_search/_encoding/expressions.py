@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
 
 import numpy as np
 
-from rainbow_search._encoding.cuts import Cut
+from rainbow_search._encoding.cuts import Cut, CutTexts
 from rainbow_search._input.levels import Factorized
 
 # A table of all possible keys is many times faster than a search. It is kept if small, and else built for a
@@ -32,10 +32,12 @@ class Cells:
 
     codes: Sequence[np.ndarray]
     values: Sequence[Factorized | None] | None = None
+    # The latest cutting of each column, since a wide encoder has many sums over the same words.
+    cut_texts: dict[tuple[int, Cut], CutTexts] = field(default_factory=dict)
 
     def take(self, rows: np.ndarray) -> Cells:
         values = self.values and [found and found.take(rows) for found in self.values]
-        return Cells([codes.take(rows) for codes in self.codes], values)
+        return Cells([codes.take(rows) for codes in self.codes], values, self.cut_texts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,11 +141,12 @@ class WordSum:
         found = cells.values[self.column] if cells.values else None
         if found is None:
             return Constant(0.0).evaluate(cells)
-        sums, used = np.zeros(len(found.values), dtype=np.float32), np.flatnonzero(found.used())
-        sums[used] = [
-            sum(map(self.pieces.get, self.cut.pieces(text), repeat(0.0))) if isinstance(text, str) else 0.0
-            for text in map(found.values.__getitem__, used.tolist())
-        ]
+        texts, cut = found.used_values(), cells.cut_texts.get((self.column, self.cut))
+        if cut is None or cut.texts != texts:
+            cut = cells.cut_texts[self.column, self.cut] = CutTexts.of(texts, self.cut)
+        values = np.fromiter(map(self.pieces.get, cut.pieces, repeat(0.0)), float, len(cut.pieces))
+        sums = np.zeros(len(found.values), dtype=np.float32)
+        sums[found.used()] = np.bincount(cut.owners, values[cut.places], len(texts))
         return sums.take(found.index)
 
 
