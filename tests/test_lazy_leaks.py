@@ -8,10 +8,11 @@ from engines import collect
 from helpers import quick
 from test_leaks import noise, predictiveness
 
-from rainbow_search import Plan, PlanEncoder
+from rainbow_search import LeakWarning, Plan, PlanEncoder
 from rainbow_search._engines.table import LazyTable
 from rainbow_search._plan.order import Order
 from rainbow_search._plan.pair import Pair
+from rainbow_search._training import problem
 from rainbow_search.strategies import Strategy, TargetMean
 
 
@@ -93,3 +94,23 @@ def test_rows_that_repeat_by_nature_are_spread_over_the_folds(engine, small_samp
         assert abs(np.corrcoef(position, table["y"] - rate[level])[0, 1]) < 0.05
     else:
         assert position.nunique() == 1
+
+
+def test_transforming_the_fitted_frame_warns(engine, either_size, recwarn):
+    X, y = noise(700)
+    table = engine(X.assign(y=y))
+    fitted = PlanEncoder().fit(table, "y")
+    fitted.transform(engine(X))
+    assert not recwarn
+    with pytest.warns(LeakWarning, match="'id'.*fit_transform"):
+        fitted.transform(table)
+
+
+def test_oversampled_rows_share_a_fold(engine, either_size, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"id": rng.integers(900, size=900).astype(str), "size": rng.random(900), "y": rng.random(900)})
+    table, feature = pd.concat([rows] * 3, ignore_index=True), Order(("id",), TargetMean())
+    with pytest.warns(UserWarning, match="copies"):
+        assert predictiveness(encoded(engine, table, feature)[["id"]], table["y"]) < 0.1
+    monkeypatch.setattr(problem, "find_copies", lambda dataset: None)
+    assert predictiveness(encoded(engine, table, feature)[["id"]], table["y"]) > 0.5

@@ -20,9 +20,11 @@ from rainbow_search._encoding.cuts import Grams, Prefixes, Words
 from rainbow_search._encoding.expressions import Add, Lookup, WordSum
 from rainbow_search._encoding.mappings import Mapping
 from rainbow_search._engines.table import LazyTable
+from rainbow_search._plan.combined import Combined
 from rainbow_search._plan.count import Count
 from rainbow_search._plan.order import OneHot, Order, RankHot
 from rainbow_search._plan.pair import Pair
+from rainbow_search._plan.spelling_axis import SpellingAxis
 from rainbow_search.strategies import Frequency, Natural, Residual, Strategy, TargetMean
 
 SUMMED = (
@@ -114,6 +116,23 @@ def test_transform_gives_the_numbers_that_it_gives_in_memory(any_engine, sales, 
     assert type(out) is type(lazy)
     pd.testing.assert_frame_equal(collect(out), fitted.transform(new_shops), check_exact=True)
     assert fitted.unseen_share(lazy) == pytest.approx(fitted.unseen_share(new_shops))
+
+
+def test_the_engine_gives_each_row_the_values_of_its_fold(engine, small_sample, sales):
+    sums = Combined(("shop", "day", "colour"), joint=((1, 2), (0, 1, 2)), spelt=(0,))
+    fitted = encoder(*SUMMED, Order(("shop",), Median()), SpellingAxis(("shop",), 0), sums)
+    sample, in_memory = fitted._fit(engine(sales.assign(row=range(1800))), "sales", None, None)
+    out = collect(sample.output(fitted._encoding, in_memory)).iloc[sample.column("row").to_numpy()]
+    names = [o.name for mapping in fitted._encoding.mappings for o in fitted._encoding.outputs if o.mapping is mapping]
+    assert np.array_equal(out[names], in_memory)
+
+
+@pytest.mark.parametrize("classes", [[False, True], [0.0, 1.0], [3, 7, 9], pd.Categorical(["b", "a"])])
+def test_classes_can_be_of_any_type(engine, small_sample, classes):
+    level = np.arange(1200) % len(classes)
+    table = pd.DataFrame({"shop": level.astype(str), "y": pd.Series(classes).take(level).array})
+    out = collect(encoder().fit_transform(engine(table), "y"))
+    assert out.groupby("y")["shop"].nunique().max() == 1 and out["shop"].nunique() == len(classes)
 
 
 def test_the_engine_adds_up_the_words_of_unseen_levels(any_engine):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-
 import narwhals as nw
 import numpy as np
 
@@ -44,14 +42,15 @@ class Offset:
         ]
         return joins.value(Add(tuple(lookups))).cast(nw.Float64)
 
-    def numeric_part(self, table: LazyTable, names: Sequence[Hashable], dimension: int) -> nw.Expr:
+    def numeric_part(self, table: LazyTable, dimension: int) -> nw.Expr:
         total, first = nw.lit(0.0), self._sample.n_columns
+        names = self._sample.dataset.header.numeric
         terms = zip(names, self._sample.numbers, self._codes[first:], self._effects[first:], strict=True)
         for name, numbers, bins, effects in terms:
             if effects.any():
                 used, values = np.unique(bins[~np.isnan(numbers)]), effects[dimension].tolist()
                 steps = [(float(numbers[bins == b].min()), values[b]) for b in used] or [(0.0, 0.0)]
-                column = table.number(name).cast(nw.Float64)
+                column = table.number(name)
                 total += nw.when(column.is_null()).then(values[-1]).otherwise(_staircase(column, steps))
         return total
 

@@ -107,7 +107,7 @@ class PlanEncoder(SupervisedTransformer):
             cells = encoding.read(table)
             cross_fitted, encoded = encoded, encoding.encode(cells, table.n_rows)
             encoded[problem.kept] = cross_fitted
-        leaky = [f.column for f in features if fitter.learn(f).cross_fitted_rows > _LEAK_SHARE * len(dataset)]
+        leaky = [f.column for f in features if fitter.learn(f).cross_fitted_rows > _LEAK_SHARE * problem.n_learnt]
         self._leak = (dataset.levels[leaky[0]].column, fingerprint(cells.codes)) if leaky else None
         self._adopt(encoding)
         self.plan_, self.encoder_ = plan, RainbowEncoder._from_encoding(encoding)

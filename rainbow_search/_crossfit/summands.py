@@ -10,7 +10,7 @@ import numpy as np
 from rainbow_search._crossfit.offset import Offset
 from rainbow_search._encoding.joins import Joins
 from rainbow_search._engines.engine import Frame
-from rainbow_search._input.columns import factorize, to_numbers
+from rainbow_search._input.columns import factorize
 from rainbow_search._input.levels import Levels
 from rainbow_search._objectives._log_link import LogLink
 from rainbow_search._training.population import Drawn
@@ -20,12 +20,11 @@ from rainbow_search._training.sample import Sample
 def row_summands(drawn: Drawn, frame: Frame, sample: Sample, offset: Offset) -> tuple[Frame, dict[str, list[nw.Expr]]]:
     """For each quantity of a ``Tally``, an expression per dimension, and the frame to evaluate them on."""
     population, objective = drawn.population, sample.dataset.objective
-    table, encoded = population.table, {levels.column for levels in sample.dataset.levels}
-    numeric = [name for name in drawn.names if name not in encoded and to_numbers(drawn.column(name)) is not None]
+    table = population.table
     joins, parts, working = Joins(table, sample.dataset.levels), {}, _working_target(drawn, sample)
     for d, target in enumerate(working):
         parts[f"t{d}"], parts[f"categorical{d}"] = target, offset.categorical_part(joins, d)
-        parts[f"numeric{d}"] = offset.numeric_part(table, numeric, d)
+        parts[f"numeric{d}"] = offset.numeric_part(table, d)
     frame = joins.applied(frame).with_columns(**parts)
     targets, effects = ([nw.col(f"{name}{d}") for d in range(len(working))] for name in ("t", "categorical"))
     fits = [own + nw.col(f"numeric{d}") for d, own in enumerate(effects)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 import zlib
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Self
@@ -14,12 +15,15 @@ from rainbow_search._crossfit.lazy_fit import LazyFit, check_folds
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
-from rainbow_search._engines.table import is_lazy
+from rainbow_search._engines.table import LazyTable, is_lazy
 from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
 from rainbow_search._objectives import TASKS
 from rainbow_search._plan.plan import Plan
 from rainbow_search._training.roles import set_roles_aside, values_of
+
+# A lazy frame is known by its identity, since a fingerprint would take a pass. That can't be pickled with the rest.
+_FITTED_FRAMES: weakref.WeakKeyDictionary[Any, weakref.ref[Any]] = weakref.WeakKeyDictionary()
 
 
 class LeakWarning(UserWarning):
@@ -50,16 +54,18 @@ class SupervisedTransformer(LevelTransformer):
         self._forget()
         self._check_arguments()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        roles = {"y": y, "sample_weight": sample_weight, "groups": groups}
+        _FITTED_FRAMES.pop(self, None)
         if is_lazy(X):
-            check_folds(self.cv, plan := getattr(self, "plan", None))
-            table: Table = LazyFit(
-                X, plan.task if plan else self.task, seed, y=y, sample_weight=sample_weight, groups=groups
-            )
+            plan = getattr(self, "plan", None)
+            check_folds(self.cv, plan)
+            table: Table = LazyFit(X, plan.task if plan else self.task, seed, **roles)
+            _FITTED_FRAMES[self] = weakref.ref(X)
             X = table.data
         else:
             table = training_table(X)
-            set_roles_aside(table, y=y, sample_weight=sample_weight, groups=groups)
-        y, sample_weight, groups = (values_of(given, table) for given in (y, sample_weight, groups))
+            set_roles_aside(table, **roles)
+        y, sample_weight, groups = (values_of(given, table) for given in roles.values())
         with threadpool_limits(1):  # n_jobs alone says how many threads run
             encoded = self._learn(table, seed, X, y, sample_weight, groups)
         for transformer in self, self.encoder_:
@@ -80,12 +86,13 @@ class SupervisedTransformer(LevelTransformer):
 
     def _transform(self, table: Table, cells: Cells) -> Any:
         if self._leak and self._leak[1][0] == table.n_rows and self._leak[1] == fingerprint(cells.codes):
-            warn(
-                f"transform was given the table that was fitted, and its own targets placed the levels of column "
-                f"{self._leak[0]!r}. A model trained or scored on this output is misled: use fit_transform.",
-                LeakWarning,
-            )
+            _warn_of_leak(self._leak[0])
         return super()._transform(table, cells)
+
+    def _transform_lazily(self, table: LazyTable) -> Any:
+        if self._leak and self in _FITTED_FRAMES and _FITTED_FRAMES[self]() is table.data:
+            _warn_of_leak(self._leak[0])
+        return super()._transform_lazily(table)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -93,6 +100,14 @@ class SupervisedTransformer(LevelTransformer):
         tags.target_tags.required = True
         tags.input_tags.sparse = isinstance(columns, str) and columns == "auto"
         return tags
+
+
+def _warn_of_leak(column: Hashable) -> None:
+    warn(
+        f"transform was given the table that was fitted, and its own targets placed the levels of column "
+        f"{column!r}. A model trained or scored on this output is misled: use fit_transform.",
+        LeakWarning,
+    )
 
 
 def fingerprint(codes: Sequence[np.ndarray]) -> tuple[int, int]:

@@ -109,8 +109,11 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         """Encode new rows. A frame comes back as a frame of its own kind, and a lazy one stays lazy."""
         table = self._aligned(X)
         if isinstance(table, LazyTable):
-            return lazy.transformed(self._encoding, table)
+            return self._transform_lazily(table)
         return self._transform(table, self._encoding.read(table))
+
+    def _transform_lazily(self, table: LazyTable) -> Any:
+        return lazy.transformed(self._encoding, table)
 
     def _transform(self, table: Table, cells: Cells) -> Any:
         self._encoding.check_unseen(cells)
