@@ -257,6 +257,18 @@ def test_a_fit_reads_the_table_three_times_and_transform_not_at_all(small_sample
     assert len(out.collect()) == 1000 and len(calls) == 4
 
 
+@pytest.mark.parametrize("any_engine", ["duckdb", "spark"], indirect=True)
+def test_a_collation_neither_merges_levels_nor_repeats_rows(any_engine):
+    table = any_engine({"k": ["a", "A", "b"] * 300, "y": [0.0, 1.0, 2.0] * 300})
+    if any_engine.name == "spark":
+        table = table.selectExpr("collate(k, 'UTF8_LCASE') AS k", "y", "map(1, y) AS unhashable")
+    else:
+        table = table.project("k COLLATE nocase AS k, y")
+    fitted = encoder().fit(table, "y")
+    assert fitted.orders_ == {"k": ["a", "A", "b"]} and len(collect(fitted.transform(table.limit(900)))) == 900
+
+
+@pytest.mark.skipif(duckdb.__version__ < "2", reason="a query over a relation creates a view")
 def test_a_read_only_database_is_enough(tmp_path, sales):
     with duckdb.connect(tmp_path / "shop.db") as connection:
         connection.from_arrow(pa.table(sales)).create("sales")

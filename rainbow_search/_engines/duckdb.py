@@ -10,8 +10,13 @@ import narwhals as nw
 
 
 def renamed(frame: Any, names: Sequence[str]) -> Any:
+    """Also without collations: under one that ignores case, a row would join two levels and be repeated."""
+    columns = (
+        f"#{place}" + ' COLLATE "binary"' * (str(dtype).partition(" ")[0] == "VARCHAR")
+        for place, dtype in enumerate(frame.types, 1)
+    )
     quoted = (name.replace('"', '""') for name in names)
-    return frame.project(", ".join(f'#{place} AS "{name}"' for place, name in enumerate(quoted, 1)))
+    return frame.project(", ".join(f'{column} AS "{name}"' for column, name in zip(columns, quoted, strict=True)))
 
 
 def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
