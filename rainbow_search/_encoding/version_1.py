@@ -12,10 +12,13 @@ from rainbow_search._input.levels import Levels
 
 
 def can_hold(encoding: Encoding) -> bool:
+    """A column's levels are read from its first mapping, which must therefore list them all."""
     return (
         encoding.handle_unknown != "nan"
         and not encoding.spelt_columns
         and all(mapping.form in ("order", "rank_hot", "one_hot", "pair") for mapping in encoding.mappings)
+        and all(len(mapping.operand.keys) for mapping in encoding.mappings)
+        and all(encoding.first_mapping(column).operand.is_complete for column in range(len(encoding.levels)))
     )
 
 
