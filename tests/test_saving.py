@@ -150,7 +150,7 @@ def test_version_2_file_still_opens():
         "zip__is__N12": [1.0, 0.0, 0.0],
         "zip__is__E1": [0.0, 0.0, 1.0],
         "job__x__zip__count": [7.0, 0.0, 2.0],
-        "job__x__zip__combined": [1.5, 0.625, -2.0],
+        "combined": [1.5, 0.625, -2.0],
     }
 
 
