@@ -268,6 +268,13 @@ def test_a_collation_neither_merges_levels_nor_repeats_rows(any_engine):
     assert fitted.orders_ == {"k": ["a", "A", "b"]} and len(collect(fitted.transform(table.limit(900)))) == 900
 
 
+def test_a_table_that_changes_between_passes_is_refused(either_size, sales):
+    connection = duckdb.connect()
+    table = connection.from_arrow(pa.table(sales)).project("*, random() AS noise")
+    with pytest.raises((ValueError, duckdb.Error), match="changed between two passes"):
+        collect(encoder().fit_transform(table, "sales"))
+
+
 @pytest.mark.skipif(duckdb.__version__ < "2", reason="a query over a relation creates a view")
 def test_a_read_only_database_is_enough(tmp_path, sales):
     with duckdb.connect(tmp_path / "shop.db") as connection:

@@ -26,6 +26,7 @@ _MOST_LOADED_CELLS = 25_000_000
 _TEXT_CELL_BYTES = 5
 _SMALL_LIMIT = 500_000_000
 _THREAD_BYTES = 250_000_000  # with less, DuckDB can't spill
+_PASS = "Pass over the table {percentage:3.0f}%|{bar:24}| {elapsed}"
 Read = Callable[..., Any]  # from a column's name and cells to its values
 
 
@@ -66,21 +67,18 @@ def streaming(parts: Parts, options: Namespace) -> Iterator[Stream]:
 @contextmanager
 def _showing_progress(connection: duckdb.DuckDBPyConnection, is_quiet: bool) -> Iterator[None]:
     """DuckDB would draw its own bar on standard output, where the report goes."""
-    connection.execute(
-        "SET enable_progress_bar = true; SET enable_progress_bar_print = false; SET progress_bar_time = 0"
-    )
+    for setting in "enable_progress_bar = true", "enable_progress_bar_print = false", "progress_bar_time = 0":
+        connection.execute(f"SET {setting}")
     is_done = threading.Event()
 
     def follow() -> None:
-        while not is_done.wait(1.0):
+        while not (is_quiet or is_done.wait(1.0)):
             if connection.query_progress() > 0:
-                with tqdm(
-                    total=100, bar_format="Pass over the table {percentage:3.0f}%|{bar:24}| {elapsed}", leave=False
-                ) as bar:
+                with tqdm(total=100, bar_format=_PASS, leave=False) as bar:
                     while not is_done.wait(1.0) and (percent := connection.query_progress()) >= bar.n:
                         bar.update(percent - bar.n)
 
-    follower = threading.Thread(target=(lambda: None) if is_quiet else follow)
+    follower = threading.Thread(target=follow)
     follower.start()
     try:
         yield

@@ -17,7 +17,7 @@ from rainbow_search._encoding.lazy import assembled
 from rainbow_search._engines.table import LazyTable
 from rainbow_search._plan.feature import Features
 from rainbow_search._plan.plan import Plan
-from rainbow_search._training.population import Drawn, Population, Roles
+from rainbow_search._training.population import CHANGING, Drawn, Population, Roles
 from rainbow_search._training.roles import names_in, set_roles_aside
 from rainbow_search._training.sample import Dataset
 
@@ -70,10 +70,15 @@ class LazyFit(Drawn):
         names = {output.name: f"e{place}" for place, output in enumerate(outputs)}
         values = {"drawn": self.hashes["row"], **dict(zip(names.values(), encoded.T, strict=True))}
         frame = table.joined(frame, (table.new_table(values), {"row": "drawn"}))
-        return assembled(encoding, table, frame, Joins(table, encoding.levels), lambda out: nw.col(names[out.name]))
+        # A row that the fit never saw stops the query, with an error that quotes the text that is no number.
+        zero = nw.when(nw.col("e0").is_null()).then(nw.lit(CHANGING)).otherwise(nw.lit("0")).cast(nw.Float32)
+        joins = Joins(table, encoding.levels)
+        return assembled(encoding, table, frame, joins, lambda out: nw.col(names[out.name]) + zero)
 
     def _joined_by_fold(self, encoding: Encoding, fitter: EngineFitter) -> Any:
         population, table = self.population, self.population.table
+        if fitter.whole.totals.checksum != population.checksum:  # rows would change folds, and see their own targets
+            raise ValueError(CHANGING)
         joins, values = Joins(table, encoding.levels), {}
         unseen = Cells([np.array([len(levels)]) for levels in encoding.levels])
         for whole, folds in zip(encoding.mappings, fitter.fold_mappings(self._features), strict=True):

@@ -29,21 +29,21 @@ def row_summands(drawn: Drawn, frame: Frame, sample: Sample, offset: Offset) -> 
     targets, effects = ([nw.col(f"{name}{d}") for d in range(len(working))] for name in ("t", "categorical"))
     fits = [own + nw.col(f"numeric{d}") for d, own in enumerate(effects)]
 
-    weight = population.weight
+    weight = population.weight * (population.n_counted / population.total_weight)  # 1 on average, as in memory
     summands = {} if population.roles.weight is None else {"weight": [weight], "weight_squared": [weight * weight]}
     residuals, information = [target - fit for target, fit in zip(targets, fits, strict=True)], weight
     if isinstance(objective, LogLink):  # as its left_over does in memory
         target, expected = sample.uncentred_target()[0], np.exp(offset.on_sample()[0])
         mean = float(np.average(target, weights=sample.weights))
-        scale = float(np.average(target / expected, weights=expected ** (2 - objective.power) * sample.weights))
-        residuals = [(targets[0] + mean) / (fits[0].exp() * scale) - 1]
-        targets, information = [targets[0] / mean], weight * (fits[0] * (2 - objective.power)).exp()
+        precision = expected ** (2 - objective.power)
+        scale = float(np.average(target / expected, weights=precision * sample.weights))
+        residuals, targets = [(targets[0] + mean) / (fits[0].exp() * scale) - 1], [targets[0] / mean]
+        information = (
+            weight * (fits[0] * (2 - objective.power)).exp() / float(np.average(precision, weights=sample.weights))
+        )
         summands["information"] = [information]
-    for name, values, own in (
-        ("target", targets, weight),
-        ("effects", effects, weight),
-        ("residual", residuals, information),
-    ):
+    for name, values in {"target": targets, "effects": effects, "residual": residuals}.items():
+        own = information if name == "residual" else weight
         summands[name] = [own * value for value in values]
         summands[f"{name}_squares"] = [own * nw.sum_horizontal(value * value for value in values)]
     return frame, summands

@@ -18,7 +18,7 @@ from rainbow_search._engines.engine import Frame
 from rainbow_search._input.columns import factorize
 from rainbow_search._input.levels import Levels
 from rainbow_search._plan.feature import joint_sample
-from rainbow_search._training.population import Drawn
+from rainbow_search._training.population import CHANGING, CHECKSUM, Drawn
 from rainbow_search._training.sample import Memo, Sample
 from rainbow_search._training.sums import Tally, Totals
 from rainbow_search.strategies._effects import class_spread
@@ -39,6 +39,7 @@ def sum_all_rows(drawn: Drawn, frame: Frame, sample: Sample, combinations: Seque
     frame, summands = row_summands(drawn, population.counted(frame), sample, offset)
     keys = {f"k{column}": table.key(levels.column) for column, levels in enumerate(dataset.levels)}
     values = {f"{name}{d}": value for name, own in summands.items() for d, value in enumerate(own)}
+    values["checksum"] = CHECKSUM.cast(nw.Float64)
     found = table.tally(
         frame.select(FOLD, **keys, **values),
         [[f"k{column}" for column in columns] for columns in (*singles, *combinations)],
@@ -63,18 +64,17 @@ def sum_all_rows(drawn: Drawn, frame: Frame, sample: Sample, combinations: Seque
     chances = drawn.hashes["chance"].to_numpy()
     like_table = sample.y[np.random.default_rng(0).random(len(chances)) * chances <= chances.min()]
     reliable_rows, unit = dataset.objective.reliable_rows(like_table), dataset.objective.unit(sample.y)
-    return Totals(no_rows, tallies, joint, effects, reliable_rows, unit, class_spread(sample))
+    return Totals(
+        no_rows, tallies, joint, effects, reliable_rows, unit, class_spread(sample), found[0]["checksum"].sum()
+    )
 
 
 def codes_among(levels: Levels, all_levels: Levels) -> np.ndarray:
     """For each of the sample's levels, its code among those of the table."""
     try:
         return np.array([all_levels.code_of[level] for level in levels.values])
-    except KeyError as error:
-        raise ValueError(
-            f"Column {levels.column!r} had the level {error} in one pass over the table and not in the next. "
-            "Save a table that changes or is random, and fit on the saved one."
-        ) from None
+    except KeyError:
+        raise ValueError(CHANGING) from None
 
 
 def spread_over(values: np.ndarray, levels: Levels, all_levels: Levels, fill: float = 0.0) -> np.ndarray:
@@ -95,19 +95,7 @@ def _are_few(sample: Sample, columns: tuple[int, ...], n_rows: int) -> bool:
 
 
 def _tally(found: nw.DataFrame[Any], codes: np.ndarray, widths: dict[str, int]) -> Tally:
-    """With weights that average 1, as in memory."""
     folds = found[FOLD].to_numpy().astype(np.uint8)
-    sums = {
-        name: np.array([found[f"{name}{d}"].to_numpy() for d in range(n)], dtype=float) for name, n in widths.items()
-    }
-    means: dict[str, float] = {
-        name: sums[name].sum() / sums["rows"].sum() for name in ("weight", "information") if name in sums
-    }
-    for name, values in sums.items():
-        if name != "rows":
-            weight = (
-                "information" if name.startswith(("residual", "information")) and "information" in sums else "weight"
-            )
-            values /= means.get(weight, 1.0) ** (2 if name == "weight_squared" else 1)
+    sums = {name: np.array([found[f"{name}{d}"].to_numpy() for d in range(n)]) for name, n in widths.items()}
     squares = {name: np.bincount(folds, sums.pop(f"{name}_squares")[0]) for name in ("target", "residual", "effects")}
     return Tally(codes, folds, sums, squares)

@@ -19,6 +19,8 @@ from rainbow_search._training.target import read_target
 
 _HASHES = 2**63 - 1
 _BUCKETS = 2**14
+CHECKSUM = nw.col("unit") % 1024  # summed over the counted rows, it tells whether two passes saw the same ones
+CHANGING = "The table changed between two passes. Save or cache one that is random or computed, and fit on that."
 _REPEATS = 1.05  # four standard errors above what distinct rows give with that many buckets
 
 
@@ -39,15 +41,15 @@ class Population:
 
     def __init__(self, table: LazyTable, roles: Roles, seed: int) -> None:
         self.table, self.roles, self._seed = table, roles, seed
-        if roles.weight is not None and not (
-            table.dtype(roles.weight).is_numeric() or table.dtype(roles.weight) == nw.Boolean
-        ):
+        weight_type = nw.Float64() if roles.weight is None else table.dtype(roles.weight)
+        if not (weight_type.is_numeric() or weight_type == nw.Boolean):
             raise TypeError(Message(Argument("sample_weight"), " holds values that are not numbers. Convert them."))
         self.weight = nw.lit(1.0) if roles.weight is None else table.number(roles.weight)
         self._contents, self._units, self._classes = self._census()
         self.n_rows, self.n_counted = (int(self._contents[name].sum()) for name in ("rows", "counted"))
         if not self.n_rows:
             raise ValueError("X has 0 sample(s) while a minimum of 1 is required. Pass a table with data.")
+        self.total_weight, self.checksum = (self._contents[name].sum() for name in ("weight", "checksum"))
         most = _tuning.MOST_SAMPLED_CELLS // len(table.all_names)
         self._most = min(max(most, _tuning.MOST_SCORED_ROWS), _tuning.MOST_SAMPLED_ROWS)
         self.fits_in_sample = self.n_rows <= self._most
@@ -74,41 +76,41 @@ class Population:
 
     def _with_bucket_of_class(self, frame: Frame) -> Frame:
         """A target can have as many values as there are rows, so they are counted in buckets."""
-        return self.table.hashed(frame, "class_hash", ["y0"], 0).with_columns(
-            class_bucket=nw.col("class_hash") % _BUCKETS
-        )
+        frame = self.table.hashed(frame, "class_hash", ["y0"], 0)
+        return frame.with_columns(class_bucket=nw.col("class_hash") % _BUCKETS)
 
     def _census(self) -> list[nw.DataFrame[Any]]:
         table, counted = self.table, (self.weight > 0).fill_null(False)
-        bad_targets = [
-            ~table.number(name).is_finite().fill_null(False)
-            if table.dtype(name).is_float()
-            else table.key(name).is_null()
+        bad_targets = (
+            _is_not_finite(table.number(name)) if table.dtype(name).is_float() else table.key(name).is_null()
             for name in self.roles.targets
-        ]
-        flags = {
+        )
+        summands = {
             "counted": counted,
             "bad_target": counted & nw.any_horizontal(*bad_targets, ignore_nulls=True),
-            "bad_weight": ~(self.weight.is_finite() & (self.weight >= 0)).fill_null(False),
+            "bad_weight": _is_not_finite(self.weight) | (self.weight < 0),
+            "weight": self.weight,
+            "checksum": CHECKSUM * counted.cast(nw.Int64),
         }
-        frame = self._with_bucket_of_class(self.hashed(table.frame)).with_columns(
-            **{name: flag.cast(nw.Int32) for name, flag in flags.items()},
+        frame = self._with_bucket_of_class(self.hashed(table.frame)).select(
+            "class_bucket",
+            "y0",
             content_bucket=nw.col("content") % _BUCKETS,
             unit_bucket=nw.col("unit") % _BUCKETS,
+            **{name: value.cast(nw.Float64) for name, value in summands.items()},
         )
-        buckets = ["content_bucket", "unit_bucket", "class_bucket"]
-        sums = {name: nw.col(name).sum().cast(nw.Int64) for name in flags}
-        frame = frame.select(*buckets, *flags, "y0")
-        return table.tally(frame, [[name] for name in buckets], [], rows=nw.len(), value=nw.col("y0").min(), **sums)
+        buckets = [["content_bucket"], ["unit_bucket"], ["class_bucket"]]
+        sums = {name: nw.col(name).sum() for name in summands}
+        return table.tally(frame, buckets, [], rows=nw.len(), value=nw.col("y0").min(), **sums)
 
     def _check(self) -> None:
         """A table that is collected whole gets these checks in memory."""
-        if bad := self._contents["bad_weight"].sum():
+        if bad := int(self._contents["bad_weight"].sum()):
             cause = f" is missing, infinite or negative in {bad:,} rows. Use 0 to ignore a row."
             raise ValueError(Message(Argument("sample_weight"), cause))
         if not self.n_counted:
             raise ValueError("Every sample weight is zero. Give at least some rows a positive weight.")
-        if bad := self._contents["bad_target"].sum():
+        if bad := int(self._contents["bad_target"].sum()):
             raise ValueError(f"The target is missing or infinite in {bad:,} rows. Drop or fill those rows.")
 
     def draw(self, task: str) -> tuple[nw.DataFrame[Any], nw.DataFrame[Any]]:
@@ -162,6 +164,10 @@ class Drawn(Table):
         if name not in (lazy := self.population.table).scalar_names:
             raise TypeError(f"Column {name!r} is of type {lazy.dtype(name)}, which can't hold levels. Cast it to text.")
         return super().factorize(name)
+
+
+def _is_not_finite(numbers: nw.Expr) -> nw.Expr:
+    return ~numbers.is_finite().fill_null(False)
 
 
 def _is_among(hashes: str, share: float) -> nw.Expr:

@@ -36,7 +36,7 @@ class Tally:
 class Totals:
     """``dataset`` has the levels, and no rows. ``effects`` is the additive model's, for each column.
 
-    The rest is what the sample tells of the target.
+    The next three are what the sample tells of the target.
     """
 
     dataset: Dataset
@@ -46,6 +46,7 @@ class Totals:
     reliable_rows: float
     unit: float
     spread: np.ndarray
+    checksum: float
 
 
 class Summed(Sample):
