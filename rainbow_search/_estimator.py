@@ -13,6 +13,7 @@ from rainbow_search._crossfit.plan_encoder import PlanEncoder
 from rainbow_search._crossfit.supervised import SupervisedTransformer
 from rainbow_search._encoding.transformer import check_choice
 from rainbow_search._input.table import Table
+from rainbow_search._objectives import Task
 from rainbow_search._plan.plan import Plan, renamed
 from rainbow_search._report.build import build_evidence
 from rainbow_search._report.report import Report
@@ -26,6 +27,7 @@ from rainbow_search._search.search import run_search
 from rainbow_search._search.standing import Search
 from rainbow_search._threads import in_threads
 from rainbow_search._training.problem import Problem, chosen_columns, read_problem
+from rainbow_search._training.target import is_numeric_task, target_columns
 from rainbow_search.strategies._declared import DeclaredOrder, read_orders
 
 
@@ -148,6 +150,8 @@ class RainbowSearch(SupervisedTransformer):
             orders, run = read_orders(self.orders, table), in_threads(self.n_jobs)
             names = chosen_columns(table, self.columns, self.also_encode, orders)
             task = settings.resolve_task(self.task, self.estimator, named_scorers(self.scoring))
+            if self.task == "auto" and is_numeric_task(task.name) and len(target_columns(y)) > 1:
+                task = Task("regression")  # the other losses are for one column, and the user asked for none
             problem = read_problem(table, names, y, task, sample_weight, groups, run)
             problem, summary = self._search(problem, X, orders, seed, budget) if names else (problem, None)
             features = renamed(summary.plan if summary else (), names.__getitem__)

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from helpers import quick
 from sklearn.compose import make_column_selector
@@ -28,6 +29,17 @@ def test_columns_are_chosen(make, params, chosen):
     assert list(make(**params).fit(X[:90], Y[:90]).orders_) == chosen
 
 
+@pytest.mark.parametrize("table", [pl.DataFrame(X[:90].to_dict("list")), X[:90].to_dict("records")])
+def test_a_selector_reads_other_tables_than_pandas(table):
+    selector = make_column_selector("code|ind", dtype_include="number")
+    assert list(PlanEncoder(columns=selector).fit(table, Y[:90]).orders_) == ["postcode"]
+
+
+def test_a_function_gets_the_users_own_frame():
+    encoder = PlanEncoder(columns=lambda table: table.select(pl.selectors.string()).columns)
+    assert list(encoder.fit(pl.DataFrame(X[:90].to_dict("list")), Y[:90]).orders_) == ["kind"]
+
+
 def test_a_misspelt_column_is_explained():
     with pytest.raises(ValueError, match=r"also_encode.*postcod.*postcode"):
         quick(also_encode=["postcod"]).fit(X, Y)
@@ -37,6 +49,12 @@ def test_a_misspelt_column_is_explained():
 @pytest.mark.parametrize("table", [X, X.drop(columns="kind")])
 def test_only_codes_that_would_gain_are_pointed_out(table):
     assert "also_encode=['postcode']" in " ".join(str(quick().fit(table, Y).report_).split())
+
+
+def test_a_few_codes_that_lie_in_some_order_are_pointed_out():
+    effects = np.array([-0.8, 1, 1.2, 0.8, 1.3, 1, 0.4, -1.3, -0.5, 0.2, 0, -2.1])
+    report = quick().fit(X.assign(postcode=PLACE % 12), effects[PLACE % 12] + np.sin(AGE / 8)).report_
+    assert "also_encode=['postcode']" in str(report)
 
 
 def test_a_code_for_an_encoded_column_is_not_pointed_out():

@@ -28,10 +28,11 @@ def joined(is_binary):
     """Each order's row is repeated for its lines, which bring a column of their own."""
     X, rng = noise(400, agent=200, town=80)
     rows, y = np.repeat(np.arange(400), rng.integers(1, 8, 400)), rng.normal(size=400)
-    return X.iloc[rows].assign(price=rng.random(len(rows))), (y > 0 if is_binary else y)[rows]
+    lines = {name: rng.random(len(rows)) for name in ("price", "weight", "volume")}
+    return X.iloc[rows].assign(**lines), (y > 0 if is_binary else y)[rows]
 
 
-@pytest.mark.parametrize("make", [oversampled, lambda: joined(False)])
+@pytest.mark.parametrize("make", [oversampled, lambda: joined(False), lambda: joined(True)])
 def test_copies_do_not_encode_each_other(make, monkeypatch):
     X, y = make()
     with pytest.warns(UserWarning, match="copies of others"):
@@ -57,6 +58,14 @@ def test_rows_that_repeat_naturally_are_no_copies(kind):
     X = X if kind != "settled by both" else X[["a", "b"]]
     X = X.assign(x=rng.random(3000)) if kind == "settled by one" else X
     assert len(PlanEncoder().fit(X, y.get(kind, a % 2)).orders_["a"]) == 100
+
+
+@pytest.mark.filterwarnings("error")
+def test_sparse_amounts_that_settle_the_target_are_no_copies():
+    X, rng = noise(3000, a=100)
+    gain, loss = (np.where(rng.random(3000) < 0.05, rng.integers(1, 60, 3000), 0) for _ in range(2))
+    y = np.where(gain + loss > 0, np.maximum(gain, loss) % 2, rng.random(3000) < 0.2)
+    assert len(PlanEncoder().fit(X.assign(gain=gain, loss=loss), y).orders_["a"]) == 100
 
 
 def test_a_wandering_target_gives_no_gain_but_hides_none():
@@ -91,4 +100,13 @@ def test_a_stray_value_does_no_more_harm_than_under_one_hot():
     search = RainbowSearch(strategies=["residual", "natural"], random_state=0).fit(X, y)
     assert search.transform(X[:5]).shape[1] == 40 and "output is one-hot" in str(search.report_)
     assert np.corrcoef([order.index(level) for level in search.orders_["c"]], range(40))[0, 1] > 0.99
+    assert search.report_.outcome == "tied"
     assert search.set_params(output="order").fit_transform(X, y).shape[1] == 1
+
+
+def test_a_gain_that_leaves_a_stray_value_out_is_not_claimed():
+    X, y, _ = planted(200, 1200)
+    assert quick(output="order").fit(X, y).report_.outcome == "better"
+    y[7] = 123456
+    report = quick(output="order").fit(X, y).report_
+    assert report.outcome == "unknown" and "1 row with a stray target (123456" in str(report)

@@ -9,12 +9,20 @@ from helpers import quick
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    VotingClassifier,
+    VotingRegressor,
+)
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
@@ -42,6 +50,10 @@ SMALL = {"n_estimators": 15, "learning_rate": 0.4}
         (CatBoostClassifier(class_weights={"low": 1, "mid": 1, "high": 1, "top": 2}, **SMALL), GRADES),
         (RandomForestClassifier(10, min_samples_leaf=10), np.c_[Y > 0, Y > 1]),
         (XGBRegressor(**SMALL), np.c_[Y, SIZE]),
+        (MultiOutputRegressor(PoissonRegressor(alpha=0.1)), np.exp(np.c_[Y, SIZE])),
+        (LGBMRegressor(n_iter_no_change=2, feature_contri=[1, 1, 1, 0.5], **SMALL), Y),
+        (LGBMClassifier(class_weight={1.0: 1, 3.0: 2}, **SMALL), np.where(Y > 1, 3.0, 1.0)),
+        (VotingRegressor([("a", XGBRegressor(early_stopping_rounds=2, **SMALL)), ("b", Ridge())]), Y),
     ],
     ids=lambda each: type(each).__name__,
 )
@@ -62,6 +74,8 @@ def test_a_judge_learns_quietly_and_is_left_as_it_was(judge, y, tmp_path, monkey
         LGBMRegressor(monotone_constraints=[0, 0, 0, -1], interaction_constraints=[[3], [1, 2]], **SMALL),
         HistGradientBoostingRegressor(max_iter=15, monotonic_cst={"size": -1}, interaction_cst="pairwise"),
         CatBoostRegressor(monotone_constraints="size:-1", **SMALL),
+        CatBoostRegressor(ignored_features=[3], **SMALL),
+        VotingRegressor([("a", DecisionTreeRegressor(max_depth=4, monotonic_cst=[0, 0, 0, -1]))]),
     ],
     ids=lambda each: type(each).__name__,
 )
@@ -81,11 +95,38 @@ def test_a_constraint_on_an_absent_column_is_explained():
     [
         make_pipeline(make_pipeline(LogisticRegression(class_weight={"no": 1e-4, "yes": 1}))),
         GridSearchCV(DecisionTreeClassifier(class_weight={"no": 0, "yes": 1}), {"max_depth": [2]}, cv=2),
+        HistGradientBoostingClassifier(max_iter=2, class_weight={"no": 1e-4, "yes": 1}),
+        VotingClassifier([("a", LogisticRegression(class_weight={"no": 1e-4, "yes": 1}))]),
     ],
 )
 def test_class_weights_go_by_label_at_any_depth(judge):
     search = quick(estimator=judge, scoring="accuracy", output="order").fit(X, np.where(Y > 1, "yes", "no"))
     assert search.results_["accuracy"][0] == pytest.approx(np.mean(Y > 1), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "judge",
+    [
+        CatBoostRegressor(cat_features=["shop"], **SMALL),
+        HistGradientBoostingRegressor(max_iter=5, learning_rate=0.4, categorical_features=[False, False, True, False]),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_an_encoded_column_is_no_category_to_the_judge(judge):
+    report = quick(estimator=judge).fit(X, Y).report_
+    assert report.gain_over_constant.low > 0.5 and "Take them out of its cat" in str(report)
+
+
+@pytest.mark.parametrize("judge", [LinearSVC(), LogisticRegression()])
+def test_a_scorer_of_decision_values(judge):
+    margin = make_scorer(lambda y, scores: np.mean((scores > 0) == y), response_method="decision_function")
+    results = quick(estimator=judge, scoring={"margin": margin, "accuracy": "accuracy"}).fit(X, Y > 1).results_
+    assert results["margin"] == pytest.approx(results["accuracy"])
+
+
+def test_the_judges_own_error_says_whose_it_is():
+    with pytest.raises(ValueError, match="Raised by the estimator, SVC"):
+        quick(estimator=SVC(C=-1)).fit(X, GRADES)
 
 
 def test_a_calibrated_judge():

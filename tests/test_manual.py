@@ -60,5 +60,8 @@ def test_example_runs(script, monkeypatch, capsys):
     printed = capsys.readouterr().out
     if is_study or script.stem == "figures":
         assert list(Path().glob("*.png")) and printed
+    elif script.stem == "insurance_claims":
+        ours, flat = map(float, re.findall(r"Deviance.*: (\S+)", printed))
+        assert "Task: poisson" in printed and ours < flat
     else:
         assert min(map(float, re.findall(r"R2.*: (\S+)", printed))) > 0.4

@@ -74,6 +74,9 @@ def test_a_level_is_shrunk_by_its_expected_events_and_not_its_rows():
         (None, loss(metrics.mean_tweedie_deviance, power=1.7), ("tweedie", 1.7)),
         (None, loss(partial(metrics.mean_pinball_loss, alpha=0.1)), ("quantile", 0.1)),
         (None, metrics.make_scorer(metrics.d2_tweedie_score, power=2), ("gamma", None)),
+        (None, loss(metrics.mean_absolute_error), ("regression", None)),
+        (None, metrics.make_scorer(metrics.f1_score, average="macro"), ("classification", None)),
+        (None, loss(metrics.mean_squared_error, response_method="predict_proba"), ("classification", None)),
     ],
 )
 def test_the_judge_or_the_scorer_sets_the_task(estimator, scoring, task):
@@ -122,6 +125,12 @@ def test_rank_hot_has_a_linear_judge_for_the_task(task):
     assert quick(task=task, output="rank_hot").fit(X, y, years).report_.gain_over_constant.low > 0
 
 
+def test_the_linear_judge_ignores_the_targets_unit():
+    X, y, years, _ = policies("tweedie", 400, base=3)
+    small, large = (quick(task="tweedie", output="rank_hot").fit(X, y * unit, years).report_ for unit in (1e-6, 1))
+    assert small.gain_over_constant.estimate == pytest.approx(large.gain_over_constant.estimate, abs=0.03)
+
+
 @pytest.mark.parametrize(("task", "first", "advice"), [("poisson", -1, "regression"), ("gamma", 0, "tweedie")])
 def test_a_target_outside_the_tasks_range(task, first, advice):
     with pytest.raises(ValueError, match=f"negative in 1 row.*{advice}"):
@@ -139,6 +148,17 @@ def test_a_target_outside_the_tasks_range(task, first, advice):
 def test_rare_counts_are_numbers_and_imbalanced_labels_are_classes(counts, task):
     y = np.repeat(np.arange(len(counts)), counts)
     assert PlanEncoder().fit(planted(n_rows=len(y))[0], y).plan_.task == task
+
+
+def test_grades_held_as_categories_are_numbers_to_a_regression_metric():
+    X, y, _ = planted(4, 90, noise=0)
+    search = quick(scoring=loss(metrics.mean_absolute_error)).fit(X, pd.Series(y.astype(int), dtype="category"))
+    assert search.report_.task == "regression"
+
+
+def test_a_target_may_be_a_dict_of_columns():
+    X, y, _ = planted(4, 90)
+    assert PlanEncoder().fit(X, {"u": list(y), "v": -y}).plan_.task == "multioutput"
 
 
 @pytest.mark.parametrize("series", [pd.Series, pl.Series])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from importlib import import_module
 from importlib.util import find_spec
 from itertools import groupby
 from typing import Any
@@ -68,6 +69,12 @@ class Table:
 
     def categorical_names(self) -> list[Hashable]:
         return [] if self.is_sparse else [name for name in self.names if columns.is_categorical(self.column(name))]
+
+    def pandas_types(self) -> Any:
+        """The columns as pandas would type them, for selectors that read nothing else. It may have no rows."""
+        if isinstance(self.data, NamedColumns):
+            return import_module("pandas").DataFrame({name: list(self.column(name)) for name in self.names})
+        return self.data.head(0).to_pandas() if isinstance(self.data, nw.DataFrame) else self.data
 
     def resolve(self, wanted: Any, argument: str) -> Hashable:
         """The column that a name, or failing that a position, refers to."""

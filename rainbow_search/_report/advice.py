@@ -52,6 +52,12 @@ def _has_rank_hot(plan: Features) -> bool:
 def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short: bool) -> list[str]:
     steps: list[str] = []
     verdict = result.outcome
+    if result.strays:
+        values = listing([float(f"{value:.7g}") for value in result.strays], 3)
+        steps.append(
+            f"Mend or drop the {counted(len(result.strays), 'row')} with a stray target ({values}), and fit again. "
+            "The scores leave such values out, and they can harm a model more under an order than under one-hot."
+        )
     if not (result.has_signal or result.is_hurried):
         steps.append("Check that the target belongs to these rows, or add columns or rows: no encoding can help.")
     elif verdict == "worse":

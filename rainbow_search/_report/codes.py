@@ -37,7 +37,8 @@ def _is_telling_code(sample: Sample, numbers: np.ndarray) -> bool:
     luck = 1 / grouping.rows[1:] + 1 / grouping.rows[:-1]
     jumps = np.mean(np.diff(means) ** 2 / luck) / effects.noise**2 - 1  # 0 if the effect is smooth
     unordered = np.mean(2 / effects.prior_rows / luck)  # what it would be for codes
-    if jumps < max(unordered / 2, 6 * np.sqrt(3 / len(luck) / len(target))):
+    share = np.clip(1 - 2.6 / np.sqrt(len(values)), 0.25, 0.5)  # a few codes may lie in some order by luck
+    if jumps < max(share * unordered, 6 * np.sqrt(3 / len(luck) / len(target))):
         return False
     if (effects.values**2 * grouping.mass).sum() < _LEAST_SHARE * grouping.sum_of_squares(target):
         return False

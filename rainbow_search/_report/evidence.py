@@ -112,6 +112,8 @@ class Comparison:
     has_signal: bool  # whether either encoding clearly beats a constant prediction
     is_fair: bool = True  # whether one-hot had all the levels that matter
     is_hurried: bool = False  # whether the time limit stopped the judge before it had learnt
+    strays: Sequence[float] = ()  # target values that the scores left out, and that the user's model will meet
+    why_chosen: str = ""  # if another plan scores better
 
     @property
     def outcome(self) -> str:
@@ -119,11 +121,9 @@ class Comparison:
             return "unknown"
         if self.over_one_hot.high < 0:
             return "worse"
-        if self.has_signal and not self.is_fair:
+        if self.has_signal and (not self.is_fair or (self.strays and self.over_one_hot.low > 0)):
             return "unknown"
         return "better" if self.has_signal and self.over_one_hot.low > 0 else "tied"
-
-    why_chosen: str = ""  # if another plan scores better
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from rainbow_search._plan.order import Order, SortedOneHot
 from rainbow_search._report.advice import why_chosen
 from rainbow_search._report.evidence import Comparison
 from rainbow_search._report.wording import relative_gains
+from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
 from rainbow_search._search.gain import evidence_folds, gain_over
 from rainbow_search._search.race import beats
@@ -42,14 +43,16 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
         raise ValueError(Message(cause, Argument("scoring"), " or ", Argument("cv"), "."))
     over_constant = gain_over(scorer, standing, CONSTANT)
     plans, results = _results(scorer, standing)
+    is_one_hot = all(isinstance(feature, SortedOneHot) for feature in standing.best)  # in another order of columns
     comparison = Comparison(
         has_signal=over_constant.low > 0 or beats(scorer, scorer.one_hot, CONSTANT, folds, margin=3),
         is_fair=scorer.folds[-1].capped_share() <= FAIR_CAPPED_SHARE,
         is_hurried=any(outcome.is_hurried for outcome in ours + theirs),
+        strays=scorer.stray_values,
         judge=scorer.rules.judge.name,
         metrics=[metric.name for metric in scorer.rules.metrics],
         n_folds=len(scorer.folds),
-        over_one_hot=gain_over(scorer, standing, scorer.one_hot),
+        over_one_hot=gain_over(scorer, standing, standing.best if is_one_hot else scorer.one_hot),
         over_constant=over_constant,
         width=round(np.mean([outcome.width for outcome in ours])),
         one_hot_width=round(np.mean([outcome.width for outcome in theirs])),
@@ -122,6 +125,11 @@ def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
         notices.append(
             f"{scorer.rules.judge.name} can't take this table as a sparse matrix, so the one-hot baseline is dense, "
             f"capped at the {fold.dense_cap} commonest levels of each column."
+        )
+    if isinstance(judge := scorer.rules.judge, EstimatorJudge) and judge.category_setting:
+        notices.append(
+            f"The encoded columns are numbers, so {judge.name} was not told that they are categories. Take them out "
+            f"of its {judge.category_setting} when you train it."
         )
     if len(standing.clean_folds) < len(scorer.folds):
         notices.append(

@@ -47,8 +47,9 @@ def verdict(evidence: Evidence) -> str:
             "a constant either: the table has no signal, or none that this judge and metric show."
         )
     if result.over_one_hot.low == result.over_one_hot.high == 0 and result.width == result.one_hot_width:
+        cause = "under stray target values, any order may harm" if result.strays else "no order improved"
         return (
-            f"Tied with one-hot: no order improved {result.judge}'s {metric_words(result.metrics[0])}, "
+            f"Tied with one-hot: {cause} {result.judge}'s {metric_words(result.metrics[0])}, "
             "and the output is the same as one-hot's."
         )
     speed = f"{result.speed_up:.1f}x as fast" if result.speed_up >= 0.95 else f"{1 / result.speed_up:.1f}x as slow"

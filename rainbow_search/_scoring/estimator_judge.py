@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-import warnings
+from collections.abc import Mapping
 from copy import copy
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
+import scipy.sparse as sp
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
@@ -16,15 +17,15 @@ from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
-from rainbow_search._scoring.implied import layers, library_of
+from rainbow_search._scoring.implied import layers, library_of, members
 from rainbow_search._scoring.judges import Rows, Verdict
-from rainbow_search._scoring.layout import column_settings
+from rainbow_search._scoring.layout import CATEGORICAL, column_settings
 from rainbow_search._training.sample import Dataset
 from rainbow_search._tuning import LINEAR_PENALTIES, MOST_SCORED_ROWS
 
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
 _OVERRIDES = dict.fromkeys(("n_jobs", "nthread", "num_threads"), 1) | {"decision_function_shape": "ovr"}
-_STOPPING = ("early_stopping_rounds", "early_stopping_round", "od_wait", "od_pval", "use_best_model", "callbacks")
+_STOPPING = re.compile("early_stopping(_rounds?)?|n_iter_no_change|od_wait|od_pval|use_best_model|callbacks")
 _CATBOOST_LOGS = ("verbose", "silent", "logging_level", "verbose_eval")
 
 
@@ -46,17 +47,25 @@ class EstimatorJudge:
             any(".linear_model" in base.__module__ for base in type(final).__mro__) or self.name == "LinearSVR"
         )
         self.has_probabilities = hasattr(estimator, "predict_proba")
-        self.points_at_columns = bool(column_settings(self._estimator))
+        pointers = [name for _, name, _ in column_settings(self._estimator)]
+        self.points_at_columns = bool(pointers)
+        self.category_setting = next((name for name in pointers if name in CATEGORICAL), None)
         picks_columns = any(isinstance(step, ColumnTransformer) for step in steps)
         self.takes_nan = all(
             tag.allow_nan or isinstance(step, ColumnTransformer) for step, tag in zip(readers, tags, strict=True)
         )
         self._takes_sparse, self._is_booster = all(tag.sparse for tag in tags) and not picks_columns, not readers
-        self._numbers_classes = any(library_of(part) == "xgboost" for part in parts)
-        stopping = [name for name in _STOPPING if library_of(final) in _BOOSTERS and final.get_params().get(name)]
-        self._stops_early = bool(stopping) and all(isinstance(layer, Pipeline) for layer in wrappers)
-        if not self._stops_early and stopping:  # no rows to stop on can be passed through a wrapper
-            final.set_params(**dict.fromkeys(stopping))
+        self._stops_early = bool(_stopping(final)) and all(isinstance(layer, Pipeline) for layer in wrappers)
+        for part in parts:
+            if not (part is final and self._stops_early):  # no rows to stop on can be passed through a wrapper
+                part.set_params(**dict.fromkeys(_stopping(part)))
+        # XGBoost takes only class numbers, as LightGBM does to stop on, and most ensembles weigh classes by them.
+        is_ensemble = any(type(part).__module__.startswith("sklearn.ensemble") for part in parts)
+        self._numbers_classes = (
+            any(library_of(part) == "xgboost" for part in parts)
+            or (self._stops_early and library_of(final) == "lightgbm")
+            or (is_ensemble and any(map(_class_weights, parts)))
+        )
 
     def __repr__(self) -> str:
         return re.sub(r" at 0x\w+", "", repr(sorted((k, repr(v)) for k, v in self._estimator.get_params().items())))
@@ -65,8 +74,17 @@ class EstimatorJudge:
         return self._takes_sparse and (self._is_booster or not (has_nan and self.takes_nan))
 
     def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
-        with threadpool_limits(1, "openmp"):  # again, since this limit is each thread's own
-            return self._judge(train, test)
+        output = "default" if sp.issparse(train.X) else None  # a step can't make a frame of a sparse matrix
+        # The limit again, since it is each thread's own.
+        with threadpool_limits(1, "openmp"), config_context(transform_output=output):
+            try:
+                return self._judge(train, test)
+            except Exception as error:
+                error.add_note(
+                    f"Raised by the estimator, {self.name}, on {train.X.shape[1]:,} numeric columns. Check that it "
+                    "can be fitted on this target and on the encoder's output, or leave estimator out."
+                )
+                raise
 
     def _judge(self, train: Rows, test: Rows) -> Verdict:
         model, classes, y = _unfitted(self._estimator), train.objective.classes, train.y
@@ -78,6 +96,10 @@ class EstimatorJudge:
                 return Verdict(np.eye(len(classes))[np.repeat(present, len(test.y))], 0)
             labels = self._labels([classes[code] for code in present])
             y = labels[y]
+            for part in _parts(model):
+                if (given := _class_weights(part)) and (set(given) <= set(classes) or set(classes) <= set(given)):
+                    pairs = zip(labels.tolist(), (classes[code] for code in present), strict=True)
+                    part.set_params(class_weight={label: given.get(own, 1) for label, own in pairs})
         model, X = self._fit(model, train._replace(y=y), test.X)
         splits = _count_splits(model)
         options = {"thread_count": 1} if library_of(model) == "catboost" else {}
@@ -90,7 +112,8 @@ class EstimatorJudge:
         return Verdict(predictions, splits)
 
     def _labels(self, classes: list[Any]) -> np.ndarray:
-        """The user's own, by which class weights go. But XGBoost wants numbers without gaps."""
+        """The user's own, which a model's settings may name, or else numbers without gaps."""
+        classes = [int(each) if isinstance(each, float) and each.is_integer() else each for each in classes]
         kinds = set(map(type, classes))
         is_usable = not self._numbers_classes and len(kinds) == 1 and kinds <= {str, int, bool}
         return np.array(classes) if is_usable else np.arange(len(classes))
@@ -106,16 +129,15 @@ class EstimatorJudge:
         if self._stops_early and train.spare is not None:
             spare = train.spare & np.isin(y, y[~train.spare]) if train.objective.classes else train.spare
             stop, rest = np.flatnonzero(spare), np.flatnonzero(~spare)
-            options["eval_set"] = [(_safe_indexing(X, stop), y[stop])]
+            held = _safe_indexing(X, stop), y[stop]
+            is_newer = has_fit_parameter(model, "eval_X")  # LightGBM has deprecated eval_set
+            options |= {"eval_X": held[0], "eval_y": held[1]} if is_newer else {"eval_set": [held]}
             if library_of(model) == "xgboost":
                 options |= {"verbose": False, "sample_weight_eval_set": None if weights is None else [weights[stop]]}
             elif library_of(model) == "lightgbm" and weights is not None:
                 options["eval_sample_weight"] = [weights[stop]]
             X, y, weights = _safe_indexing(X, rest), y[rest], None if weights is None else weights[rest]
-        with warnings.catch_warnings():
-            # LightGBM's successor to it fails on text labels.
-            warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
-            model.fit(X, y, **options, **({} if weights is None else {_weight_argument(model): weights}))
+        model.fit(X, y, **options, **({} if weights is None else {_weight_argument(model): weights}))
         return model, new
 
 
@@ -130,6 +152,16 @@ def _parts(model: Any) -> list[Any]:
     """It, and every estimator within it."""
     inner = model.get_params().values()
     return [model, *(part for part in inner if hasattr(part, "get_params") and not isinstance(part, type))]
+
+
+def _stopping(model: Any) -> list[str]:
+    """A booster's settings that need rows to stop on."""
+    given = model.get_params(deep=False) if library_of(model) in _BOOSTERS else {}
+    return [name for name, value in given.items() if _STOPPING.fullmatch(name) and value]
+
+
+def _class_weights(model: Any) -> Mapping[Any, float]:
+    return given if isinstance(given := model.get_params(deep=False).get("class_weight"), Mapping) else {}
 
 
 def _make_quiet_and_repeatable(model: Any, seed: int) -> None:
@@ -153,7 +185,7 @@ def _weight_argument(model: Any) -> str:
     """Wrappers hand on what they don't know, and a pipeline within them wants its last step named."""
     prefix = ""
     for layer in layers(model):
-        if has_fit_parameter(layer, "sample_weight"):
+        if has_fit_parameter(layer, "sample_weight") or members(layer):
             return ("" if get_config()["enable_metadata_routing"] else prefix) + "sample_weight"
         prefix += f"{layer.steps[-1][0]}__" if isinstance(layer, Pipeline) else ""
     raise TypeError(
@@ -210,7 +242,11 @@ class LinearJudge(EstimatorJudge):
         self._judges = [EstimatorJudge(model, seed) for model in models]
 
     def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
-        predictions = np.array([judge.judge(train, test, half).predictions for judge in self._judges])
+        # Under a log link, a penalty's strength depends on the target's unit.
+        objective, has_unit = train.objective, train.objective.weighs_exposure
+        scaled = train._replace(y=objective.to_booster(train.y, train.y)) if has_unit else train
+        predictions = np.array([judge.judge(scaled, test, half).predictions for judge in self._judges])
+        predictions = objective.from_booster(predictions, train.y) if has_unit else predictions
         losses = np.array([test.objective.row_losses(test.y, each) for each in predictions])
         weights = np.ones(len(half)) if test.weights is None else test.weights
         best = [np.argmin(losses @ (weights * side)) for side in (half, ~half)]

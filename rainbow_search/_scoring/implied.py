@@ -28,6 +28,12 @@ def layers(estimator: Any) -> Iterator[Any]:
             yield from layers(inner)
 
 
+def members(estimator: Any) -> list[Any]:
+    """The models of a vote or a stack, which all get its input."""
+    named = estimator.get_params(deep=False).get("estimators") or ()
+    return [member for _, member in named if hasattr(member, "get_params")]
+
+
 def library_of(estimator: Any) -> str:
     """That of the nearest class that is not the user's own."""
     packages = (base.__module__.partition(".")[0] for base in type(estimator).__mro__)
@@ -51,15 +57,19 @@ def regressors_task(estimator: Any) -> Task:
 
 
 def scorers_task(scorer: Any) -> Task:
-    """It is "auto" unless the scorer's name, or that of its function, says what it is for."""
+    """It is "auto" unless the scorer's name says what it is for, or its function is one of scikit-learn's."""
     if isinstance(scorer, str):
         is_regression = scorer in ("r2", "explained_variance") or scorer.endswith(
             ("error", "deviance", "error_score", "pinball_loss")
         )
         return _named_task(scorer, {}, power=1.5) if is_regression else Task("classification")
     name, settings = scoring_function(scorer)
-    is_known = any(word in name for word in ("poisson", "gamma_dev", "tweedie", "pinball"))
-    return _named_task(name, settings, power=0.0) if is_known else Task("auto")
+    if any(word in name for word in ("poisson", "gamma_dev", "tweedie", "pinball")):
+        return _named_task(name, settings, power=0.0)
+    module = getattr(getattr(scorer, "_score_func", None), "__module__", "")
+    if getattr(scorer, "_response_method", "predict") != "predict" or module == "sklearn.metrics._classification":
+        return Task("classification")
+    return Task("regression" if module == "sklearn.metrics._regression" else "auto")
 
 
 def scoring_function(scorer: Any) -> tuple[str, dict[str, Any]]:

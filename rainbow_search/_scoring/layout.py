@@ -17,11 +17,14 @@ from sklearn.pipeline import Pipeline
 
 from rainbow_search._encoding.encoding import Encoding, Output
 from rainbow_search._encoding.mappings import Mapping as ColumnMapping
-from rainbow_search._scoring.implied import layers, library_of
+from rainbow_search._scoring.implied import layers, library_of, members
 from rainbow_search._training.sample import Dataset
 
 _MONOTONE = ("monotone_constraints", "monotone_constraint", "monotonic_cst", "mc")
 _INTERACTION = ("interaction_constraints", "interaction_cst")
+_IGNORED = ("ignored_features",)
+_PER_COLUMN = ("feature_weights", "feature_contri", "max_bin_by_feature")
+CATEGORICAL = ("categorical_features", "cat_features", "feature_types")
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,15 @@ class Layout:
                 )
                 new = [self.spread(group) for group in groups]
                 new = json.dumps(new) if library_of(step) == "xgboost" else new
+            elif name in _IGNORED:
+                new = self.spread(given)
+            elif name in _PER_COLUMN:
+                new = [given[self.inputs.index(out.source)] for out in self.outputs]
+            elif name == "categorical_features":
+                listed = self.spread(given if _lists_columns(list(given)) else np.flatnonzero(given))
+                new = [place for place in listed if not self.outputs[place].mapping] or None
+            elif name in CATEGORICAL:  # these libraries take no categories in a column of floats
+                new = None
             else:
                 new = [(label, part, self.spread(own) if _lists_columns(own) else own) for label, part, own in given]
             step.set_params(**{name: new})
@@ -93,9 +105,13 @@ def column_settings(model: Any) -> list[tuple[Any, str, Any]]:
                 return [(step, "transformers", step.transformers)]
             if not isinstance(step, OneToOneFeatureMixin | SimpleImputer | str | None):
                 return []
+        found += [setting for member in members(layer) for setting in column_settings(member)]
         for name, given in layer.get_params(deep=False).items():
             is_word = isinstance(given, str) and not re.search(r"\d", given)
-            if name in _MONOTONE + _INTERACTION and given is not None and not is_word:
+            is_list = isinstance(given, list | tuple | np.ndarray) and len(given) > 0
+            if (name in _MONOTONE + _INTERACTION and given is not None and not is_word) or (
+                name in _IGNORED + _PER_COLUMN + CATEGORICAL and is_list
+            ):
                 found.append((layer, name, given))
     return found
 

@@ -147,7 +147,10 @@ def make_metrics(
     default = "accuracy" if objective.has_classes and not has_probabilities else objective.default_metric
     metrics = []
     for name, scorer in (scorers or {default: default}).items():
-        if (task := scorers_task(scorer).name) != "auto" and (task == "classification") != objective.has_classes:
+        task = scorers_task(scorer).name
+        # A function may be meant for the other kind, as the absolute error is for classes that are grades.
+        is_firm = isinstance(scorer, str) or task not in ("auto", "classification", "regression")
+        if is_firm and (task == "classification") != objective.has_classes:
             cause = f"The metric {scorer!r} does not fit a {objective.task} task. Change "
             raise ValueError(Message(cause, Argument("scoring"), ", or set ", Argument("task"), "."))
         if scorer in ("neg_log_loss", "neg_brier_score") and not has_probabilities:
@@ -161,9 +164,8 @@ def make_metrics(
             raise TypeError(f"The scoring function {name!r} takes no sample_weight. Add that argument to it.")
         if task in OBJECTIVES and task != "regression" and objective.n_columns > 1:
             raise ValueError(f"The metric {name!r} is for a target of one column. Pass one at a time.")
-        metrics.append(
-            Metric(name, _formula(scorer, objective), re.sub(" at 0x\\w+", "", repr(scorer)), _is_loss(scorer))
-        )
+        formula = _formula(scorer, objective, has_probabilities)
+        metrics.append(Metric(name, formula, re.sub(" at 0x\\w+", "", repr(scorer)), _is_loss(scorer)))
     return metrics
 
 
@@ -178,7 +180,7 @@ def _takes_weights(scorer: Any) -> bool:
     )
 
 
-def _formula(scorer: Any, objective: Objective) -> Formula:
+def _formula(scorer: Any, objective: Objective, has_probabilities: bool) -> Formula:
     classes, task = list(objective.classes), scorers_task(scorer)
     if scorer == objective.default_metric and scorer not in _REGRESSION:
         return partial(_own_loss, objective)
@@ -193,7 +195,7 @@ def _formula(scorer: Any, objective: Objective) -> Formula:
     if not classes:
         return _through_scorer(get_scorer(scorer), StoredLabeller(objective.n_columns))
     if not isinstance(scorer, str):
-        return _through_scorer(scorer, StoredClassifier(np.array(classes)))
+        return _through_scorer(scorer, StoredClassifier(np.array(classes), has_probabilities))
     # As in scikit-learn, the positive class is the label 1; failing that, the last.
     positive = classes.index(1) if 1 in classes else len(classes) - 1
     if scorer == "f1":
@@ -201,4 +203,5 @@ def _formula(scorer: Any, objective: Objective) -> Formula:
     if scorer == "roc_auc":
         return _auc
     numbered = np.arange(len(classes)) + (len(classes) == 2 and positive == 0)
-    return _CLASSIFICATION.get(scorer) or _through_scorer(get_scorer(scorer), StoredClassifier(numbered))
+    model = StoredClassifier(numbered, has_probabilities)
+    return _CLASSIFICATION.get(scorer) or _through_scorer(get_scorer(scorer), model)

@@ -53,6 +53,7 @@ class Scorer:
         y = tamed(dataset.y, dataset.codes) if dataset.objective.squares_errors else dataset.y
         self.n_tamed = np.count_nonzero(y != dataset.y)
         self.strays = strays(dataset.y, y)
+        self.stray_values: list[float] = dataset.y[self.strays].tolist()
         dataset = replace(dataset, y=y)
         self.dataset, self.splits, self.rules = dataset, splits, rules
         rng = np.random.default_rng([rules.seed, 3])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 
@@ -17,14 +18,19 @@ class StoredRegressor(RegressorMixin, BaseEstimator):
 
 
 class StoredClassifier(ClassifierMixin, BaseEstimator):
-    def __init__(self, classes: np.ndarray) -> None:
+    def __init__(self, classes: np.ndarray, has_probabilities: bool = True) -> None:
         self.classes = self.classes_ = classes
+        self.has_probabilities = has_probabilities
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.classes_[X.argmax(axis=1)]
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return X
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        scores = logit(X.astype(float)).clip(-1e3, 1e3) if self.has_probabilities else X
+        return scores[:, 1] if len(self.classes_) == 2 else scores
 
 
 class StoredLabeller(ClassifierMixin, BaseEstimator):

@@ -7,7 +7,7 @@ copies apart. They always share their target, and they agree far more often than
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from rainbow_search._training.sample import Dataset, hashed
 from rainbow_search._tuning import COPY_DISAGREEMENT, FEWEST_ORIGINALS, LEAST_COPIED_SHARE
 
 _GLANCE = 5_000  # rows, to tell which columns have the most values
+_SCREENED_ROWS = 10_000
+_ANCHORS = 6  # a join may bring columns of its own that are more varied than any that it repeats
 _BEYOND_CHANCE = 5
 _MOST_COLUMNS = 20
 
@@ -25,7 +27,7 @@ def find_copies(dataset: Dataset) -> np.ndarray | None:
     if len(columns) < 2 or len(dataset) < FEWEST_ORIGINALS:
         return None
     chance = 1 - _collisions(target)
-    for shared in _suspects(columns, target, chance):
+    for shared in dict.fromkeys(_suspects(columns, target, chance)):
         key = hashed(own := list(compress(columns, shared)))
         if _followers(key, target, chance) is None:
             continue
@@ -42,9 +44,12 @@ def find_copies(dataset: Dataset) -> np.ndarray | None:
 def _suspects(columns: Sequence[np.ndarray], target: np.ndarray, chance: float) -> Iterator[tuple[bool, ...]]:
     """The columns that copies may share: those that follow the most varied ones, as after a join, and else all."""
     varied = sorted(columns, key=lambda column: -len(np.unique(column[:: len(column) // _GLANCE + 1])))
-    for anchor in [target] * (chance > 0.99) + [hashed(varied[:1]), hashed(varied[:2]), hashed(varied[1:3])]:
-        if (pairs := _followers(anchor, target, chance)) is not None:
-            bits = (column.view(f"u{column.itemsize}") for column in columns)
+    singles = [[column] for column in varied[:_ANCHORS]]
+    for anchor in map(hashed, [*[[target]] * (chance > 0.99), *singles, *combinations(varied[:_ANCHORS], 2)]):
+        # Of a large table, only some of the anchor's values, each with all of its rows.
+        some = np.flatnonzero(anchor <= np.uint64((2**64 - 1) * min(_SCREENED_ROWS, len(anchor)) // len(anchor)))
+        if len(some) and (pairs := _followers(anchor[some], target[some], chance)) is not None:
+            bits = (column[some].view(f"u{column.itemsize}") for column in columns)
             shared = tuple(bool(np.mean(each[pairs[0]] != each[pairs[1]]) <= COPY_DISAGREEMENT) for each in bits)
             if sum(shared) > 1:
                 yield shared
@@ -60,8 +65,10 @@ def _followers(key: np.ndarray, target: np.ndarray, chance: float) -> tuple[np.n
     _, firsts, places, sizes = np.unique(key, return_index=True, return_inverse=True, return_counts=True)
     rows = np.flatnonzero(firsts[places] != np.arange(len(key)))
     firsts = firsts[places[rows]]
-    n_mixed = len(np.unique(firsts[target[rows] != target[firsts]]))
-    return (rows, firsts) if n_mixed <= COPY_DISAGREEMENT * (1 - (1 - chance) ** (sizes - 1)).sum() else None
+    mixed = np.unique(firsts[target[rows] != target[firsts]])
+    if (sizes[places[mixed]] - 1).sum() > len(rows) / 4:  # as where one key, such as 0, holds most rows
+        return None
+    return (rows, firsts) if len(mixed) <= COPY_DISAGREEMENT * (1 - (1 - chance) ** (sizes - 1)).sum() else None
 
 
 def _chance_collisions(columns: list[np.ndarray]) -> float:

@@ -8,7 +8,9 @@ from functools import partial
 from itertools import compress
 from typing import Any
 
+import narwhals as nw
 import numpy as np
+from sklearn.compose import make_column_selector
 
 from rainbow_search._input.columns import declared_order, to_numbers
 from rainbow_search._input.levels import Levels, listing
@@ -70,6 +72,8 @@ class Problem:
             f"Too few rows to appear in all {n_folds} folds: class {listing([classes[code] for code in rare])}. "
             "The scores say little about such a class; pool it with another, or add rows."
         )
+        if len(rare) > 20:
+            notice += " If the target is a quantity, convert it to numbers."
         warn(notice)
         return replace(self, notices=[*self.notices, notice])
 
@@ -97,7 +101,8 @@ def _named_columns(table: Table, given: Any, argument: str) -> set[Hashable]:
     if isinstance(given, str) and given == "all" and given not in table.names:
         return set(table.names)
     if callable(given):
-        return _named_columns(table, given(table.data), argument).intersection(table.names)
+        shown = table.pandas_types() if isinstance(given, make_column_selector) else table.data
+        return _named_columns(table, given(nw.to_native(shown, pass_through=True)), argument).intersection(table.names)
     several = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
     if len(several) == len(table.all_names) and all(isinstance(each, bool | np.bool_) for each in several):
         return set(compress(table.all_names, several))

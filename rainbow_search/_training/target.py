@@ -15,6 +15,7 @@ from scipy.special import xlogy
 from rainbow_search import _limits
 from rainbow_search._input import columns
 from rainbow_search._input.levels import Levels, listing
+from rainbow_search._input.records import NamedColumns
 from rainbow_search._messages import Argument, Message
 from rainbow_search._objectives import OBJECTIVES, Objective, Task
 
@@ -53,7 +54,7 @@ def read_target(y: Any, task: Task, n_rows: int, rows: Any) -> tuple[Objective, 
     """Read the target of ``rows``, and work out the task if it is "auto"."""
     if y is None:
         raise ValueError("This encoder requires y to be passed, but the target y is None.")
-    parts = [_checked_column(part, "y", n_rows) for part in _split_columns(y)]
+    parts = [_checked_column(part, "y", n_rows) for part in target_columns(y)]
     if len(parts) == 1 and task.name in _SEVERAL_COLUMNS:
         raise ValueError(f"The task is {task.name}, but the target has one column. Pass all of its columns.")
     objective, values = _read_several(parts, task.name, rows) if parts[1:] else _read_values(parts[0], task.name, rows)
@@ -62,7 +63,9 @@ def read_target(y: Any, task: Task, n_rows: int, rows: Any) -> tuple[Objective, 
     return objective, values
 
 
-def _split_columns(y: Any) -> list[Any]:
+def target_columns(y: Any) -> list[Any]:
+    if NamedColumns.can_read(y) and len(y):
+        return NamedColumns.read(y).values
     frame = nw.from_native(y, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(frame, nw.DataFrame) and frame.columns:
         return [column.to_native() for column in frame.iter_columns()]
@@ -99,6 +102,8 @@ def is_numeric_task(task: str) -> bool:
 
 
 def _read_values(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndarray]:
+    if is_numeric_task(task) and getattr(column.dtype, "name", "") == "category":
+        column = np.asarray(column)
     numbers = None if columns.is_categorical(column) and not is_numeric_task(task) else columns.to_numbers(column)
     if numbers is not None:
         numbers = numbers[rows]
