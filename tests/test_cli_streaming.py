@@ -54,6 +54,29 @@ def test_a_large_folder_is_streamed_in_order(run, small_sample, visits, monkeypa
     out = pq.read_table("out.parquet").to_pydict()
     assert out["row"] == visits["row"] and np.corrcoef(out["shop"], visits["sales"])[0, 1] > 0.99
     assert levels().get("site") == (set("abc") if is_partitioned else None)
+    run("transform", "e.json", table, "--output", "new.parquet")
+    new = pq.read_table("new.parquet").to_pydict()
+    assert list(new) == list(out) and new["row"] == visits["row"] and np.corrcoef(new["shop"], out["shop"])[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("options", [[], STREAMED])
+def test_files_are_read_in_types_that_hold_them_all(run, visits, options):
+    table = pa.table(visits)
+    pq.write_table(table[:50].append_column("note", pa.nulls(50)).append_column("n", [[1] * 50]), "1.parquet")
+    pq.write_table(table[50:99].append_column("n", [[1.5] * 49]).append_column("note", [["x"] * 49]), "2.parquet")
+    run.fit("?.parquet", "--output", "out.parquet", *options)
+    assert levels()["note"] == {"x", None} and set(pq.read_table("out.parquet")["n"].to_pylist()) == {1, 1.5}
+
+
+@pytest.mark.parametrize("target_type", [pa.float64(), pa.string()])
+def test_streamed_parquet_is_read_as_loaded_parquet_is(run, visits, target_type):
+    table = pa.table(visits)[:90]
+    more = {"SHOP": ["a", "b", "c"] * 30, "user": pa.array([b"a" * 16, b"b" * 16] * 45, pa.uuid())}
+    pq.write_table(pa.table({"shop": table["shop"], "sales": table["sales"].cast(target_type)} | more), "in.parquet")
+    for name, options in ("loaded.parquet", []), ("streamed.parquet", STREAMED):
+        assert "regression" in run.fit("in.parquet", "--also-encode", "user", "--output", name, *options)
+        assert levels()["SHOP"] == set("abc") and len(levels()["user"]) == 2
+    assert pq.read_schema("loaded.parquet") == pq.read_schema("streamed.parquet")
 
 
 def test_small_files_are_loaded_together_and_must_agree(run):

@@ -15,7 +15,7 @@ from rainbow_search._messages import Argument, Message
 from rainbow_search._objectives import TASKS
 
 PROGRAM = "rainbow-search"
-_TABLE = "a CSV, TSV, Parquet or Excel file"
+_TABLE = "a CSV, TSV, Parquet or Excel file; or several, a folder or a pattern"
 _ENCODER = "a file that fit --encoder or RainbowEncoder.save wrote"
 _OPTION_OF = {"output": "form", "random_state": "seed", "sample_weight": "weights"}  # the others share their names
 
@@ -51,9 +51,7 @@ def make_parser() -> ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose)
 
     fit = command("fit", "Search the best orders, and print the report.")
-    fit.add_argument(
-        "table", type=Path, nargs="+", metavar="TABLE", help=f"{_TABLE}; or several, a folder or a pattern"
-    )
+    fit.add_argument("table", type=Path, nargs="+", metavar="TABLE", help=_TABLE)
     _add_roles(fit.add_argument_group("columns").add_argument)
     _add_fit_outputs(fit.add_argument_group("output").add_argument)
     _add_search(fit.add_argument_group("search").add_argument)
@@ -61,7 +59,7 @@ def make_parser() -> ArgumentParser:
 
     transform = command("transform", "Apply a saved encoder to new rows.")
     transform.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
-    transform.add_argument("table", type=Path, metavar="TABLE", help=_TABLE)
+    transform.add_argument("table", type=Path, nargs="+", metavar="TABLE", help=_TABLE)
     transform.add_argument(
         "--output", type=Path, metavar="FILE", help="a .csv, .tsv or .parquet file (default: CSV on standard output)"
     )

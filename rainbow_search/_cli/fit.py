@@ -115,7 +115,7 @@ def _read_column(
         return column_types.as_target(name, column, spelling, options.task)
     if name == options.weights:
         return column_types.as_quantity(name, column, spelling)
-    if not source.is_text:
+    if name not in source.detected:
         return column
     return column_types.as_feature(name, column, source.detected[name], spelling, name in roles.named)
 

@@ -6,7 +6,7 @@ import functools
 import glob
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -57,19 +57,20 @@ def _partition(file: Path) -> dict[str, str | None]:
 
 
 @contextmanager
-def open_parts(parts: Parts, options: Namespace) -> Iterator[Source]:
-    """As one source with the first file's columns, and without the empty rows of text files."""
+def open_parts(parts: Parts, options: Namespace, keeps_empty_rows: bool = False) -> Iterator[Source]:
+    """As one source with the first file's columns, in types that hold every file's values."""
     path, partition = next(iter(parts.items()))
     with open_table(path, options) as first:
         added = [pa.field(name, pa.string()) for name in partition if name not in first.schema.names]
         schema = pa.schema([*first.schema, *added], first.schema.metadata)
-        detected = first.detected and {field.name: "VARCHAR" for field in added} | first.detected
         later = Namespace(**vars(options) | {"header": first.has_header})
 
         for other in list(parts)[1:]:
             with open_table(other, later) as source:
                 if odd := listing(sorted(set(schema.names) ^ {*source.schema.names, *parts[other]})):
                     raise ValueError(f"Only one of {path} and {other} has column {odd}. Give files that agree.")
+                if source.schema != first.schema:
+                    schema = pa.schema((_widened(field, source) for field in schema), schema.metadata)
 
         def batches() -> Iterator[pa.RecordBatch]:
             yield from _like(schema, first, partition, path)
@@ -77,8 +78,16 @@ def open_parts(parts: Parts, options: Namespace) -> Iterator[Source]:
                 with open_table(other, later) as source:
                     yield from _like(schema, source, parts[other], path)
 
-        filled = _filled(batches(), first) if first.is_text else batches()
-        yield replace(first, schema=schema, batches=filled, detected=detected)
+        filled = _filled(batches(), first) if first.is_text and not keeps_empty_rows else batches()
+        yield replace(first, schema=schema, batches=filled)
+
+
+def _widened(field: pa.Field, source: Source) -> pa.Field:
+    """A writer types each file by its own values: as whole numbers in one, say, and as all null in another."""
+    with suppress(KeyError, pa.ArrowException):  # a cast may still work
+        both = [pa.schema([field]), pa.schema([source.schema.field(field.name)])]
+        return pa.unify_schemas(both, promote_options="permissive").field(0)
+    return field
 
 
 def _like(schema: pa.Schema, source: Source, partition: dict[str, str | None], first: Path) -> Iterator[pa.RecordBatch]:

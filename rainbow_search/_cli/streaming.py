@@ -102,8 +102,9 @@ class Stream:
         """The columns of ``head`` for all rows, as ``read`` makes them, and the same for just those first rows."""
         evidence, paths = dict(zip(head.column_names, head.columns, strict=True)), list(self._parts)
         typed = {name: read(name, cells) for name, cells in evidence.items()}
-        is_ready = paths[0].suffix.lower() in PARQUET_ENDINGS and not (self._options.missing or self._parts[paths[0]])
-        if not is_ready:
+        if "" in typed:
+            raise ValueError(f"A column of {paths[0]} has no name, which DuckDB needs. Name it, or remove it.")
+        if not self._is_ready(head, typed):
             paths = [self._folder / "table.parquet"]
             # A type is decided by the first rows, and by any later ones that contradict them.
             while misfit := self._copy(paths[0], pa.schema((name, own.type) for name, own in typed.items()), read):
@@ -113,7 +114,16 @@ class Stream:
                 if typed[name].type == earlier:
                     raise ValueError(f"Column {name!r} changes its format part of the way down. Save it in one format.")
         files = self._connection.read_parquet([glob.escape(str(path)) for path in paths], hive_partitioning=False)
-        return _selected(files, head.column_names), pa.table({name: own[: len(head)] for name, own in typed.items()})
+        selected = _selected(files, pq.read_schema(paths[0]).names, head.column_names)
+        return selected, pa.table({name: own[: len(head)] for name, own in typed.items()})
+
+    def _is_ready(self, head: pa.Table, typed: dict[str, pa.Array]) -> bool:
+        """Whether DuckDB can read the files where they are: Parquet of one schema, whose cells need no reading."""
+        first, *others = self._parts
+        if first.suffix.lower() not in PARQUET_ENDINGS or self._options.missing or any(self._parts.values()):
+            return False
+        is_retyped = any(own.type != head[name].type and not is_text(own) for name, own in typed.items())
+        return not is_retyped and all(map(pq.read_schema(first).equals, map(pq.read_schema, others)))
 
     def _copy(self, path: Path, schema: pa.Schema, read: Read) -> tuple[str, pa.Array] | None:
         """Stop at the first cells that don't fit their column's type, and return them."""
@@ -129,7 +139,7 @@ class Stream:
 
     def beside_input(self, encoded: Any, names: Sequence[str]) -> Iterator[tuple[pa.Table, pa.Table]]:
         """Batches of the files' own rows, each with its encoded columns. The others never pass through DuckDB."""
-        reader = pa.RecordBatchReader.from_stream(_selected(encoded, names))
+        reader = pa.RecordBatchReader.from_stream(_selected(encoded, encoded.columns, names))
         waiting = reader.schema.empty_table()
         for batch in self._batches("Writing"):
             while len(waiting) < len(batch):
@@ -138,8 +148,14 @@ class Stream:
             waiting = waiting[len(batch) :]
 
 
-def _selected(relation: Any, names: Sequence[str]) -> Any:
-    return relation.project(", ".join('"' + name.replace('"', '""') + '"' for name in names))
+def _selected(relation: Any, names: list[str], wanted: Sequence[str]) -> Any:
+    """By position, since DuckDB ignores the case of names. As text, UUIDs and nulls can be levels."""
+    columns = []
+    for name in wanted:
+        place, quoted = names.index(name), name.replace('"', '""')
+        cast = "::VARCHAR" * (relation.types[place].id in ("uuid", "null"))
+        columns.append(f'#{place + 1}{cast} AS "{quoted}"')
+    return relation.project(", ".join(columns))
 
 
 def _as_type(field: pa.Field, cells: pa.Array, read: Read) -> pa.Array | None:

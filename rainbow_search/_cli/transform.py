@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from rainbow_search._cli.cells import LevelReader, Spelling
 from rainbow_search._cli.layout import Layout
-from rainbow_search._cli.reading import Source, open_table
+from rainbow_search._cli.parts import find_parts, open_parts
+from rainbow_search._cli.reading import Source
 from rainbow_search._cli.writing import check_outputs, write_table
 from rainbow_search._encoding import storage
 from rainbow_search._encoding.encoding import DriftWarning, Encoding
@@ -22,9 +23,11 @@ _MOST_OUTPUT_CELLS = 5_000_000  # at a time; one-hot columns can make a batch fa
 
 
 def run(options: Namespace) -> None:
-    check_outputs({"--output": options.output}, {"the input table": options.table, "the encoder": options.encoder})
+    files = find_parts(options.table)
+    for path in files:
+        check_outputs({"--output": options.output}, {"the input table": path, "the encoder": options.encoder})
     encoding = storage.load(options.encoder)
-    with open_table(options.table, options) as source:
+    with open_parts(files, options, keeps_empty_rows=True) as source:
         name_in_file = _find_columns(encoding, source)
         layout = Layout(encoding, name_in_file, source.schema)
         parts = _encoded_parts(encoding, source, name_in_file, layout, Spelling(options.decimal, options.missing))
