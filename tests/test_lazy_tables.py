@@ -51,8 +51,9 @@ def sales(shops):
     return shops[0].assign(sales=shops[1], weight=np.arange(1800) % 4 * 0.5)
 
 
-def encoder(*features, task="regression", **params):
-    return PlanEncoder(Plan(task, features) if features else None, random_state=0, **params)
+def encoder(*features, task=None, **params):
+    params |= {"plan": Plan(task or "regression", features)} if features else {"task": task or "auto"}
+    return PlanEncoder(random_state=0, **params)
 
 
 @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
@@ -120,10 +121,10 @@ def test_transform_gives_the_numbers_that_it_gives_in_memory(any_engine, sales, 
 
 def test_the_engine_gives_each_row_the_values_of_its_fold(engine, small_sample, sales):
     sums = Combined(("shop", "day", "colour"), joint=((1, 2), (0, 1, 2)), spelt=(0,))
-    fitted = encoder(*SUMMED, Order(("shop",), Median()), SpellingAxis(("shop",), 0), sums)
+    fitted = encoder(*SUMMED, Order(("shop",), Median()), SpellingAxis(("shop",), 0), sums, SUMMED[-1])
     sample, in_memory = fitted._fit(engine(sales.assign(row=range(1800))), "sales", None, None)
     out = collect(sample.output(fitted._encoding, in_memory)).iloc[sample.column("row").to_numpy()]
-    names = [o.name for mapping in fitted._encoding.mappings for o in fitted._encoding.outputs if o.mapping is mapping]
+    names = [output.name for output in fitted._encoding.outputs if output.mapping]
     assert np.array_equal(out[names], in_memory)
 
 
@@ -181,6 +182,27 @@ def test_levels_keep_their_types(engine, small_sample):
     fitted = encoder(*(Order((name,), TargetMean()) for name in values)).fit(engine(table), "y")
     assert repr(fitted.orders_) == repr({name: own.to_pylist() for name, own in values.items()})
     assert collect(fitted.transform(engine(table))).equals(fitted.transform(table).to_pandas())
+
+
+def test_an_enum_declares_its_order(either_size):
+    table = duckdb.sql(
+        "SELECT ['S', 'M', 'L'][i % 3 + 1]::ENUM('S', 'M', 'L') AS size, i / 7 AS y FROM range(900) t(i)"
+    )
+    assert quick(strategies=["declared"], output="order").fit(table, "y").orders_ == {"size": ["S", "M", "L"]}
+
+
+def test_groups_can_be_of_any_type(either_size):
+    table = duckdb.sql("SELECT (i % 3)::TEXT AS shop, md5((i // 5)::TEXT)::UUID AS user, i AS y FROM range(900) t(i)")
+    groups = LazyFit(table, "auto", 0, y="y", sample_weight=None, groups="user").column("user")
+    assert set(groups.value_counts()["count"]) == {5}
+
+
+def test_a_target_is_checked_outside_the_sample_too(engine, small_sample):
+    rows = np.arange(60_000)
+    table = pd.DataFrame({"shop": (rows % 3).astype(str), "y": np.where(rows == 7, -1, rows / 9), "weight": rows != 7})
+    with pytest.raises(ValueError, match="negative in 1 row"):
+        encoder(task="poisson", columns=["shop"]).fit(engine(table), "y")
+    assert len(encoder(task="poisson").fit(engine(table), "y", "weight").orders_["shop"]) == 3
 
 
 def test_a_changed_type_is_matched_or_explained(engine):

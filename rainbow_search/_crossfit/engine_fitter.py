@@ -24,7 +24,7 @@ from rainbow_search.strategies import _summed  # noqa: F401  (teaches the strate
 
 
 class EngineFitter(CrossFitter):
-    """Creating one takes a pass over the table. ``whole`` stands for all rows, and ``dataset`` holds the sample's."""
+    """Creating one takes a pass over the table. ``whole`` stands for all rows, and ``sample`` has those drawn."""
 
     whole: Summed
 
@@ -40,7 +40,7 @@ class EngineFitter(CrossFitter):
         codes = [codes_among(*own)[codes] for *own, codes in zip(dataset.levels, levels, dataset.codes, strict=True)]
         dataset = replace(dataset, levels=levels, codes=codes, about_levels=totals.dataset.about_levels)
         super().__init__(dataset, cross_fit, seed=0)
-        self._sample, self.whole = Sample(self.dataset), Summed(totals)
+        self.sample, self.whole = Sample(self.dataset), Summed(totals)
         self._on_sample: set[Feature] = set()
 
     def with_folds(self, frame: Frame) -> Frame:
@@ -62,12 +62,12 @@ class EngineFitter(CrossFitter):
             return learnt
         except NeedsRows:
             self._on_sample.add(feature)
-        mapping, from_fold, n_cross_fitted = feature.learn(self._sample, self._cross_fit)
+        mapping, from_fold, n_cross_fitted = feature.learn(self.sample, self._cross_fit)
 
         def from_fold_of_sample(fold: Sample) -> Mapping:
             assert from_fold and isinstance(fold, Summed)
             visible = self._block_of_row != fold.fold
-            return from_fold(fold.cached("sample", lambda: Sample(self.dataset, visible, self._sample)))
+            return from_fold(fold.cached("sample", lambda: Sample(self.dataset, visible, self.sample)))
 
         return Learnt(mapping, from_fold_of_sample if from_fold else None, n_cross_fitted)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -66,8 +67,7 @@ class LazyFit(Drawn):
     def _joined_by_row(self, encoding: Encoding, encoded: np.ndarray) -> Any:
         table, is_numbered = self.population.table, self.population.fits_in_sample and self.hashes["copy"].max() > 1
         frame = self.population.hashed(table.indexed(is_numbered), is_numbered)
-        outputs = [output for mapping in encoding.mappings for output in encoding.outputs if output.mapping is mapping]
-        names = {output.name: f"e{place}" for place, output in enumerate(outputs)}
+        names = {name: f"e{place}" for place, name in enumerate(_encoded_names(encoding))}
         values = {"drawn": self.hashes["row"], **dict(zip(names.values(), encoded.T, strict=True))}
         frame = table.joined(frame, (table.new_table(values), {"row": "drawn"}))
         # A row that the fit never saw stops the query, with an error that quotes the text that is no number.
@@ -79,13 +79,13 @@ class LazyFit(Drawn):
         population, table = self.population, self.population.table
         if fitter.whole.totals.checksum != population.checksum:  # rows would change folds, and see their own targets
             raise ValueError(CHANGING)
-        joins, values = Joins(table, encoding.levels), {}
+        joins, names, values = Joins(table, encoding.levels), _encoded_names(encoding), {}
         unseen = Cells([np.array([len(levels)]) for levels in encoding.levels])
         for whole, folds in zip(encoding.mappings, fitter.fold_mappings(self._features), strict=True):
-            for place, output in enumerate(out for out in encoding.outputs if out.mapping is whole):
-                nothing_seen = Constant(float(whole.expressions[place].evaluate(unseen)[0]))
+            for place, expression in enumerate(whole.expressions):
+                nothing_seen = Constant(float(expression.evaluate(unseen)[0]))
                 nodes = {fold: own.expressions[place] if own else nothing_seen for fold, own in folds.items()}
-                values[output.name] = joins.training_value(nodes)
+                values[next(names)] = joins.training_value(nodes)
 
         def value_of(output: Output) -> nw.Expr:
             if population.n_counted == population.n_rows:
@@ -94,3 +94,7 @@ class LazyFit(Drawn):
             return nw.when(population.weight > 0).then(values[output.name]).otherwise(joins.value(output.expression))
 
         return assembled(encoding, table, fitter.with_folds(table.indexed(fitter.is_numbered)), joins, value_of)
+
+
+def _encoded_names(encoding: Encoding) -> Iterator[Hashable]:
+    return (output.name for output in encoding.outputs if output.mapping)

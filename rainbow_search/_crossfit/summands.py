@@ -33,6 +33,7 @@ def row_summands(drawn: Drawn, frame: Frame, sample: Sample, offset: Offset) -> 
     summands = {} if population.roles.weight is None else {"weight": [weight], "weight_squared": [weight * weight]}
     residuals, information = [target - fit for target, fit in zip(targets, fits, strict=True)], weight
     if isinstance(objective, LogLink):  # as its left_over does in memory
+        objective.check(np.append(population.lowest_targets, sample.y))
         target, expected = sample.uncentred_target()[0], np.exp(offset.on_sample()[0])
         mean = float(np.average(target, weights=sample.weights))
         precision = expected ** (2 - objective.power)

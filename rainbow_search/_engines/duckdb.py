@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
+import pyarrow as pa
 
 
 def renamed(frame: Any, names: Sequence[str]) -> Any:
@@ -53,4 +54,10 @@ def matches(frame: Any, kept: str, patterns: Mapping[str, str]) -> Any:
 
 
 def collected(frame: Any) -> Any:
-    return nw.from_native(frame).collect().to_native()
+    """An ENUM is ordered, which DuckDB doesn't tell Arrow."""
+    table = nw.from_native(frame).collect().to_native()
+    for place, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):
+            ordered = pa.dictionary(field.type.index_type, field.type.value_type, ordered=True)
+            table = table.set_column(place, field.name, table[place].cast(ordered))
+    return table

@@ -94,7 +94,7 @@ class Population:
         }
         frame = self._with_bucket_of_class(self.hashed(table.frame)).select(
             "class_bucket",
-            "y0",
+            y0=nw.when(counted).then(nw.col("y0")),
             content_bucket=nw.col("content") % _BUCKETS,
             unit_bucket=nw.col("unit") % _BUCKETS,
             **{name: value.cast(nw.Float64) for name, value in summands.items()},
@@ -102,6 +102,11 @@ class Population:
         buckets = [["content_bucket"], ["unit_bucket"], ["class_bucket"]]
         sums = {name: nw.col(name).sum() for name in summands}
         return table.tally(frame, buckets, [], rows=nw.len(), value=nw.col("y0").min(), **sums)
+
+    @property
+    def lowest_targets(self) -> np.ndarray:
+        """That of each bucket, for a target of numbers. The sample may have missed one that the task refuses."""
+        return self._classes["value"].drop_nulls().cast(nw.Float64).to_numpy()
 
     def _check(self) -> None:
         """A table that is collected whole gets these checks in memory."""
@@ -157,8 +162,10 @@ class Drawn(Table):
         self.names, self.all_names, self._place = lazy.names, lazy.all_names, lazy._place
 
     def column(self, name: Hashable) -> Any:
-        """One that was not collected reads as neither levels nor numbers."""
-        return self.data[name] if name in self.population.table.scalar_names else np.empty(self.n_rows, "V0")
+        """One that was not collected reads as neither levels nor numbers. For groups, their hashes will do."""
+        if name in self.population.table.scalar_names:
+            return self.data[name]
+        return self.hashes["unit"] if name == self.population.roles.group else np.empty(self.n_rows, "V0")
 
     def factorize(self, name: Hashable) -> Any:
         if name not in (lazy := self.population.table).scalar_names:
