@@ -107,7 +107,8 @@ def test_a_plan_keeps_the_power(scoring):
     X, y, years, _ = policies("tweedie", 900)
     search = quick(scoring=scoring)
     encoded, plan = search.fit_transform(X, y, years), Plan.from_json(search.plan_.to_json())
-    assert (plan.task, plan.parameter) == ("tweedie", 1.2)
+    assert (plan.task, plan.parameter) == ("tweedie", 1.2) and "Task: tweedie (power 1.2)" in str(search.report_)
+    assert "tweedie" in search.report_.verdict.lower() and "score" in search.results_
     assert PlanEncoder(plan, random_state=0).fit_transform(X, y, years).equals(encoded)
 
 

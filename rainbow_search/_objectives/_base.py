@@ -41,6 +41,10 @@ class Objective:
         """How many numbers a model has to learn for a row."""
         return self.n_columns
 
+    def detail(self) -> str:
+        """What the task's name leaves open, in words."""
+        return f"{self.n_columns} columns" if self.n_columns > 1 else ""
+
     def check(self, y: np.ndarray) -> None:
         """Refuse a target that this objective can't model."""
         if not self.has_classes and not np.ptp(y, axis=0).any():
@@ -105,7 +109,7 @@ class SeveralColumns(Objective):
         return np.array([columns[start::size].sum(axis=0) for start in range(size)])
 
     def subject(self, direction: np.ndarray) -> str:
-        return "blend of the target's columns"
+        return "mean on a blend of the target's columns"
 
 
 class Classification(Objective):

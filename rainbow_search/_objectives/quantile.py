@@ -19,6 +19,9 @@ class Quantile(Regression):
     def alpha(self) -> float:
         return self.parameter or 0.5
 
+    def detail(self) -> str:
+        return f"{self.alpha:g}"
+
     def left_over(
         self, target: np.ndarray, fit: np.ndarray, weights: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray | None]:

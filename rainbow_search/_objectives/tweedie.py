@@ -8,3 +8,6 @@ class Tweedie(LogLink):
     @property
     def power(self) -> float:
         return self.parameter or 1.5
+
+    def detail(self) -> str:
+        return f"power {self.power:g}"

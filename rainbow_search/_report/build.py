@@ -44,9 +44,10 @@ def build_evidence(
     columns = run(partial(describe_column, c, summary, plan, fitter, trees, share) for c, share in enumerate(shares))
     feature_of = {fitter.learn(feature).mapping: feature for feature in summary.plan}
     extras = [
-        f"{output.name}: {feature_of[output.mapping].describe()}"
+        f"{output.name}: {feature.describe()}"
+        + (f" ({trees.share(list(plan.outputs[feature])):.0%} of the trees' gain)" if trees else "")
         for output in encoding.outputs
-        if output.mapping and len(output.mapping.columns) > 1
+        if output.mapping and len((feature := feature_of[output.mapping]).columns) > 1
     ]
     notices = [*summary.notices, *problem.notices, *filter(None, map(column_notice, columns))]
     if budget.is_overdue:
@@ -69,6 +70,7 @@ def build_evidence(
         extras,
         notices,
         [*codes, *summary.next_steps, *next_steps(summary.comparison, columns, budget.cut_short)],
+        dataset.objective.detail(),
     )
 
 

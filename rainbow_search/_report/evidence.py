@@ -102,7 +102,8 @@ class Comparison:
     """The winner against one-hot. Widths count every column that the judge sees."""
 
     judge: str
-    metrics: list[str]
+    metrics: list[str]  # as results_ names them
+    titles: list[str]  # as the report does
     n_folds: int
     over_one_hot: Gain
     over_constant: Gain
@@ -142,3 +143,4 @@ class Evidence:
     extras: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
+    task_detail: str = ""

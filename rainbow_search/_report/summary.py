@@ -51,6 +51,7 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
         strays=scorer.stray_values,
         judge=scorer.rules.judge.name,
         metrics=[metric.name for metric in scorer.rules.metrics],
+        titles=[metric.title for metric in scorer.rules.metrics],
         n_folds=len(scorer.folds),
         over_one_hot=gain_over(scorer, standing, standing.best if is_one_hot else scorer.one_hot),
         over_constant=over_constant,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -20,11 +21,11 @@ def metric_words(metric: str, briefly: bool = False) -> str:
     words = metric.removeprefix("neg_").replace("_", " ") if metric.startswith("neg_") else metric
     if abbreviation := _ABBREVIATIONS.get(words):
         return abbreviation if briefly else f"{words} ({abbreviation})"
-    return words
+    return re.sub(r" (poisson|tweedie) ", lambda name: name[0].title(), words)
 
 
 def _change(gain: Gain, result: Comparison) -> str:
-    subject = f"{result.judge}'s {metric_words(result.metrics[0])}"
+    subject = f"{result.judge}'s {metric_words(result.titles[0])}"
     values = gain.estimate, gain.low, gain.high
     sizes = [f"{abs(value):.1%}" for value in values] if gain.is_relative else figures(map(abs, values), digits=2)
     good, bad = ("lower", "higher") if gain.is_relative else ("better", "worse")
@@ -39,7 +40,7 @@ def verdict(evidence: Evidence) -> str:
     if result.is_hurried:
         return (
             f"Not compared with one-hot: the time limit came before {result.judge} had been trained on both, so the "
-            f"figures below say little about its {metric_words(result.metrics[0])}."
+            f"figures below say little about its {metric_words(result.titles[0])}."
         )
     if not result.has_signal:
         return (
@@ -49,7 +50,7 @@ def verdict(evidence: Evidence) -> str:
     if result.over_one_hot.low == result.over_one_hot.high == 0 and result.width == result.one_hot_width:
         cause = "under stray target values, any order may harm" if result.strays else "no order improved"
         return (
-            f"Tied with one-hot: {cause} {result.judge}'s {metric_words(result.metrics[0])}, "
+            f"Tied with one-hot: {cause} {result.judge}'s {metric_words(result.titles[0])}, "
             "and the output is the same as one-hot's."
         )
     speed = f"{result.speed_up:.1f}x as fast" if result.speed_up >= 0.95 else f"{1 / result.speed_up:.1f}x as slow"
@@ -60,10 +61,11 @@ def verdict(evidence: Evidence) -> str:
 
 
 def setting(evidence: Evidence) -> str:
-    line = f"Task: {evidence.task}, {evidence.n_rows:,} rows."
+    detail = evidence.task_detail and f" ({evidence.task_detail})"
+    line = f"Task: {evidence.task}{detail}, {evidence.n_rows:,} rows."
     if result := evidence.comparison:
         line += (
-            f" Judge: {result.judge}, scored by {result.metrics[0]} on {counted(result.n_folds, 'fold')} of held-out "
+            f" Judge: {result.judge}, scored by {result.titles[0]} on {counted(result.n_folds, 'fold')} of held-out "
             f"rows. Took {evidence.seconds:.1f} s."
         )
     return line
@@ -84,18 +86,18 @@ class TableColumn(NamedTuple):
 def candidate_columns(evidence: Evidence) -> list[TableColumn]:
     """The figures of each candidate. Their words are in ``plans``."""
     assert evidence.comparison is not None
-    results, metrics = evidence.results, evidence.comparison.metrics
+    results, metrics, titles = evidence.results, evidence.comparison.metrics, evidence.comparison.titles
     is_relative = evidence.comparison.over_one_hot.is_relative
     gaps, errors = relative_gains(results, evidence.comparison)
     both = [f"{value:+z.1%}" for value in [*gaps, *errors]] if is_relative else figures([*gaps, *errors], "+", 2)
-    signs = [-1 if name.startswith("neg_") or (is_relative and name == metrics[0]) else 1 for name in metrics]
+    signs = [-1 if title.startswith("neg_") or (is_relative and not n) else 1 for n, title in enumerate(titles)]
     splits = TableColumn("splits", [f"{count:,.0f}" for count in results["splits"]], True)
     return [
         TableColumn("gain", both[: len(gaps)]),
         TableColumn("s.e.", [cell.lstrip("+") for cell in both[len(gaps) :]]),
         *(
-            TableColumn(metric_words(name, briefly=True), figures(sign * np.array(results[name]), digits=4), True)
-            for name, sign in zip(metrics, signs, strict=True)
+            TableColumn(metric_words(title, briefly=True), figures(sign * np.array(results[name]), digits=4), True)
+            for name, title, sign in zip(metrics, titles, signs, strict=True)
         ),
         TableColumn("folds", list(map(str, results["folds"]))),
         TableColumn("columns", [f"{width:,}" for width in results["width"]], True),

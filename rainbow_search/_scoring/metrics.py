@@ -105,6 +105,7 @@ class Metric(NamedTuple):
     formula: Formula
     source: str  # tells one unnamed scorer from another
     is_loss: bool  # negated, so that a gain can be a share of it
+    title: str  # its name, or for an unnamed scorer that of its function
 
 
 def _through_scorer(scorer: Any, model: Any) -> Formula:
@@ -165,8 +166,15 @@ def make_metrics(
         if task in OBJECTIVES and task != "regression" and objective.n_columns > 1:
             raise ValueError(f"The metric {name!r} is for a target of one column. Pass one at a time.")
         formula = _formula(scorer, objective, has_probabilities)
-        metrics.append(Metric(name, formula, re.sub(" at 0x\\w+", "", repr(scorer)), _is_loss(scorer)))
+        source = re.sub(" at 0x\\w+", "", repr(scorer))
+        metrics.append(Metric(name, formula, source, _is_loss(scorer), _title(name, scorer)))
     return metrics
+
+
+def _title(name: str, scorer: Any) -> str:
+    function = scoring_function(scorer)[0]
+    is_unnamed = re.fullmatch(r"score(_\d+)?", name) and function.isidentifier()
+    return "neg_" * _is_loss(scorer) + function if is_unnamed else name
 
 
 def _is_loss(scorer: Any) -> bool:
