@@ -81,6 +81,7 @@ NOTABLE_SHARE = 0.02  # of the unexplained variance; from here on, the default's
 LEADING_COLUMNS, TRIPLED_COLUMNS = 6, 4  # for pairs and for triples; 8 and 5 gained nothing at twice the cost
 MOST_COUNTED_COLUMNS = 8  # in one combination; with more, nearly every row is alone
 MOST_SPELT_COLUMNS = 3  # each gets several axes
+BOOSTER_BINS = 256  # XGBoost's and LightGBM's default, about
 MOST_SUMS = 10  # one for each class; a few axes in their place lost much of the gain
 WIDE_ORDERS, WIDE_PAIRS, MOST_NUMBER_MEANS = 4, 4, 4  # further ones added nothing
 

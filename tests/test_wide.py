@@ -236,3 +236,15 @@ def test_axes_of_spelling_need_no_target():
     axes = [[SpellingAxis(("title",), n)] for n in range(8)]
     assert learnt(axes[1], X, y).equals(learnt(axes[1], X, y[::-1]))
     assert predictiveness(np.column_stack([learnt(axis, X, y) for axis in axes]), effect) > 0.4
+
+
+@pytest.mark.parametrize(
+    ("spell", "n_levels", "is_tried"), [("words", 400, True), ("words", 200, False), ("codes", 400, False)]
+)
+def test_axes_are_tried_on_more_names_than_bins_whatever_their_words_say(spell, n_levels, is_tried):
+    rng = np.random.default_rng(0)
+    names = [SPELLINGS[spell](n % 8, n // 8 % 8, n) for n in range(n_levels)]
+    level = rng.integers(n_levels, size=2000)
+    y = rng.normal(size=n_levels)[level] + rng.normal(size=2000)
+    search = quick(wide=True).fit(pd.DataFrame({"shop": np.array(names)[level]}), y)
+    assert any("axes of spelling" in plan for plan in search.results_["plan"]) == is_tried

@@ -46,6 +46,11 @@ class Spelling:
     def of(cls, sample: Sample, column: int) -> Spelling:
         return sample.dataset.about_levels.get(("spelling", sample.name(column)), lambda: cls(sample.levels(column)))
 
+    @property
+    def shares_words(self) -> bool:
+        """Whether most levels have a word in common with another, so that no finer cut was needed."""
+        return [*map(type, self.cuts)] == [Words]
+
     def shared(self, seen: np.ndarray) -> np.ndarray:
         """The pieces that link seen levels: those in two of them at least, but not in all."""
         spread = self.counts[seen].getnnz(axis=0)

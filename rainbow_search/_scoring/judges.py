@@ -57,9 +57,9 @@ class BoosterJudge:
     """
 
     depth: int = 6
-    rate: float = 0.2
-    most_rounds: int = 300
-    patience: int = 10
+    rate: float = 0.25
+    most_rounds: int = 240
+    patience: int = 7
     rising_but_last: int | None = None  # if set, the prediction may only rise with all but this many last columns
     deadline: float = field(default=np.inf, repr=False)
 

@@ -15,6 +15,7 @@ from rainbow_search._plan.count import Count
 from rainbow_search._plan.feature import Features, combinations_in
 from rainbow_search._plan.order import Order
 from rainbow_search._plan.pair import Pair
+from rainbow_search._plan.spelling import Spelling
 from rainbow_search._plan.spelling_axis import SpellingAxis
 from rainbow_search._search.further import bundles, further_orders
 from rainbow_search._search.screening import joint_columns, spelt_columns
@@ -43,6 +44,7 @@ def extras(search: Search, plan: Features) -> list[Extra]:
     pairs = _novel(sample, [*joint, *combinations(ranked[: _tuning.LEADING_COLUMNS], 2)])
     counted = [*pairs, *_novel(sample, [tuple(ranked[: _tuning.MOST_COUNTED_COLUMNS])])][: search.max_pairs]
     counted += [(column,) for column in many[: _tuning.LEADING_COLUMNS]]
+    spelt = spelt or [column for column in many[:1] if _is_crowded_with_names(sample, column)]
     axes = [SpellingAxis((column,), axis) for column in spelt for axis in range(_tuning.SPELLING_AXES)]
     strong = _novel(sample, joint_columns(sample, _tuning.INTERACTION_SHARE))
     paired = strong[: _tuning.WIDE_PAIRS if search.max_pairs is None else search.max_pairs]
@@ -54,6 +56,11 @@ def extras(search: Search, plan: Features) -> list[Extra]:
         Extra(", ".join(" x ".join(str(sample.name(c)) for c in pair) for pair in paired), tuple(map(Pair, paired))),
     ]
     return [group for group in groups if group.features]
+
+
+def _is_crowded_with_names(sample: Sample, column: int) -> bool:
+    """Such levels share bins in any one order. Axes part them, even if their words say nothing of the target."""
+    return len(sample.levels(column)) > _tuning.BOOSTER_BINS and Spelling.of(sample, column).shares_words
 
 
 def _sums(sample: Sample, ranked: list[int], pairs: list[Columns], spelt: list[int]) -> Features:

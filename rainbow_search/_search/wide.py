@@ -12,7 +12,7 @@ from rainbow_search._search.gain import optimism
 from rainbow_search._search.race import race, stages
 from rainbow_search._search.screening import joint_columns, spelt_columns
 from rainbow_search._search.standing import Candidate, Search, Standing
-from rainbow_search._tuning import FAIRLY, HOPELESS, NOTABLE_SHARE
+from rainbow_search._tuning import CLEARLY, HOPELESS, NOTABLE_SHARE
 
 
 def add_extras(search: Search, standing: Standing) -> Standing:
@@ -37,7 +37,7 @@ def add_extras(search: Search, standing: Standing) -> Standing:
         _with(base, gainers),
         max((offered[g].plan for g in gainers), key=lambda p: scorer.score(p, folds)),
     )
-    best = race(scorer, together.plan, [leader], FAIRLY) if scorer.run([together.plan], folds) else leader
+    best = race(scorer, together.plan, [leader], CLEARLY) if scorer.run([together.plan], folds) else leader
     return replace(standing.entering([together]), best=best)
 
 
