@@ -51,6 +51,12 @@ def test_only_codes_that_would_gain_are_pointed_out(table):
     assert "also_encode=['postcode']" in " ".join(str(quick().fit(table, Y).report_).split())
 
 
+def test_amounts_that_heap_at_round_values_are_not_taken_for_codes():
+    amount = 500 * (PLACE % 12)
+    y = amount / 2000 + 0.8 * (amount % 1000 == 0) + np.sin(AGE / 8)
+    assert "also_encode" not in str(quick().fit(X.assign(postcode=amount), y).report_)
+
+
 def test_a_few_codes_that_lie_in_some_order_are_pointed_out():
     effects = np.array([-0.8, 1, 1.2, 0.8, 1.3, 1, 0.4, -1.3, -0.5, 0.2, 0, -2.1])
     report = quick().fit(X.assign(postcode=PLACE % 12), effects[PLACE % 12] + np.sin(AGE / 8)).report_

@@ -12,6 +12,7 @@ from rainbow_search.strategies._effects import Grouping
 
 _FEWEST_LEVELS = 6  # a tree parts fewer in any order
 _LEAST_SHARE = 0.01  # of the target's variance
+_MOST_TREND = 2 / 3  # of the column's effect
 
 
 def advice_on_codes(dataset: Dataset) -> list[str]:
@@ -40,7 +41,12 @@ def _is_telling_code(sample: Sample, numbers: np.ndarray) -> bool:
     share = np.clip(1 - 2.6 / np.sqrt(len(values)), 0.25, 0.5)  # a few codes may lie in some order by luck
     if jumps < max(share * unordered, 6 * np.sqrt(3 / len(luck) / len(target))):
         return False
-    if (effects.values**2 * grouping.mass).sum() < _LEAST_SHARE * grouping.sum_of_squares(target):
+    explained = (effects.values**2 * grouping.mass).sum()
+    if explained < _LEAST_SHARE * grouping.sum_of_squares(target):
+        return False
+    # Round amounts differ from their odd neighbours too, but most of their effect is a trend.
+    ranks = np.cumsum(grouping.mass) - grouping.mass / 2 - grouping.mass.sum() / 2
+    if ((effects.values @ (grouping.mass * ranks)) ** 2).sum() > _MOST_TREND * explained * (grouping.mass @ ranks**2):
         return False
     # Nothing is gained if a column that is encoded already holds the code.
     others = (sample.codes(column)[rows] for column in range(sample.n_columns))
