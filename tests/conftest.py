@@ -7,6 +7,9 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
+# Idle OpenMP threads spin by default, and starve the other test process. This must precede the imports.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 import numpy as np
 import pandas as pd
 import polars as pl
