@@ -329,3 +329,15 @@ def test_an_empty_table_is_refused_at_fit_and_transformed(engine, sales):
     with pytest.raises(ValueError, match="0 sample"):
         encoder().fit(engine(sales.head(0)), "sales")
     assert collect(encoder().fit(sales, "sales").transform(engine(sales.head(0)))).shape == (0, 7)
+
+
+def test_sparks_optimiser_does_not_double_its_work_for_each_column(spark):
+    def n_constraints(frame):
+        aliased = frame.withColumns({f"again_{name}": frame[name] for name in frame.columns})
+        return aliased._jdf.queryExecution().analyzed().constraints().size()
+
+    rows = spark.range(3).selectExpr(*(f"string(id + {c}) AS c{c}" for c in range(10))).dropna()
+    table = LazyTable(rows)
+    hashed = table.hashed(table.frame, "hash", rows.columns, 0)
+    assert n_constraints(table.frame.to_native()) < 100 and n_constraints(hashed.to_native()) < 100
+    assert n_constraints(rows) > 100

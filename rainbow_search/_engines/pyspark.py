@@ -12,15 +12,26 @@ from pyspark.sql import functions as F
 _MOST_BROADCAST_BYTES = 2**25  # as Arrow; the JVM needs several times that, and its default heap is 1 GB
 
 
+def _without_constraints(frame: Any) -> Any:
+    """The same rows, through the one cheap step after which Spark's optimiser forgets what it knows of them.
+
+    It doubles a fact about many columns, such as a hash or ``dropna()``, for each alias of one of them (2**20 times
+    for 20 columns), until the driver runs out of memory.
+    """
+    spare = "rainbow_search_variable", "rainbow_search_value"
+    return frame.unpivot([F.col("*")], [F.lit(0).alias("zero")], *spare).drop(*spare)
+
+
 def renamed(frame: Any, names: Sequence[str]) -> Any:
-    return frame.toDF(*names)
+    return _without_constraints(frame).toDF(*names)
 
 
 def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
     # Spark refuses to hash a map or a variant. It also skips nulls, so it can't tell (a, null) from (null, a).
     as_text = {column for column, dtype in frame.dtypes if "map<" in dtype or "variant" in dtype}
     values = ", ".join(f"{f'string({c})' if c in as_text else c}, isnull({c})" for c in columns)
-    return frame.withColumn(name, F.expr(f"shiftrightunsigned(xxhash64({seed}, {values}), 1)"))
+    frame = frame.withColumn(name, F.expr(f"shiftrightunsigned(xxhash64({seed}, {values}), 1)"))
+    return _without_constraints(frame)
 
 
 def indexed(frame: Any, name: str, is_shuffled: bool) -> Any:
