@@ -1,23 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import quick
+from helpers import quick, spelt
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rainbow_search import PlanEncoder, RainbowEncoder, RankHotEncoder
 from rainbow_search._encoding.cuts import Grams, Prefixes, Words
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.expressions import Add, Cells, Constant, Lookup, WordSum, joint_keys
+from rainbow_search._encoding.expressions import Add, Cells, Constant, Lookup, joint_keys
 from rainbow_search._encoding.mappings import Mapping, order_mapping
 from rainbow_search._input.levels import Levels
-
-
-def spelt(cut, pieces):
-    """An encoder whose one known level is "known"."""
-    spelling = Lookup.by_code(0, np.array([100.0]), Add((Constant(0.5), WordSum(0, cut, pieces))))
-    mappings = [order_mapping(0, np.array([1.0, 0.0])), Mapping((0,), (spelling,), "spelling")]
-    return RainbowEncoder._from_encoding(Encoding(["c"], True, [Levels("c", ["known"])], mappings))
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from engines import collect
-from helpers import quick
-from test_leaks import noise, predictiveness
+from helpers import noise, predictiveness, quick
 
 from rainbow_search import LeakWarning, Plan, PlanEncoder
 from rainbow_search._engines.table import LazyTable

@@ -11,11 +11,10 @@ import polars as pl
 import pytest
 import runners
 import sqlglot
-from helpers import quick, rising
+from helpers import VERSION_1, quick, rising
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from runners import assert_same
-from test_saving import VERSION_1
 
 from rainbow_search import RainbowEncoder
 from rainbow_search._encoding import mappings

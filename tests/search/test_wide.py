@@ -5,9 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import planted, quick
+from helpers import planted, predictiveness, quick
 from lightgbm import LGBMRegressor
-from test_leaks import predictiveness
 
 from rainbow_search import Plan, PlanEncoder, RainbowEncoder, RainbowSearch
 from rainbow_search._plan import combined

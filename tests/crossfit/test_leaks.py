@@ -3,22 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import quick
+from helpers import noise, predictiveness, quick
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from rainbow_search import LeakWarning, RainbowSearch
-
-
-def noise(n_levels, n=2000):
-    rng = np.random.default_rng(0)
-    return pd.DataFrame({"id": (rng.permutation(n) % n_levels).astype(str)}), rng.normal(size=n)
-
-
-def predictiveness(encoded, y):
-    """The multiple correlation of the target with the encoded columns."""
-    design = np.column_stack([np.ones(len(y)), np.asarray(encoded, dtype=float)])
-    return np.std(design @ np.linalg.lstsq(design, y, rcond=None)[0]) / np.std(y)
 
 
 @pytest.mark.parametrize("n_levels", [2000, 700])

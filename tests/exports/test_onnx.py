@@ -7,7 +7,7 @@ import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import quick
+from helpers import quick, spelt
 from lightgbm import LGBMRegressor
 from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
 from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost
@@ -20,7 +20,6 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
-from test_expressions import spelt
 from xgboost import XGBRegressor
 
 import rainbow_search.onnx  # noqa: F401

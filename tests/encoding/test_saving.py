@@ -6,13 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import quick
+from helpers import VERSION_1, quick
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rainbow_search import DriftWarning, RainbowEncoder
-
-VERSION_1 = Path(__file__).parent / "fixtures" / "encoder_v1.json"
 
 
 @pytest.fixture

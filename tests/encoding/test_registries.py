@@ -3,20 +3,18 @@ import enum
 import json
 import pickle
 import pickletools
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import skops.io
-from helpers import quick
+from helpers import FIXTURES, quick
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 from rainbow_search import LeakWarning, PlanEncoder, RainbowEncoder, RankHotEncoder
 from rainbow_search.strategies import Strategy, TargetMean
 
-FIXTURES = Path(__file__).parent / "fixtures"
 SEARCH_TYPES = ["rainbow_search.Plan", "rainbow_search.RainbowEncoder", "rainbow_search.RainbowSearch"]
 
 

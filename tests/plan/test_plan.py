@@ -5,11 +5,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import planted, quick
+from helpers import noise as noise_of
+from helpers import planted, predictiveness, quick
 from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
-from test_leaks import noise as noise_of
-from test_leaks import predictiveness
 
 from rainbow_search import Plan, PlanEncoder, RainbowSearch
 from rainbow_search.strategies import Strategy
