@@ -1,7 +1,7 @@
 """Moves test tables into each engine and back."""
 
 import duckdb
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import polars as pl
 import pyarrow as pa
 import pytest

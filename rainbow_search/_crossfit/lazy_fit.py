@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from numbers import Integral
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 

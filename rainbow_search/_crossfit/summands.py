@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from rainbow_search._crossfit.offset import Offset

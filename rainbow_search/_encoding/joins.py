@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any, cast
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from rainbow_search._encoding.cuts import Cut, Grams, Prefixes, Words

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 Frame = nw.LazyFrame[Any]
 

@@ -10,9 +10,9 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any, cast
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals import dependencies
+from narwhals.stable.v2 import dependencies
 
 from rainbow_search._engines.engine import Engine, Frame
 from rainbow_search._input.levels import Level, Levels, kind_of

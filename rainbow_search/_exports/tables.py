@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.transformer import check_choice

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from itertools import groupby
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
 

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import compress
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.compose import make_column_selector
 

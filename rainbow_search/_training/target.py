@@ -6,7 +6,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
 from scipy import stats

@@ -1,6 +1,6 @@
 """The leak tests, in each engine. Each has a control that turns the protection off."""
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pytest
