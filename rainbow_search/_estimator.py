@@ -20,8 +20,7 @@ from rainbow_search._report.report import Report
 from rainbow_search._report.summary import Summary, summarise
 from rainbow_search._scoring.budget import Budget
 from rainbow_search._scoring.metrics import make_metrics, named_scorers
-from rainbow_search._scoring.scored_rows import scored_rows
-from rainbow_search._scoring.scorer import Rules, Scorer
+from rainbow_search._scoring.scorer import Rules, Scorer, scored_rows
 from rainbow_search._search import settings
 from rainbow_search._search.search import run_search
 from rainbow_search._search.standing import Search
@@ -152,14 +151,14 @@ class RainbowSearch(SupervisedTransformer):
             task = settings.resolve_task(self.task, self.estimator, named_scorers(self.scoring))
             if self.task == "auto" and is_numeric_task(task.name) and len(target_columns(y)) > 1:
                 task = Task("regression")  # the other losses are for one column, and the user asked for none
-            problem = read_problem(table, names, y, task, sample_weight, groups, run)
+            problem = read_problem(table, names, y, task, sample_weight, groups, seed, run)
             problem, summary = self._search(problem, X, orders, seed, budget) if names else (problem, None)
             features = renamed(summary.plan if summary else (), names.__getitem__)
-            plan = Plan(problem.dataset.objective.task, features, problem.dataset.time is not None, task.parameter)
+            plan = Plan(problem.dataset.objective.task, features, problem.dataset.folds.in_time_order, task.parameter)
 
             budget.enter("final orders", 1.0)
             final = PlanEncoder(plan, handle_unknown=self.handle_unknown, cross_fit=self.cross_fit, n_jobs=self.n_jobs)
-            fitter, encoded = final._learn_plan(plan, table, problem, seed)
+            fitter, encoded = final._learn_plan(plan, table, problem)
             evidence = build_evidence(problem, summary, fitter, final._encoding, encoded, budget, run)
         self._adopt(final._encoding)
         self.plan_, self.encoder_, self._leak = plan, final.encoder_, final._leak
@@ -167,8 +166,9 @@ class RainbowSearch(SupervisedTransformer):
         return encoded
 
     def _search(self, problem: Problem, X: Any, orders: Any, seed: int, budget: Budget) -> tuple[Problem, Summary]:
-        problem, splits = problem.split_by(self.cv, X)
-        problem = problem.checked_for(self.cv if splits is None else min(len(splits), 10))
+        problem = problem.split_by(self.cv, X, seed)
+        n_folds = len(problem.dataset.folds.given) or self.cv
+        problem = problem.checked_for(min(n_folds, 10) if problem.dataset.folds.given else n_folds)
         dataset, strategies = problem.dataset, settings.resolve_strategies(self.strategies)
         judge, has_weights = (
             settings.resolve_judge(self.estimator, self.output, dataset, seed, budget.deadline),
@@ -180,7 +180,8 @@ class RainbowSearch(SupervisedTransformer):
             for column, levels in enumerate(dataset.levels)
         }
         rules = Rules(judge, metrics, self.cross_fit, seed, self.n_jobs, budget)
-        scorer = Scorer(*scored_rows(dataset, self.cv, splits, seed), rules)
+        scored = scored_rows(dataset, seed)
+        scorer = Scorer(scored, scored.folds.scoring_splits(n_folds, scored.objective.strata(scored.y)), rules)
         output = "order" if self.output == "auto" and judge.points_at_columns else self.output
         search = Search(scorer, strategies, declared, self.wide, self.max_orders, self.max_pairs, output, self.n_trials)
         return problem, summarise(scorer, run_search(search), problem.n_learnt)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from rainbow_search._encoding.mappings import Mapping, blocks
 from rainbow_search._plan.feature import Feature, Features, Learnt
 from rainbow_search._threads import Run, in_turn
 from rainbow_search._training.sample import Dataset, Memo, Sample
-from rainbow_search._training.splits import deal_rows
-from rainbow_search._tuning import CROSS_FIT_FOLDS, TIME_BLOCK_ENDS
 
 
 class CrossFitter:
@@ -21,17 +19,10 @@ class CrossFitter:
     ``keeps_folds`` trades memory for time, where one training set serves many plans.
     """
 
-    def __init__(self, dataset: Dataset, cross_fit: bool, seed: int, keeps_folds: bool = False) -> None:
+    def __init__(self, dataset: Dataset, cross_fit: bool, keeps_folds: bool = False) -> None:
         self.dataset, self.whole = dataset, Sample(dataset)
-        self._cross_fit, self._seed, self._keeps_folds = cross_fit, seed, keeps_folds
+        self._cross_fit, self._keeps_folds = cross_fit, keeps_folds
         self._memo = Memo()
-
-    @cached_property
-    def _block_of_row(self) -> np.ndarray:
-        if self.dataset.time is None:
-            return deal_rows(self.dataset, CROSS_FIT_FOLDS, np.random.default_rng([self._seed, 2]))
-        ends = np.unique(np.quantile(self.dataset.time, TIME_BLOCK_ENDS, method="lower"))
-        return np.searchsorted(ends, self.dataset.time).astype(np.uint8)
 
     def learn(self, feature: Feature) -> Learnt:
         return self._memo.get(feature, lambda: feature.learn(self.whole, self._cross_fit))
@@ -45,7 +36,7 @@ class CrossFitter:
         jobs = list(zip(learnt, blocks([each.mapping for each in learnt], out), strict=True))
         run(partial(each.mapping.write, Cells(self.dataset.codes), own) for each, own in jobs if not each.from_fold)
         if refitted := [job for job in jobs if job[0].from_fold]:
-            run(partial(self._write_block, block, refitted) for block in np.unique(self._block_of_row).tolist())
+            run(partial(self._write_block, block, refitted) for block in np.unique(self.dataset.folds.blocks).tolist())
 
     def _write_block(self, block: int, jobs: list[tuple[Learnt, np.ndarray]]) -> None:
         cut = partial(self._cut, block)
@@ -57,20 +48,17 @@ class CrossFitter:
 
     def _cut(self, block: int) -> tuple[np.ndarray, Cells, Sample | None]:
         """A block's rows, their cells and its fold. Without rows to learn from, every level is unseen."""
-        rows, groups = np.flatnonzero(self._block_of_row == block), self.dataset.groups
-        visible = self._block_of_row != block if self.dataset.time is None else self._block_of_row < block
-        if groups is not None and self.dataset.time is not None:
-            visible &= ~np.isin(groups, groups[rows])
+        rows, visible = np.flatnonzero(self.dataset.folds.blocks == block), self.dataset.folds.visible_to(block)
         if not visible.any():
             return rows, Cells([np.full(len(rows), len(levels)) for levels in self.dataset.levels]), None
         return rows, Cells([codes[rows] for codes in self.dataset.codes]), Sample(self.dataset, visible, self.whole)
 
     def expected_unseen(self, column: int) -> float:
         """The share of held-out rows whose level the other blocks lack."""
-        n_blocks = int(self._block_of_row.max()) + 1
-        cells = self.dataset.codes[column].astype(np.intp) * n_blocks + self._block_of_row
+        n_blocks = int(self.dataset.folds.blocks.max()) + 1
+        cells = self.dataset.codes[column].astype(np.intp) * n_blocks + self.dataset.folds.blocks
         table = np.bincount(cells, minlength=len(self.dataset.levels[column]) * n_blocks).reshape(-1, n_blocks)
-        if self.dataset.time is None:
+        if not self.dataset.folds.in_time_order:
             return float(table[table == table.sum(axis=1, keepdims=True)].sum() / table.sum())
         late = slice(n_blocks * 2 // 3, None)
         return float(table[:, late][(table.cumsum(axis=1) == table)[:, late]].sum() / table[:, late].sum())

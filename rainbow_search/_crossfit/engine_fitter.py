@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,6 +15,7 @@ from rainbow_search._encoding.mappings import Mapping
 from rainbow_search._engines.engine import Frame
 from rainbow_search._input.levels import listing
 from rainbow_search._plan.feature import Feature, Features, Learnt
+from rainbow_search._training.folds import Folds
 from rainbow_search._training.population import Drawn
 from rainbow_search._training.sample import Dataset, Sample
 from rainbow_search._training.sums import NeedsRows, Summed
@@ -30,26 +30,23 @@ class EngineFitter(CrossFitter):
 
     def __init__(self, drawn: Drawn, dataset: Dataset, features: Features, cross_fit: bool) -> None:
         self._drawn, population = drawn, drawn.population
-        self._split_by = "row" if dataset.groups is None else "unit"
+        self._split_by = "row" if dataset.folds.groups is None else "unit"
         self.is_numbered = population.has_repeats and self._split_by == "row"
         weights = (1 if dataset.weights is None else dataset.weights) / drawn.hashes["chance"].to_numpy()
-        dataset = replace(dataset, weights=weights / weights.mean())
+        folds = Folds(drawn.hashes[self._split_by].to_numpy(), dataset.folds.groups)
+        dataset = replace(dataset, weights=weights / weights.mean(), folds=folds)
         combinations = dict.fromkeys(f.columns for f in features if f.reads_combinations and len(f.columns) > 1)
         totals = sum_all_rows(drawn, self.with_folds(population.table.frame), Sample(dataset), list(combinations))
         levels = totals.dataset.levels
         codes = [codes_among(*own)[codes] for *own, codes in zip(dataset.levels, levels, dataset.codes, strict=True)]
         dataset = replace(dataset, levels=levels, codes=codes, about_levels=totals.dataset.about_levels)
-        super().__init__(dataset, cross_fit, seed=0)
+        super().__init__(dataset, cross_fit)
         self.sample, self.whole = Sample(self.dataset), Summed(totals)
         self._on_sample: set[Feature] = set()
 
     def with_folds(self, frame: Frame) -> Frame:
         frame = self._drawn.population.hashed(frame, self.is_numbered)
         return frame.with_columns((nw.col(self._split_by) % CROSS_FIT_FOLDS).cast(nw.Int32).alias(FOLD))
-
-    @cached_property
-    def _block_of_row(self) -> np.ndarray:
-        return self._drawn.hashes[self._split_by].to_numpy() % CROSS_FIT_FOLDS
 
     def learn(self, feature: Feature) -> Learnt:
         return self._memo.get(feature, lambda: self._learn(feature))
@@ -66,14 +63,14 @@ class EngineFitter(CrossFitter):
 
         def from_fold_of_sample(fold: Sample) -> Mapping:
             assert from_fold and isinstance(fold, Summed)
-            visible = self._block_of_row != fold.fold
+            visible = self.dataset.folds.blocks != fold.fold
             return from_fold(fold.cached("sample", lambda: Sample(self.dataset, visible, self.sample)))
 
         return Learnt(mapping, from_fold_of_sample if from_fold else None, n_cross_fitted)
 
     def _fold(self, block: int) -> Summed | None:
         """None if it has no rows, as when all are of one group."""
-        return Summed(self.whole.totals, block, self.whole) if (self._block_of_row != block).any() else None
+        return Summed(self.whole.totals, block, self.whole) if (self.dataset.folds.blocks != block).any() else None
 
     def _cut(self, block: int) -> tuple[np.ndarray, Cells, Sample | None]:
         rows, cells, _ = super()._cut(block)

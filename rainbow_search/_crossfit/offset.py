@@ -57,7 +57,7 @@ class Offset:
 
 def _units(sample: Sample, codes: np.ndarray, size: int) -> np.ndarray:
     """Each level's number of rows, or of groups."""
-    if (groups := sample.dataset.groups) is not None:
+    if (groups := sample.dataset.folds.groups) is not None:
         codes = np.unique(groups.astype(np.int64) * size + codes) % size
     return np.bincount(codes, minlength=size)
 

@@ -85,18 +85,18 @@ class PlanEncoder(SupervisedTransformer):
             plan = replace(plan, features=renamed(plan.features, partial(table.resolve, argument="The plan")))
         names = chosen_columns(table, plan.columns if plan else self.columns, self.also_encode)
         task, run = Task(plan.task, plan.parameter) if plan else Task(self.task), in_threads(self.n_jobs)
-        problem = read_problem(table, names, y, task, sample_weight, groups, run)
-        problem, _ = problem.split_by(self.cv, X, in_time_order=bool(plan and plan.is_time_ordered))
+        problem = read_problem(table, names, y, task, sample_weight, groups, seed, run)
+        problem = problem.split_by(self.cv, X, seed, in_time_order=bool(plan and plan.is_time_ordered))
         default = tuple(Order((name,), DEFAULT_RECIPE) for name in names)
-        plan = plan or Plan(problem.dataset.objective.task, default, problem.dataset.time is not None)
-        return self._learn_plan(plan, table, problem, seed)[1]
+        plan = plan or Plan(problem.dataset.objective.task, default, problem.dataset.folds.in_time_order)
+        return self._learn_plan(plan, table, problem)[1]
 
-    def _learn_plan(self, plan: Plan, table: Table, problem: Problem, seed: int) -> tuple[CrossFitter, np.ndarray]:
+    def _learn_plan(self, plan: Plan, table: Table, problem: Problem) -> tuple[CrossFitter, np.ndarray]:
         dataset, run = problem.dataset, in_threads(self.n_jobs)
         place = {levels.column: column for column, levels in enumerate(dataset.levels)}
         features = arranged(renamed(plan.features, place.get))
         in_engine = table.engine_fitter(dataset, features, self.cross_fit) if isinstance(table, LazyFit) else None
-        fitter = in_engine or CrossFitter(dataset, self.cross_fit, seed)
+        fitter = in_engine or CrossFitter(dataset, self.cross_fit)
         dataset, mappings = fitter.dataset, fitter.mappings(features, run)
         expected = run(partial(fitter.expected_unseen, column) for column in place.values())
         encoding = Encoding(table.names, table.has_names, list(dataset.levels), mappings, self.handle_unknown, expected)

@@ -42,7 +42,7 @@ class Combined(Feature):
         def fit(source: Sample) -> tuple[np.ndarray, float]:
             """The effects, and the grid to round them to."""
             # The folds share their penalties, unless that would show them the future.
-            penalties, noise = self._tuned(sample if sample.dataset.time is None else source)
+            penalties, noise = self._tuned(source if sample.dataset.folds.in_time_order else sample)
             effects = design.solve(source, penalties)
             return effects, power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(effects).max()))
 
@@ -71,7 +71,7 @@ class Combined(Feature):
 
     def _useful(self, sample: Sample) -> list[Columns]:
         """On a large table a combination costs much time and memory, so it must have shown an effect in tuning."""
-        if len(sample.y) < MOST_TUNING_ROWS or sample.dataset.time is not None:
+        if len(sample.y) < MOST_TUNING_ROWS or sample.dataset.folds.in_time_order:
             return self._terms()
         penalties = self._tuned(sample)[0]
         return [t for t in self._terms() if len(t) == 1 or penalties[t][0] < FIRST_PENALTIES[len(t) - 1] / 2]

@@ -29,7 +29,7 @@ class Count(Feature):
             return Mapping(self.columns, (lookup,), "count")
 
         def from_fold(fold: Sample) -> Mapping:
-            if sample.weights is None and sample.dataset.groups is None and sample.dataset.time is None:
+            if sample.weights is None and sample.dataset.folds.rows_are_independent:
                 return mapping(counts - (counts < SELF_COUNTED_ROWS))
             seen = joint.cut_like(fold).weight_sums(0)
             return mapping(seen * counts.sum() / seen.sum())

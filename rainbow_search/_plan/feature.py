@@ -62,8 +62,8 @@ def replaced(features: Features, new: dict[int, Feature]) -> Features:
 
 def unreliable(sample: Sample, rows: np.ndarray, reliable_rows: float) -> np.ndarray:
     """The levels to cross-fit. Both orders of two levels are the same to a model, so those never are."""
-    is_shuffled = sample.dataset.groups is None and sample.dataset.time is None
-    return (rows > 0) & (len(rows) > 2) & ((rows < reliable_rows) | (not is_shuffled))
+    is_settled = (rows >= reliable_rows) & sample.dataset.folds.rows_are_independent
+    return (rows > 0) & (len(rows) > 2) & ~is_settled
 
 
 def combinations_in(sample: Sample, columns: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -29,7 +29,7 @@ class Placement:
         self._origin = 0.0 if zero_level is None else scores[zero_level]
         values = self.values(scores)
         # Knots come from all rows, which a row in time order must not see.
-        if steps.any() and sample.dataset.time is None and len(np.unique(values)) > _KNOTS_FROM:
+        if steps.any() and not sample.dataset.folds.in_time_order and len(np.unique(values)) > _KNOTS_FROM:
             kept = [values[-1], *[0.0] * (zero_level is not None)]
             self._knots = np.union1d(_spread_over_rows(values[:-1], rows), np.array(kept, dtype=np.float32))
             values = self.values(scores)

@@ -136,9 +136,9 @@ def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
         notices.append(
             "The winner's pairs or trials were picked on all folds but one, so the gain comes from that one."
         )
-    if scorer.dataset.time is not None:
+    if scorer.dataset.folds.in_time_order:
         notices.append("The folds are time-ordered, so each training row is encoded from earlier rows only.")
-    elif scorer.dataset.groups is not None and not scorer.dataset.groups_are_copies:
+    elif scorer.dataset.folds.groups is not None and not scorer.dataset.groups_are_copies:
         notices.append("Folds, cross-fitting and intervals keep groups whole.")
         if scorer.n_blocks < 20:
             notices.append(f"With only {scorer.n_blocks} groups, the intervals are rough.")

@@ -126,9 +126,11 @@ class EstimatorJudge:
                 head = model[:-1]
                 X, new = head.fit_transform(X, y), head.transform(new)
             model = model[-1]
-        if self._stops_early and train.spare is not None:
-            spare = train.spare & np.isin(y, y[~train.spare]) if train.objective.classes else train.spare
-            stop, rest = np.flatnonzero(spare), np.flatnonzero(~spare)
+        if self._stops_early and train.stopping is not None:
+            rest, stop = train.stopping
+            if train.objective.classes:  # the model must learn every class
+                is_known = np.isin(y[stop], y[rest])
+                rest, stop = np.union1d(rest, stop[~is_known]), stop[is_known]
             held = _safe_indexing(X, stop), y[stop]
             is_newer = has_fit_parameter(model, "eval_X")  # LightGBM has deprecated eval_set
             options |= {"eval_X": held[0], "eval_y": held[1]} if is_newer else {"eval_set": [held]}

@@ -11,6 +11,7 @@ import numpy as np
 
 from rainbow_search._objectives import Objective
 from rainbow_search._scoring.layout import Layout
+from rainbow_search._training.folds import Split
 from rainbow_search._training.sample import Dataset
 
 
@@ -20,7 +21,7 @@ class Rows(NamedTuple):
     weights: np.ndarray | None
     objective: Objective
     layout: Layout | None = None
-    spare: np.ndarray | None = None  # the rows that a model may hold back to stop early on
+    stopping: Split | None = None  # for a model that stops early: the rows to learn from, and to stop on
 
     @classmethod
     def of(cls, dataset: Dataset, X: Any) -> Rows:

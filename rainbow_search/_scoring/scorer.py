@@ -16,8 +16,9 @@ from rainbow_search._scoring.budget import Budget
 from rainbow_search._scoring.judges import Judge
 from rainbow_search._scoring.metrics import Metric, Predictions
 from rainbow_search._scoring.validation import Outcome, ValidationFold
+from rainbow_search._training.folds import Split
 from rainbow_search._training.sample import Dataset
-from rainbow_search._training.splits import Split, deal_rows
+from rainbow_search._tuning import FEWEST_SCORED_ROWS, MOST_SCORED_CLASS_CELLS, MOST_SCORED_ROWS
 
 CONSTANT: Features = ()  # scored as the training fold's mean, or its class shares
 
@@ -42,6 +43,22 @@ class Difference(NamedTuple):
     error: float  # the standard error
 
 
+def scored_rows(dataset: Dataset, seed: int) -> Dataset:
+    """At most a sample of the rows, in an order and with lots that don't depend on how the user sorted them."""
+    most = min(MOST_SCORED_ROWS, MOST_SCORED_CLASS_CELLS // dataset.objective.n_scores)
+    most = max(most, FEWEST_SCORED_ROWS)
+    rows = np.argsort(dataset.row_hashes())
+    if dataset.folds.period is not None:
+        rows = rows[np.argsort(dataset.folds.period[rows], kind="stable")]
+    if len(rows) > most:
+        drawn = np.random.default_rng([seed, 1]).choice(len(rows), most, replace=False)
+        rows = rows[np.sort(drawn)]
+    scored = dataset.take(rows)
+    if dataset.folds.given and not scored.folds.given:
+        raise ValueError(f"cv's folds are too small to survive sampling {most:,} rows for scoring. Use larger folds.")
+    return replace(scored, folds=scored.folds.redrawn(seed))
+
+
 class Scorer:
     """Trains the judge on plans, each at most once per fold, and compares them on the same rows.
 
@@ -57,13 +74,11 @@ class Scorer:
         dataset = replace(dataset, y=y)
         self.dataset, self.splits, self.rules = dataset, splits, rules
         rng = np.random.default_rng([rules.seed, 3])
-        blocks = deal_rows(dataset, _BLOCKS, rng)
+        blocks = dataset.folds.parts(_BLOCKS)
         self.n_blocks = int(blocks.max()) + 1
         self._draws = np.ones((1 + _REPLICATES, self.n_blocks))
         self._draws[1:] = rng.multinomial(self.n_blocks, np.full(self.n_blocks, 1 / self.n_blocks), _REPLICATES)
-        self.folds = [
-            ValidationFold(dataset, split, blocks, rules.judge, rules.cross_fit, rules.seed) for split in splits
-        ]
+        self.folds = [ValidationFold(dataset, split, blocks, rules.judge, rules.cross_fit) for split in splits]
         self.all_folds = tuple(range(len(splits)))
         self.one_hot: Features = tuple(OneHot((column,)) for column in range(len(dataset.levels)))
         self.outcomes: dict[Features, dict[int, Outcome]] = {

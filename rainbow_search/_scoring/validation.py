@@ -18,8 +18,8 @@ from rainbow_search._plan.order import OneHot
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.judges import Judge, Rows
 from rainbow_search._scoring.layout import Layout
+from rainbow_search._training.folds import Split
 from rainbow_search._training.sample import Dataset, Memo
-from rainbow_search._training.splits import Split, deal_rows
 from rainbow_search._tuning import SPARE_PARTS
 
 _MOST_DENSE_LEVELS = 256
@@ -35,14 +35,12 @@ class Outcome(NamedTuple):
 
 
 class ValidationFold:
-    def __init__(
-        self, dataset: Dataset, split: Split, blocks: np.ndarray, judge: Judge, cross_fit: bool, seed: int
-    ) -> None:
+    def __init__(self, dataset: Dataset, split: Split, blocks: np.ndarray, judge: Judge, cross_fit: bool) -> None:
         self.train, self.test = (dataset.take(rows) for rows in split)
         self.blocks = blocks[split[1]]
-        self.fitter = CrossFitter(self.train, cross_fit, seed, keeps_folds=True)
+        self.fitter = CrossFitter(self.train, cross_fit, keeps_folds=True)
         self._columns = Memo()
-        self._judge, self._seed = judge, seed
+        self._judge = judge
         self.dense_cap = max(min(_MOST_DENSE_LEVELS, _MOST_DENSE_COLUMNS // len(dataset.levels)), 8)
         self.is_capped = any(len(levels) > self.dense_cap for levels in dataset.levels)
         # A user's model gets a table with names, unless that would cost the baseline some levels.
@@ -67,7 +65,7 @@ class ValidationFold:
         if isinstance(self._judge, EstimatorJudge):
             train, test = self._as_delivered(plan, train, test)
         start = time.perf_counter()
-        predictions, splits, is_hurried = self._judge.judge(train, test, self.blocks % 2 == 0)
+        predictions, splits, is_hurried = self._judge.judge(train, test, self.test.folds.parts(2) == 0)
         return Outcome(predictions, splits, width, time.perf_counter() - start, is_hurried)
 
     def _as_delivered(self, plan: Features, train: Rows, test: Rows) -> tuple[Rows, Rows]:
@@ -81,12 +79,8 @@ class ValidationFold:
         if library and not is_sparse:
             names = [output.name for output in layout.outputs]
             sides = [import_module(library).DataFrame(dict(zip(names, side.T, strict=True))) for side in sides]
-        return train._replace(X=sides[0], layout=layout, spare=self._spare_rows()), test._replace(X=sides[1])
-
-    def _spare_rows(self) -> np.ndarray:
-        if self.train.time is not None and np.ptp(self.train.time):
-            return self.train.time >= np.quantile(self.train.time, 1 - 1 / SPARE_PARTS)
-        return deal_rows(self.train, SPARE_PARTS, np.random.default_rng([self._seed, 5])) == 1
+        stopping = self.train.folds.held_out(SPARE_PARTS)
+        return train._replace(X=sides[0], layout=layout, stopping=stopping), test._replace(X=sides[1])
 
     def capped_share(self) -> float:
         """The largest share of the rows whose level in one column the one-hot baseline leaves out."""

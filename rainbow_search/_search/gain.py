@@ -44,7 +44,7 @@ def gain_over(scorer: Scorer, standing: Standing, other: Features) -> Gain:
     error = np.hypot(gaps[1:].std(), _refit_error(scorer, standing, other, folds) / scale)
     units = len(np.unique(np.concatenate([scorer.folds[fold].blocks for fold in folds])))
     reach, luck = stats.t.ppf(0.975, max(units - 1, 1)) * error, 0.0
-    if scorer.dataset.time is not None:
+    if scorer.dataset.folds.in_time_order:
         # Where a target wanders, one plan's predictions happen to lie nearer to where it went, in all of a fold's rows.
         luck = np.nan_to_num(scorer.flat_score(standing.best, folds) - scorer.flat_score(other, folds)) / scale
     low, high = gaps[0] - reach - max(luck, 0), gaps[0] + reach - min(luck, 0)

@@ -12,7 +12,6 @@ from rainbow_search._plan.feature import Features, first_features
 from rainbow_search._plan.order import Order
 from rainbow_search._scoring.judges import BoosterJudge, Judge
 from rainbow_search._scoring.scorer import Scorer
-from rainbow_search._training.splits import deal_rows, row_hashes
 from rainbow_search._tuning import BRIEF_TRIAL_ROWS
 from rainbow_search.strategies import Strategy
 
@@ -26,13 +25,9 @@ def trial_scorers(scorer: Scorer, is_cold: bool = False, is_brief: bool = False)
     if is_brief:  # nobody asked for these trials, so ranking them must cost next to nothing
         dataset = dataset.take(np.arange(0, len(dataset), len(dataset) // BRIEF_TRIAL_ROWS + 1))
         rules = replace(rules, judge=BoosterJudge(depth=3, rate=0.5, most_rounds=5), cross_fit=False)
-    if dataset.time is not None and np.ptp(dataset.time):
-        held_out = dataset.time > np.quantile(dataset.time, 2 / 3, method="lower")
-    else:
-        held_out = deal_rows(dataset, 3, np.random.default_rng([rules.seed, 4])) == 1
-    if held_out.all() or not held_out.any():
+    splits = [dataset.folds.held_out(3)]
+    if not all(map(len, splits[0])):
         return []
-    splits = [(np.flatnonzero(~held_out), np.flatnonzero(held_out))]
     if not is_cold:
         return [Scorer(dataset, splits, rules)]
     # Free trees make up for almost any order, which leaves a cold search nothing to climb.
@@ -77,5 +72,5 @@ class TrialRows:
             (type(f).__name__, f.column, isinstance(f, Order) and f.recipe.describe()) for f in self._plan_for({})
         ]
         settings = rules.judge, rules.metrics[0].source, rules.cross_fit, self.seed, list(self.columns), recipes
-        content = row_hashes(self._scorers[-1].dataset).tobytes() + repr(settings).encode()
+        content = self._scorers[-1].dataset.row_hashes().tobytes() + repr(settings).encode()
         return hashlib.sha256(content).hexdigest()[:16]

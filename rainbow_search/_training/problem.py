@@ -19,9 +19,9 @@ from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
 from rainbow_search._threads import Run
 from rainbow_search._training.copies import find_copies
+from rainbow_search._training.folds import Folds, splits_of
 from rainbow_search._training.population import Drawn
 from rainbow_search._training.sample import Dataset, Header
-from rainbow_search._training.splits import Split, user_splits, with_copies_together, with_time
 from rainbow_search._training.target import read_groups, read_target, read_weights
 
 
@@ -35,30 +35,27 @@ class Problem:
     notices: list[str]
     n_learnt: int  # the rows that the final orders come from; more than the dataset's if that is a sample
 
-    def split_by(self, cv: Any, X: Any, in_time_order: bool = False) -> tuple[Problem, list[Split] | None]:
-        """Draw a splitter's folds, which also tell whether the rows are time-ordered."""
-        splits = user_splits(cv, X, self.dataset, self.n_rows, self.kept)
-        dataset, notices = with_time(self.dataset, splits), list(self.notices)
-        if in_time_order and splits is None:
-            rows = np.arange(len(dataset))
-            dataset, splits = replace(dataset, time=rows), [(rows[: len(rows) * 3 // 4], rows[len(rows) * 3 // 4 :])]
-        if splits and dataset.time is not None and dataset.groups is not None:
-            train, test = splits[-1]
-            # Holding out both the future and the groups would leave nothing to learn from.
-            if np.isin(dataset.groups[test], dataset.groups[train]).mean() > 0.5:
-                notices.append("The groups recur across cv's time-ordered folds, so they are ignored; time decides.")
-                warn(notices[-1])
-                dataset = replace(dataset, groups=None)
-        if dataset.groups is None and (copies := find_copies(dataset)) is not None:
+    def split_by(self, cv: Any, X: Any, seed: int, in_time_order: bool = False) -> Problem:
+        """Settle the folds: by a splitter, which may tell that the rows are in time order, and around any copies."""
+        dataset, folds, notices = self.dataset, self.dataset.folds, []
+        if splits := splits_of(cv, X, dataset.y, folds.groups, self.n_rows, self.kept):
+            folds = folds.following(splits)
+        elif in_time_order:
+            folds = folds.in_row_order()
+        if _groups_recur_over_time(folds):
+            notices.append("The groups recur across cv's time-ordered folds, so they are ignored; time decides.")
+            folds = replace(folds, groups=None).redrawn(seed)
+        if folds.groups is None and (copies := find_copies(dataset)) is not None:
             notices.append(
                 f"{len(copies) - copies.max() - 1:,} of the {len(copies):,} rows are copies of others, as after "
                 "oversampling or a join that repeats rows. Copies share a fold, so that no row is scored or encoded by "
                 "its duplicate. Split your own test rows off before copying."
             )
-            warn(notices[-1])
-            dataset = replace(dataset, groups=copies, groups_are_copies=True)
-            splits = splits and with_copies_together(splits, copies)
-        return replace(self, dataset=dataset, notices=notices), splits
+            dataset = replace(dataset, groups_are_copies=True)
+            folds = folds.keeping_together(copies, seed)
+        for notice in notices:
+            warn(notice)
+        return replace(self, dataset=replace(dataset, folds=folds), notices=[*self.notices, *notices])
 
     def checked_for(self, n_folds: int) -> Problem:
         """Refuse too few rows, and warn of classes too rare for every fold."""
@@ -76,6 +73,14 @@ class Problem:
             notice += " If the target is a quantity, convert it to numbers."
         warn(notice)
         return replace(self, notices=[*self.notices, notice])
+
+
+def _groups_recur_over_time(folds: Folds) -> bool:
+    """If so, holding out both the future and the groups would leave nothing to learn from."""
+    if folds.period is None or folds.groups is None:
+        return False
+    is_late = folds.period > np.quantile(folds.period, 0.75, method="lower")
+    return bool(is_late.any() and np.isin(folds.groups[is_late], folds.groups[~is_late]).mean() > 0.5)
 
 
 def chosen_columns(table: Table, columns: Any, also: Any = None, declared: Iterable[Hashable] = ()) -> list[Hashable]:
@@ -110,7 +115,7 @@ def _named_columns(table: Table, given: Any, argument: str) -> set[Hashable]:
 
 
 def read_problem(
-    table: Table, names: Sequence[Hashable], y: Any, task: Task, sample_weight: Any, groups: Any, run: Run
+    table: Table, names: Sequence[Hashable], y: Any, task: Task, sample_weight: Any, groups: Any, seed: int, run: Run
 ) -> Problem:
     weights = read_weights(sample_weight, table.n_rows)
     kept = None if weights is None or weights.all() else np.flatnonzero(weights)
@@ -129,8 +134,8 @@ def read_problem(
         [numbers for numbers in others.values() if numbers is not None],
         objective,
         y,
+        Folds.shuffled(len(y), seed, read_groups(groups, table.n_rows, rows)),
         weights,
-        read_groups(groups, table.n_rows, rows),
         dtype_orders={c: order for c, name in enumerate(names) if (order := declared_order(table.column(name)))},
         header=Header(table.names, [name for name, numbers in others.items() if numbers is not None], library),
     )

@@ -13,6 +13,7 @@ import numpy as np
 from rainbow_search._input.levels import Level, Levels
 from rainbow_search._objectives import Objective
 from rainbow_search._objectives._tails import Fence, tamed
+from rainbow_search._training.folds import Folds
 
 T = TypeVar("T")
 
@@ -55,29 +56,33 @@ class Header(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """The arrays behind every sample of one fit. ``time`` is set if rows must not see later ones."""
+    """The arrays behind every sample of one fit."""
 
     levels: Sequence[Levels]
     codes: Sequence[np.ndarray]
     numbers: Sequence[np.ndarray]
     objective: Objective
     y: np.ndarray
+    folds: Folds
     weights: np.ndarray | None = None
-    groups: np.ndarray | None = None
-    time: np.ndarray | None = None
     dtype_orders: Mapping[int, list[Level]] = field(default_factory=dict)
     header: Header = field(default_factory=Header)
     groups_are_copies: bool = False
     about_levels: Memo = field(default_factory=Memo, repr=False)  # shared by every selection of its rows
 
     def take(self, rows: np.ndarray) -> Dataset:
-        arrays = {name: getattr(self, name) for name in ("y", "weights", "groups", "time")}
         return replace(
             self,
             codes=[codes[rows] for codes in self.codes],
             numbers=[numbers[rows] for numbers in self.numbers],
-            **{name: array[rows] for name, array in arrays.items() if array is not None},
+            y=self.y[rows],
+            folds=self.folds.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
         )
+
+    def row_hashes(self) -> np.ndarray:
+        arrays = [*self.codes, *self.numbers, *np.atleast_2d(self.y.T), self.weights, self.folds.groups]
+        return hashed(array for array in arrays if array is not None)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -9,9 +9,9 @@ from rainbow_search._objectives.regression import Regression
 from rainbow_search._plan.order import Order
 from rainbow_search._scoring import metrics
 from rainbow_search._scoring.judges import BoosterJudge, Rows, Verdict
-from rainbow_search._scoring.scored_rows import draw_splits
 from rainbow_search._scoring.scorer import CONSTANT, Rules, Scorer
 from rainbow_search._search.race import race
+from rainbow_search._training.folds import Folds
 from rainbow_search._training.sample import Dataset
 from rainbow_search.strategies import Frequency, Natural, TargetMean
 from rainbow_search.strategies._effects import Grouping
@@ -23,9 +23,11 @@ def make_scorer(judge=None, groups=None, offset=0.0):
     rng = np.random.default_rng(0)
     codes, number = rng.integers(40, size=1200), rng.integers(2, size=1200).astype(np.float32)
     y = rng.normal(size=40)[codes] * (1 + offset) + rng.normal(size=1200)
-    dataset = Dataset([Levels("c", list(range(40)))], [codes], [number], Regression(), y, groups=groups)
+    dataset = Dataset(
+        [Levels("c", list(range(40)))], [codes], [number], Regression(), y, Folds.shuffled(1200, 0, groups)
+    )
     rules = Rules(judge or BoosterJudge(depth=2, most_rounds=5), metrics.make_metrics({}, Regression(), True))
-    return Scorer(dataset, draw_splits(dataset, 3, rng), rules)
+    return Scorer(dataset, dataset.folds.scoring_splits(3, np.zeros(1200)), rules)
 
 
 class Spy(BoosterJudge):
@@ -88,7 +90,7 @@ def test_groups_stay_whole_and_widen_the_interval():
     plain = make_scorer()
     groups = np.argsort(np.argsort(plain.dataset.y)) // 40  # of rows that are alike
     grouped = make_scorer(groups=groups)
-    assert all(not set(fold.train.groups) & set(fold.test.groups) for fold in grouped.folds)
+    assert all(not set(fold.train.folds.groups) & set(fold.test.folds.groups) for fold in grouped.folds)
     errors = [s.replicates(CONSTANT, s.all_folds)[1:].std() for s in (plain, grouped)]
     assert errors[1] > 3 * errors[0]
 

@@ -11,7 +11,7 @@ from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from rainbow_search import RainbowSearch
-from rainbow_search._scoring import budget, scored_rows
+from rainbow_search._scoring import budget, scorer
 
 
 def test_default_search_beats_one_hot_on_many_levels():
@@ -116,8 +116,8 @@ def test_second_order_carries_what_the_first_cannot():
 
 
 def test_large_table_is_scored_on_a_sample_and_learnt_from_all_rows(monkeypatch):
-    monkeypatch.setattr(scored_rows, "MOST_SCORED_ROWS", 300)
-    monkeypatch.setattr(scored_rows, "FEWEST_SCORED_ROWS", 300)
+    monkeypatch.setattr(scorer, "MOST_SCORED_ROWS", 300)
+    monkeypatch.setattr(scorer, "FEWEST_SCORED_ROWS", 300)
     X, y, order = planted(n_levels=200, n_rows=20_000, noise=0.1)
     search = quick().fit(X, y)
     assert search.orders_["c"] == order and "sample of 300 rows" in str(search.report_)

@@ -1,0 +1,206 @@
+"""Which rows each row may learn from. Scoring, cross-fitting, screens and trials all ask one ``Folds``."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit
+from sklearn.utils import _safe_indexing
+
+from rainbow_search._messages import Argument, Message
+from rainbow_search._tuning import CROSS_FIT_FOLDS, TIME_BLOCK_ENDS
+
+Split = tuple[np.ndarray, np.ndarray]  # the rows to learn from, and those held out
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Every row has a random ``lot``, which its group shares. Its part among n is its lot modulo n.
+
+    In time order, row i may learn from row j only if ``known_from[j] <= period[i]``.
+    ``given`` has the splits of the user's own splitter.
+    """
+
+    lots: np.ndarray
+    groups: np.ndarray | None = None
+    period: np.ndarray | None = None
+    known_from: np.ndarray | None = None
+    given: Sequence[Split] = ()
+    is_purged: bool = False  # whether the given splits leave a gap around each block of held-out rows
+
+    @classmethod
+    def shuffled(cls, n_rows: int, seed: int, groups: np.ndarray | None = None) -> Folds:
+        return cls(np.arange(n_rows), groups).redrawn(seed)
+
+    def redrawn(self, seed: int) -> Folds:
+        """With new lots. Groups get theirs from the largest down, which evens out the parts."""
+        rng = np.random.default_rng([seed, 2])
+        if self.groups is None:
+            return replace(self, lots=rng.permutation(len(self.lots)))
+        _, group_of_row, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
+        turns = np.lexsort((rng.random(len(sizes)), -sizes))
+        return replace(self, lots=np.argsort(turns)[group_of_row])
+
+    def following(self, splits: Sequence[Split]) -> Folds:
+        """With a splitter's splits. If they only look forward, the rows are in time order, and its gap holds."""
+        n_rows = len(self.lots)
+        folds = replace(self, given=splits)
+        if all(train.max() < test.min() for train, test in splits):
+            return folds.in_row_order(gap=min(test.min() - train.max() - 1 for train, test in splits))
+        growing = sorted(splits, key=lambda split: len(split[0]))
+        trains = [as_mask(train, n_rows) for train, _ in growing]
+        if len(trains) > 1 and all(a.sum() < b.sum() and b[a].all() for a, b in pairwise(trains)):
+            # Unsorted rows: all we know of a row's time is when it is held out, and when it joins the training rows.
+            joins = len(trains) - np.sum(trains, axis=0)
+            period = joins.copy()
+            for turn, (_, test) in reversed(list(enumerate(growing))):
+                period[test] = turn + 2
+            return replace(folds, period=period, known_from=joins + 2)
+        is_partition = (np.bincount(np.concatenate([test for _, test in splits]), minlength=n_rows) == 1).all()
+        has_gaps = any(len(train) + len(test) < n_rows for train, test in splits)
+        return replace(folds, is_purged=bool(is_partition and has_gaps))
+
+    def in_row_order(self, gap: int = 0) -> Folds:
+        """Each row is a period, and its target is known ``gap`` rows after the next."""
+        period = np.arange(len(self.lots))
+        return replace(self, period=period, known_from=period + 1 + gap)
+
+    def keeping_together(self, copies: np.ndarray, seed: int) -> Folds:
+        """With copies as groups. In a given split, each row goes to the side that its first copy is on."""
+        firsts = np.unique(copies, return_index=True)[1][copies]
+        return replace(self, groups=copies, given=self._given_for(firsts) or self.given).redrawn(seed)
+
+    def take(self, rows: np.ndarray) -> Folds:
+        """The lots are numbered anew, so that what is left of a part can itself be parted evenly."""
+        arrays = {"groups": self.groups, "period": self.period, "known_from": self.known_from}
+        taken: dict[str, Any] = {name: array[rows] for name, array in arrays.items() if array is not None}
+        lots = np.unique(self.lots[rows], return_inverse=True)[1]
+        return replace(self, lots=lots, given=self._given_for(rows), **taken)
+
+    def _given_for(self, rows: np.ndarray) -> list[Split]:
+        splits = []
+        for split in self.given:
+            train, test = (np.flatnonzero(as_mask(side, len(self.lots))[rows]) for side in split)
+            if len(train) and len(test):
+                splits.append((train, test))
+        return splits
+
+    @property
+    def in_time_order(self) -> bool:
+        return self.period is not None
+
+    @property
+    def rows_are_independent(self) -> bool:
+        """If so, a row needs hiding only from its own target, which hardly moves a large level."""
+        return self.groups is None and not self.in_time_order and not self.is_purged
+
+    def parts(self, n_parts: int) -> np.ndarray:
+        """Each row's part, at random."""
+        return (self.lots % n_parts).astype(np.min_scalar_type(n_parts))
+
+    @cached_property
+    def blocks(self) -> np.ndarray:
+        """Each row's block in cross-fitting. A block's rows all learn from those that are ``visible_to`` it."""
+        if self.period is not None:
+            ends = np.unique(np.quantile(self.period, TIME_BLOCK_ENDS, method="lower"))
+            return np.searchsorted(ends, self.period).astype(np.uint8)
+        if not self.is_purged:
+            return self.parts(CROSS_FIT_FOLDS)
+        blocks = np.full(len(self.lots), len(self.given))
+        for block, (_, test) in enumerate(self.given):
+            blocks[test] = block
+        return blocks
+
+    def visible_to(self, block: int) -> np.ndarray:
+        """As a mask."""
+        if self.period is not None:
+            return self._known_before(self.blocks == block)
+        if not self.is_purged:
+            return self.blocks != block
+        train = self.given[block][0] if block < len(self.given) else np.empty(0, int)
+        return as_mask(train, len(self.lots))
+
+    def _known_before(self, later: np.ndarray) -> np.ndarray:
+        """The rows that all of the ``later`` ones may learn from. Both are masks."""
+        assert self.period is not None and self.known_from is not None
+        if not later.any():
+            return later
+        known = self.known_from <= self.period[later].min()
+        return known if self.groups is None else known & ~np.isin(self.groups, self.groups[later])
+
+    def held_out(self, n_parts: int) -> Split:
+        """One split that holds out about one of ``n_parts``: in time order, the last. A side may have no rows."""
+        if self.period is not None:
+            test = self.period > np.quantile(self.period, 1 - 1 / n_parts, method="lower")
+            return np.flatnonzero(self._known_before(test)), np.flatnonzero(test)
+        if self.is_purged and self.given:
+            return self.given[-1]
+        test = self.parts(n_parts) == 1
+        return np.flatnonzero(~test), np.flatnonzero(test)
+
+    def scoring_splits(self, n_folds: int, strata: np.ndarray) -> Sequence[Split]:
+        """The splitter's, if there is one. Otherwise whole groups, or equal shares of each of the ``strata``."""
+        if self.given:
+            self._check_groups_are_whole()
+            return self.given
+        if self.groups is None:
+            fold = np.argsort(np.lexsort((self.lots, strata))) % n_folds
+        else:
+            fold = self.parts(n_folds)
+            if fold.max() < n_folds - 1:
+                cause = f"There are {fold.max() + 1} groups, too few for {n_folds} folds."
+                raise ValueError(Message(f"{cause} Lower ", Argument("cv"), ", or add groups."))
+        return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(n_folds)]
+
+    def _check_groups_are_whole(self) -> None:
+        if self.groups is None or self.in_time_order:
+            return
+        if any(np.isin(self.groups[test], self.groups[train]).any() for train, test in self.given):
+            raise ValueError(
+                "cv puts rows of one group on both sides of a fold. Pass a number of folds, or a splitter that "
+                "takes groups, such as GroupKFold."
+            )
+
+
+def as_mask(rows: np.ndarray, n_rows: int) -> np.ndarray:
+    mask = np.zeros(n_rows, dtype=bool)
+    mask[rows] = True
+    return mask
+
+
+def splits_of(cv: Any, X: Any, y: np.ndarray, groups: Any, n_rows: int, kept: np.ndarray | None) -> list[Split]:
+    """A splitter's splits, among the ``kept`` rows of a table of ``n_rows``. A number of folds has none."""
+    if cv is None or isinstance(cv, numbers.Integral):
+        return []
+    if isinstance(X, Mapping):  # a splitter would take its columns for rows
+        X = np.empty((n_rows, 0))
+    if isinstance(cv, PredefinedSplit) or not hasattr(cv, "split"):  # these count all rows of the table
+        splits = _checked(cv.split() if hasattr(cv, "split") else cv, n_rows)
+        if kept is not None:
+            splits = [(np.flatnonzero(np.isin(kept, a)), np.flatnonzero(np.isin(kept, b))) for a, b in splits]
+    else:
+        splits = _checked(cv.split(X if kept is None else _safe_indexing(X, kept), y, groups), len(y))
+    if not splits or any(len(train) == 0 or len(test) == 0 for train, test in splits):
+        raise ValueError(
+            "cv gave no folds, or a fold without rows. Pass a splitter, or a list and not a spent generator."
+        )
+    return splits
+
+
+def _checked(splits: Iterable[Any], n_rows: int) -> list[Split]:
+    rows, checked = np.arange(n_rows), []
+    for train, test in splits:
+        try:
+            train, test = rows[np.asarray(train)], rows[np.asarray(test)]
+        except IndexError as error:
+            raise ValueError(f"cv's folds must be positions among the {n_rows:,} rows ({error}).") from error
+        if as_mask(train, n_rows)[test].any():
+            raise ValueError("cv gave a fold that tests on rows it trains on. Pass disjoint rows.")
+        checked.append((train, test))
+    return checked
