@@ -1,5 +1,6 @@
 """The scikit-learn behaviour that the public transformers share."""
 
+import inspect
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -58,7 +59,9 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
+        """An argument that is newer than the pickle gets its default."""
+        arguments = inspect.signature(type(self)).parameters.values()
+        state = {each.name: each.default for each in arguments if each.default is not each.empty} | state
         if "_encoding" in state:
             state["_encoding"] = storage.unpack(**state["_encoding"])
         for name, packed in state.pop("_packed", {}).items():
