@@ -12,7 +12,7 @@ from rainbow_search._encoding.joins import Joins
 from rainbow_search._engines.engine import Frame
 from rainbow_search._input.columns import factorize
 from rainbow_search._input.levels import Levels
-from rainbow_search._objectives._log_link import LogLink
+from rainbow_search._objectives.log_link import LogLink
 from rainbow_search._training.population import Drawn
 from rainbow_search._training.sample import Sample
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from rainbow_search._input.levels import Level
-from rainbow_search._tuning import MOST_CLASS_DIMENSIONS, RELIABLE_EVENTS, RELIABLE_ROWS
+from rainbow_search._tuning import MOST_CLASS_DIMENSIONS, RELIABLE_ROWS
 
 OBJECTIVES: dict[str, type[Objective]] = {}
 
@@ -52,7 +52,11 @@ class Objective:
 
     def working_target(self, y: np.ndarray) -> np.ndarray:
         """What recipes average by level: a row per dimension, and a column per row of the table."""
-        return y[None]
+        return y[None] / self.divisors(y)
+
+    def divisors(self, y: np.ndarray) -> np.ndarray:
+        """What each column of the target is divided by, on its way into the working target."""
+        return np.ones(self.n_columns)
 
     def left_over(
         self, target: np.ndarray, fit: np.ndarray, weights: np.ndarray | None
@@ -104,32 +108,14 @@ class Objective:
 class SeveralColumns(Objective):
     """``y`` and the predictions have ``n_columns`` columns."""
 
-    def pooled(self, columns: np.ndarray) -> np.ndarray:
-        size = min(len(columns), MOST_CLASS_DIMENSIONS)
-        return np.array([columns[start::size].sum(axis=0) for start in range(size)])
+    def working_target(self, y: np.ndarray) -> np.ndarray:
+        return np.array(pooled((y / self.divisors(y)).T))
 
     def subject(self, direction: np.ndarray) -> str:
         return "mean on a blend of the target's columns"
 
 
-class Classification(Objective):
-    default_metric = "neg_log_loss"
-    has_classes = True
-
-    def reliable_rows(self, y: np.ndarray) -> float:
-        return max(RELIABLE_ROWS, RELIABLE_EVENTS / max(1 - np.bincount(y).max() / len(y), 1e-9))
-
-    def strata(self, y: np.ndarray) -> np.ndarray:
-        return y
-
-    def constant(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        shares = np.bincount(y, weights, len(self.classes)) + 0.5
-        return shares / shares.sum()
-
-    def linear_model(self, penalty: float, n_rows: int) -> Any:
-        from sklearn.linear_model import LogisticRegression
-
-        return LogisticRegression(C=1 / penalty, max_iter=1000)
-
-    def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        return -np.log(predictions[np.arange(len(y)), y].clip(1e-15))
+def pooled(columns: Any) -> list[Any]:
+    """Columns past the limit are added to the first ones. They are arrays, or an engine's expressions."""
+    size = min(len(columns), MOST_CLASS_DIMENSIONS)
+    return [sum(columns[start::size]) for start in range(size)]

@@ -4,7 +4,7 @@ import scipy.sparse as sp
 from sklearn.metrics import get_scorer
 
 from rainbow_search._input.levels import Levels
-from rainbow_search._objectives.multiclass import Multiclass
+from rainbow_search._objectives.classes import Multiclass
 from rainbow_search._objectives.regression import Regression
 from rainbow_search._plan.order import Order
 from rainbow_search._scoring import metrics

@@ -1,3 +1,5 @@
+"""Counts, rates and amounts, whose effects multiply."""
+
 from __future__ import annotations
 
 from typing import Any
@@ -22,14 +24,16 @@ class LogLink(Objective):
 
     def check(self, y: np.ndarray) -> None:
         super().check(y)
-        if bad := np.count_nonzero(y <= 0 if self.power >= 2 else y < 0):
+        n_bad = np.count_nonzero(y <= 0 if self.power >= 2 else y < 0)
+        if n_bad:
             fault = "zero or negative" if self.power >= 2 else "negative"
-            cause = f"The task is {self.task}, but the target is {fault} in {bad:,} row{'s' * (int(bad) > 1)}."
+            rows = "1 row" if n_bad == 1 else f"{n_bad:,} rows"
+            cause = f"The task is {self.task}, but the target is {fault} in {rows}."
             fix = Argument("task", "regression" if y.min() < 0 else "tweedie")
             raise ValueError(Message(f"{cause} Drop those rows, or use ", fix, "."))
 
-    def working_target(self, y: np.ndarray) -> np.ndarray:
-        return y[None] / (y.mean() or 1.0)
+    def divisors(self, y: np.ndarray) -> np.ndarray:
+        return np.array([y.mean() or 1.0])
 
     def left_over(
         self, target: np.ndarray, fit: np.ndarray, weights: np.ndarray | None
@@ -86,3 +90,27 @@ class LogLink(Objective):
 def _typical_event(y: np.ndarray) -> float:
     """As the booster's unit, it makes a leaf's weight its number of events, whatever the target is measured in."""
     return float(np.median(y[y > 0])) if y.any() else 1.0
+
+
+class Poisson(LogLink):
+    task = "poisson"
+    default_metric = "neg_mean_poisson_deviance"
+    power = 1.0
+
+
+class Gamma(LogLink):
+    task = "gamma"
+    default_metric = "neg_mean_gamma_deviance"
+    power = 2.0
+
+
+class Tweedie(LogLink):
+    task = "tweedie"
+    default_metric = "neg_mean_tweedie_deviance"
+
+    @property
+    def power(self) -> float:
+        return self.parameter or 1.5
+
+    def detail(self) -> str:
+        return f"power {self.power:g}"
