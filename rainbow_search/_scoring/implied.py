@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -10,11 +11,15 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 
 from rainbow_search._objectives import Task
+from rainbow_search._training.target import FOR_SURVIVAL
 
 # As XGBoost, LightGBM, CatBoost and scikit-learn spell them.
-_LOSS_SETTINGS = ("objective", "loss_function", "loss", "criterion")
+_LOSS_SETTINGS = ("objective", "loss_function", "loss", "criterion", "objective_type", "application", "app")
 _POWER_SETTINGS = ("tweedie_variance_power", "variance_power", "power")
 _ALPHA_SETTINGS = ("quantile_alpha", "quantile", "alpha")
+# In the name of a model's class, or of its loss.
+_SURVIVAL = re.compile(r"^sksurv\.|^lifelines\.|^xgbse\.|\.Cox|(?i:^cox|^survival)|Survival\w*$")
+_RANKING = re.compile(r"Ranker\w*$|^(?i:rank[:_]|lambda(rank|mart)|xe_?ndcg)|^(Yeti|Pair|Query|Group|Stochastic)[A-Z]")
 
 
 def layers(estimator: Any) -> Iterator[Any]:
@@ -24,7 +29,8 @@ def layers(estimator: Any) -> Iterator[Any]:
         yield from layers(estimator[-1])
     else:
         settings = estimator.get_params(deep=False)
-        if hasattr(inner := settings.get("regressor", settings.get("estimator")), "get_params"):
+        inner = settings.get("regressor", settings.get("estimator"))
+        if hasattr(inner, "get_params"):
             yield from layers(inner)
 
 
@@ -44,13 +50,33 @@ def kind_of(estimator: Any) -> str | None:
     return "regressor" if is_regressor(estimator) else "classifier" if is_classifier(estimator) else None
 
 
+def refuse_survival_and_ranking(estimator: Any) -> None:
+    """Both may call themselves regressors, but their predictions are no estimates of the target."""
+    is_model = hasattr(estimator, "get_params") and not isinstance(estimator, type)
+    for layer in layers(estimator) if is_model else [estimator]:
+        settings = layer.get_params(deep=False) if is_model else {}
+        losses = [settings[name] for name in _LOSS_SETTINGS if isinstance(settings.get(name), str)]
+        classes = [f"{base.__module__}.{base.__name__}" for base in type(layer).__mro__]
+        for name in losses + classes:
+            what = name if name in losses else type(layer).__name__
+            if _SURVIVAL.search(name):
+                raise ValueError(f"estimator is a survival model ({what}), which can't judge orders. {FOR_SURVIVAL}")
+            if _RANKING.search(name):
+                raise ValueError(
+                    f"estimator is a ranking model ({what}), which can't judge orders. Leave estimator out, fit the "
+                    "encoder on the relevance with groups= the query, and train the ranker on its output."
+                )
+        for member in members(layer) if is_model else []:
+            refuse_survival_and_ranking(member)
+
+
 def regressors_task(estimator: Any) -> Task:
     *_, model = layers(estimator)
     settings = model.get_params(deep=False)
     loss = next((settings[name] for name in _LOSS_SETTINGS if settings.get(name)), None)
     if loss is None:
         loss = " ".join(base.__name__ for base in type(model).__mro__ if base.__module__.startswith("sklearn."))
-    inline = dict(part.split("=", 1) for part in str(loss).partition(":")[2].split(";") if "=" in part)
+    inline = dict(re.findall(r"[:;](\w+)=([^;]*)", str(loss)))  # as in "Tweedie:variance_power=1.3"
     if library_of(model) == "lightgbm":
         settings.setdefault("alpha", 0.9)
     return _named_task(loss.lower() if isinstance(loss, str) else "", settings | inline, power=1.5)

@@ -10,7 +10,7 @@ from rainbow_search._input.table import suggestion
 from rainbow_search._messages import Argument, Message
 from rainbow_search._objectives import Task
 from rainbow_search._scoring.estimator_judge import EstimatorJudge, LinearJudge
-from rainbow_search._scoring.implied import kind_of, regressors_task, scorers_task
+from rainbow_search._scoring.implied import kind_of, refuse_survival_and_ranking, regressors_task, scorers_task
 from rainbow_search._scoring.judges import BoosterJudge, Judge
 from rainbow_search._training.sample import Dataset
 from rainbow_search._training.target import is_numeric_task
@@ -46,6 +46,7 @@ def resolve_task(task: str, estimator: Any, scorers: dict[str, Any]) -> Task:
     """Let the judge, or else the deciding metric, settle what the user left open."""
     hints = [scorers_task(scorer) for scorer in scorers.values()]
     if estimator is not None:
+        refuse_survival_and_ranking(estimator)
         if isinstance(estimator, type) or not hasattr(estimator, "fit") or kind_of(estimator) is None:
             raise TypeError(f"estimator must be a scikit-learn classifier or regressor instance; got {estimator!r}.")
         own = regressors_task(estimator) if kind_of(estimator) == "regressor" else Task("classification")

@@ -14,12 +14,16 @@ from scipy.special import xlogy
 
 from rainbow_search import _limits
 from rainbow_search._input import columns
-from rainbow_search._input.levels import Levels, listing
+from rainbow_search._input.levels import Levels, as_levels, kinds_of, listing
 from rainbow_search._input.records import NamedColumns
-from rainbow_search._messages import Argument, Message
+from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import OBJECTIVES, Objective, Task
 
 _SEVERAL_COLUMNS = ("multioutput", "multilabel")
+FOR_SURVIVAL = (
+    "Fit the encoder, with no estimator, on y=event / time with sample_weight=time and task='poisson'. "
+    "Then train the survival model on its output."
+)
 
 
 def _checked_column(values: Any, name: str, n_rows: int) -> Any:
@@ -54,10 +58,16 @@ def read_target(y: Any, task: Task, n_rows: int, rows: Any) -> tuple[Objective, 
     """Read the target of ``rows``, and work out the task if it is "auto"."""
     if y is None:
         raise ValueError("This encoder requires y to be passed, but the target y is None.")
-    parts = [_checked_column(part, "y", n_rows) for part in target_columns(y)]
+    fields = y.dtype.names if isinstance(y, np.ndarray) else None
+    if fields and len(fields) == 2 and y.dtype[0] == np.bool_:  # as scikit-survival has them
+        raise ValueError(f"The target holds survival times, in the fields {listing(fields)}. {FOR_SURVIVAL}")
+    parts = [_durations_in_seconds(_checked_column(part, "y", n_rows)) for part in target_columns(y)]
     if len(parts) == 1 and task.name in _SEVERAL_COLUMNS:
         raise ValueError(f"The task is {task.name}, but the target has one column. Pass all of its columns.")
-    objective, values = _read_several(parts, task.name, rows) if parts[1:] else _read_values(parts[0], task.name, rows)
+    if len(parts) == 1:
+        objective, values = _read_values(parts[0], task.name, rows)
+    else:
+        objective, values = _read_several(parts, task.name, rows)
     objective = replace(objective, parameter=task.parameter)
     objective.check(values)
     return objective, values
@@ -72,7 +82,22 @@ def target_columns(y: Any) -> list[Any]:
     if sp.issparse(y):
         return list(y.toarray().T)
     is_column = isinstance(frame, nw.Series) or getattr(y, "ndim", None) == 1
-    return [y] if is_column or (array := np.asarray(y)).ndim != 2 or array.shape[1] < 2 else list(array.T)
+    if is_column:
+        return [y]
+    array = np.asarray(y)
+    return list(array.T) if array.ndim == 2 and array.shape[1] > 1 else [y]
+
+
+def _durations_in_seconds(column: Any) -> Any:
+    """Any other column comes back as it is."""
+    if not str(column.dtype).lower().startswith(("duration", "timedelta", "object")):
+        return column
+    values = np.asarray(column)
+    if values.dtype == object:
+        if not kinds_of(values) & {"timedelta", "Timedelta", "timedelta64"}:
+            return column
+        values = np.array(as_levels(values.tolist()), dtype="timedelta64[us]")
+    return values / np.timedelta64(1, "s")
 
 
 def _read_several(parts: list[Any], task: str, rows: Any) -> tuple[Objective, np.ndarray]:
@@ -80,11 +105,16 @@ def _read_several(parts: list[Any], task: str, rows: Any) -> tuple[Objective, np
     if task not in ("auto", "classification", "regression", *_SEVERAL_COLUMNS):
         raise ValueError(f"The task is {task}, but the target has {len(parts)} columns. Pass one at a time.")
     numbers = [columns.to_numbers(part) for part in parts]
+    if len(parts) == 2 and numbers[1] is not None and np.isposinf(numbers[1][rows]).any():
+        raise ValueError(f"The target's second column has infinite values, as bounds on survival do. {FOR_SURVIVAL}")
     found = [columns.factorize(part).take(rows) for part in parts]
     levels = [Levels.learn("y", each) for each in found]
     many = [place for place, each in enumerate(levels) if len(set(each.values) - {None}) > 2]
     if is_numeric_task(task) or (task == "auto" and many and all(each is not None for each in numbers)):
         values = np.column_stack([_read_values(part, "regression", rows)[1] for part in parts])
+        if task != "multioutput" and len(parts) == 2 and len(many) == 1 and values.min() >= 0:
+            cause = "The target is a quantity and a flag, which are learnt as two outputs. If so, pass "
+            warn(Message(cause, Argument("task", "multioutput"), f". If they are survival times: {FOR_SURVIVAL}"))
         return OBJECTIVES["multioutput"](n_columns=len(parts)), values
     if many:
         raise ValueError(
@@ -124,6 +154,9 @@ def _read_classes(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndar
         raise ValueError(
             f"The target has one class only: {classes[0]!r} in all {len(codes):,} rows. Add rows of another class."
         )
+    if task == "auto" and len(classes) > 2 and levels.kinds <= {"date", "datetime"}:
+        cause = "The target holds dates. Subtract a start, which gives a duration, or if they are classes pass "
+        raise ValueError(Message(cause, Argument("task", "classification"), "."))
     if len(classes) > _limits.MAX_CLASSES:
         cause = (
             f"The target has {len(classes):,} classes ({listing(classes, 3)}); the limit is {_limits.MAX_CLASSES:,}."
@@ -142,9 +175,8 @@ def _refuse_missing(levels: Levels, codes: np.ndarray) -> None:
 
 def _refuse_rows(count: int | np.integer, problem: str) -> None:
     if count:
-        raise ValueError(
-            f"The target is {problem} in {count:,} row{'s' if count > 1 else ''}. Drop or fill those rows."
-        )
+        rows = "1 row" if count == 1 else f"{count:,} rows"
+        raise ValueError(f"The target is {problem} in {rows}. Drop or fill those rows.")
 
 
 def _holds_floats(column: Any) -> bool:
@@ -162,12 +194,8 @@ def _is_quantity(numbers: np.ndarray, is_float: bool) -> bool:
         return len(values) > 2
     # Counts thin out steadily toward their largest value; labels are numbered without regard to size.
     tail = counts[counts.argmax() :]
-    if (
-        len(values) >= 6
-        and len(tail) >= 4
-        and np.all(np.diff(tail) <= np.sqrt(tail[:-1]) + 1)
-        and tail[-1] < 0.05 * tail[0]
-    ):
+    thins_out = np.all(np.diff(tail) <= np.sqrt(tail[:-1]) + 1) and tail[-1] < 0.05 * tail[0]
+    if thins_out and len(values) >= 6 and len(tail) >= 4:
         return True
     if values[0] == 0 and values[-1] < 12 and counts[-1] < 0.1 * counts[0] and _fits_rare_events(values, counts):
         return True
@@ -178,7 +206,7 @@ def _is_quantity(numbers: np.ndarray, is_float: bool) -> bool:
 def _fits_rare_events(values: np.ndarray, counts: np.ndarray) -> bool:
     """Whether a Poisson or negative binomial law explains the counts, and that no larger value occurs."""
     n_rows, mean = counts.sum(), np.average(values, weights=counts)
-    shapes = np.array([1, 2, 4, 1e4, *[0.25, 0.5] * (len(values) > 3)])[:, None]
+    shapes = np.array([0.25, 0.5, 1, 2, 4, 1e4] if len(values) > 3 else [1, 2, 4, 1e4])[:, None]
     expected = n_rows * stats.nbinom.pmf(values, shapes, shapes / (shapes + mean))
     deviance = 2 * xlogy(counts, counts / expected).sum(axis=1).min()
     return bool(deviance < stats.chi2.ppf(0.99, len(values) - 1) + 0.002 * n_rows)  # real counts follow no law exactly
