@@ -1,7 +1,5 @@
 """The commands and their options."""
 
-from __future__ import annotations
-
 import io
 import re
 import shlex
@@ -123,7 +121,7 @@ def _add_search(add: Callable[..., Any]) -> None:
 
 
 def _add_reading(add: Callable[..., Any]) -> None:
-    add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252, latin-1 or utf-16 (default: utf-8)")
+    add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
     add("--separator", type=_separator, metavar="CHAR", help="such as ';' or tab (default: detected)")
     add("--decimal", choices=(".", ","), default=".", metavar="MARK", help="'.' (default) or ','")
     add("--thousands", choices=(",", "."), metavar="MARK", help="the mark in 6,300 or 6.300 separates thousands")

@@ -1,85 +1,201 @@
-"""The types of a training file's columns, decided from all their values.
+"""What the text of a training file's columns stands for, decided from all their values.
 
-They follow DuckDB's where they can, so that the exported SQL matches the same file loaded there.
+The types follow DuckDB's where they can, so that the exported SQL matches the same file loaded there.
 """
-
-from __future__ import annotations
 
 import re
 import shlex
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rainbow_search._cli import amounts
-from rainbow_search._cli.cells import Spelling, is_usual_marker
 from rainbow_search._input.levels import listing
-from rainbow_search._input.matching import blurred, iso_moment
+from rainbow_search._input.matching import iso_moment, number_pattern
 from rainbow_search._messages import warn
-from rainbow_search._training.target import is_numeric_task
 
-_FORMATTED_NUMBER = re.compile(r"[(+−-]?[$€£¥]?\s?-?\d[\d.,'’\s]*[%$€£)-]?")
+# What people write for a missing value. Only --missing makes it one.
+USUAL_MARKER = re.compile(r"\?+|-+|[.–—]|n[./]?a\.?|<na>|null|none|nil|missing|unknown|\\n|#[a-z/0]+[!?]?", re.I)
+_OTHER_MARK = {".": ",", ",": "."}
 _FEW_NUMBERS = 10  # up to here, numbers among words are levels such as 1, 2, "3+"
 
-
-def is_temporal(detected: str) -> bool:
-    return detected.startswith(("DATE", "TIME"))
-
-
-def as_feature(name: str, text: pa.Array, detected: str, spelling: Spelling, is_named: bool) -> pa.Array:
-    """``is_named`` says that the user asked for this column to be encoded, whatever it looks like."""
-    if (moments := _as_moments(text)) is not None:
-        return moments
-    if is_temporal(detected) or _has_codes(text):
-        return text
-    if (numbers := _as_numbers(name, text, spelling, as_levels=is_named)) is not None:
-        return numbers
-    words = pc.utf8_lower(text)
-    if set(pc.unique(words).to_pylist()) <= {"true", "false", None}:
-        return pc.equal(words, "true")
-    if not is_named and (doubt := _doubt(name, text, spelling)):
-        problem, is_certain = doubt
-        if is_certain:
-            raise ValueError(f"{problem} If it is a category, name it in --also-encode; to leave it out, in --drop.")
-        warn(f"{problem} It is read as text.")
-    return text
+_SPACE, _CURRENCY, _MINUS = r"[ \x{a0}\x{2009}\x{202f}]", r"\p{Sc}", "[-−–]"
+_DAY, _YEAR = r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?", r"(19|20)?\d\d"
+_MONTH = "(0?[1-9]|1[0-2]|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+_DATE = "|".join(map("[-/., ]+".join, [(_DAY, _MONTH, _YEAR), (_MONTH, _DAY, _YEAR), (_YEAR, _MONTH, _DAY)]))
+_TIME = r"\d\d?:\d\d[\d:.]*( ?[ap]m)?( ?(z|utc|gmt|[+-][\d:]+))?"
+_DATE_OR_TIME = rf"(?i)^\s*(((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({_DATE})([t, ]+{_TIME})?|{_TIME})\s*$"
 
 
-def as_target(name: str, text: pa.Array, spelling: Spelling, task: str) -> pa.Array:
-    if is_numeric_task(task):
-        return as_quantity(name, text, spelling)
-    if _has_codes(text):
-        return text
-    if (numbers := _as_numbers(name, text, spelling, as_levels=task != "auto")) is not None:
-        return numbers
-    if task == "auto" and (doubt := _doubt(name, text, spelling)):
-        raise ValueError(f"{doubt[0]} If these are classes, pass --task classification.")
-    return text
+def _amount_pattern(decimal: str) -> str:
+    """Numbers as people and spreadsheets write them: 6,300 and 1 234,5, a true minus sign, (5), $5 and 5%."""
+    gap = f"([{_OTHER_MARK[decimal]}'’]|{_SPACE})"
+    whole = rf"([1-9]\d{{0,2}}({gap}\d\d)*({gap}\d{{3}})+|\d+)"  # pairs of digits as in India's 1,00,000
+    digits = rf"({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+−]?\d{{1,4}})?"
+    before, after = f"({_CURRENCY}{_SPACE}*)?", f"({_SPACE}?({_CURRENCY}|%))?"
+    signed = rf"(\+|{_MINUS})?{before}{digits}|{before}{_MINUS}{digits}|{before}{digits}{_MINUS}"
+    bracketed = rf"{before}\({before}{digits}{after}\)"
+    return f"^({signed}|{bracketed}){after}$|{number_pattern(decimal)}"
 
 
-def as_quantity(name: str, text: pa.Array, spelling: Spelling) -> pa.Array:
-    """A column that has to be numbers."""
-    if (numbers := _as_numbers(name, text, spelling)) is not None:
-        return numbers
-    if doubt := _doubt(name, text, spelling):
-        raise ValueError(doubt[0])
-    strays = amounts.strays(_distinct(text), spelling.decimal)
-    raise ValueError(f"Column {name!r} must hold numbers, but has {listing(strays, 3)}. Correct them, or pick another.")
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes numbers and missing values."""
 
+    decimal: str
+    missing: list[str]
+    thousands: str | None = None
 
-def warn_of_twins(name: str, text: pa.Array) -> None:
-    """Levels that look alike stay apart, as they do in Python and SQL, so the user should know."""
-    first_spelling: dict[object, str] = {}
-    for level in pc.unique(text).drop_null().to_pylist():
-        twin = first_spelling.setdefault(blurred(level), level)
-        if twin != level:
-            warn(
-                f"Column {name!r} has levels that differ only in spaces, case or Unicode form, such as {twin!a} and "
-                f"{level!a}. They count as different levels; respell them if they are one."
-            )
+    def without_markers(self, column: pa.Array) -> pa.Array:
+        """The column with nulls for the missing markers, and with plain values for a dictionary's indexes."""
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        if not is_text(column):
+            return column
+        column = column.cast(pa.large_string())
+        markers = pa.array([marker.strip() for marker in self.missing], column.type)
+        return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(column), markers), None, column)
+
+    def feature(self, name: str, text: pa.Array, is_named: bool) -> pa.Array:
+        """``is_named`` says that the user asked for this column to be encoded, whatever it looks like."""
+        if are_dates(text):
+            return _as_moments(text)
+        if _has_codes(text):
+            return text
+        if _all_match(text, "(?i)^(true|false)$") and text.null_count < len(text):
+            return pc.equal(pc.utf8_lower(text), "true")
+        values = self._as_numbers(name, text, as_levels=is_named)
+        way_out = "If it is a category, name it in --also-encode; to leave it out, in --drop."
+        if is_text(values) and not is_named and (doubt := self._doubt(name, text, way_out)):
+            warn(f"{doubt} It is read as text.")
+        return values
+
+    def target(self, name: str, text: pa.Array, is_class: bool) -> pa.Array:
+        """Numbers or classes. ``is_class`` says that the user asked for classes."""
+        if _has_codes(text):
+            return text
+        values = self._as_numbers(name, text, as_levels=is_class)
+        way_out = "If these are classes, pass --task classification."
+        if is_text(values) and not is_class and (doubt := self._doubt(name, text, way_out)):
+            raise ValueError(f"{doubt} {way_out}")
+        return values
+
+    def quantity(self, name: str, text: pa.Array) -> pa.Array:
+        """A column that has to be numbers."""
+        values = self._as_numbers(name, text, as_levels=False)
+        if is_text(values):
+            problem = f"Column {name!r} must hold numbers, but has {listing(_strays(_distinct(text), self.decimal))}."
+            raise ValueError(self._doubt(name, text, "") or f"{problem} Correct them, or pick another.")
+        return values
+
+    def _as_numbers(self, name: str, text: pa.Array, as_levels: bool) -> pa.Array:
+        """The text itself unless every value is a number. Levels must be plain, and too short for a float to merge."""
+        trimmed = _trimmed(text)
+        if _all_match(trimmed, number_pattern(self.decimal)):
+            plain = pc.utf8_ltrim(pc.replace_substring(trimmed, self.decimal, "."), "+")
+        elif not as_levels and self._are_amounts(trimmed):
+            plain = pc.replace_substring_regex(trimmed, f"[{_OTHER_MARK[self.decimal]}'’%+)]|{_SPACE}|{_CURRENCY}", "")
+            for pattern, replacement in (rf"\(|{_MINUS}", "-"), ("^(.*)-$", r"-\1"), (",", "."):
+                plain = pc.replace_substring_regex(plain, pattern, replacement)
+        else:
+            return text
+        if _all_match(plain, r"^-?\d+$") and plain.null_count < len(plain):
+            with suppress(pa.ArrowInvalid):  # too long
+                return plain.cast(pa.int64())
+        if as_levels and _any_match(plain, r"^-?\d{16}"):
+            return text
+        self._warn_of_thousands(name, trimmed)
+        return plain.cast(pa.float64())
+
+    def _are_amounts(self, text: pa.Array) -> bool:
+        """6,300 is an amount with either decimal mark, so it needs --thousands. 6,300.5 and 1,000,000 don't."""
+        if not _all_match(text, _amount_pattern(self.decimal)):
+            return False
+        other = _OTHER_MARK[self.decimal]
+        is_ambiguous = _any_match(text, f"[{other}]") and _all_match(text, _amount_pattern(other))
+        return bool(self.thousands) or not is_ambiguous
+
+    def _warn_of_thousands(self, name: str, numbers: pa.Array) -> None:
+        """59 beside 1.787 and 4.790, and never 0.5 or 1.25: the mark probably groups thousands."""
+        if self.thousands or not _all_match(numbers, r"^-?(\d{1,3}|[1-9]\d{0,2}[.,]\d{3})$"):
             return
+        marked = numbers.filter(pc.match_substring(numbers, self.decimal))
+        if 0 < len(marked) < len(numbers) - numbers.null_count:
+            warn(
+                f"Column {name!r} has numbers such as {marked[0].as_py()!r}, read as decimals. If {self.decimal!r} "
+                f"separates thousands there, pass --decimal {_OTHER_MARK[self.decimal]!r} --thousands {self.decimal!r}."
+            )
+
+    def _doubt(self, name: str, text: pa.Array, way_out: str) -> str | None:
+        """Why this text may be numbers that were misread. If other options would read them all, that is an error."""
+        distinct = _distinct(text)
+        markers = [value for value in distinct if USUAL_MARKER.fullmatch(value)]
+        values = [value for value in distinct if not USUAL_MARKER.fullmatch(value)]
+        missing = "".join(f" --missing {shlex.quote(marker)}" for marker in markers)
+        other, strays = _OTHER_MARK[self.decimal], _strays(values, self.decimal)
+        if values and self._are_amounts(pa.array(values)):
+            raise ValueError(f"Column {name!r} holds numbers and {listing(markers)}. Pass{missing}. {way_out}")
+        if values and not _strays(values, other):
+            example = strays[0] if strays else next(value for value in values if other in value)
+            fix = f"Pass --decimal {other!r}{missing} if {other!r} is the decimal mark"
+            if not strays:
+                fix += f", or --thousands {other!r}{missing} if it separates thousands"
+            raise ValueError(f"Column {name!r} holds numbers such as {example!r}. {fix}. {way_out}")
+        words = _strays(strays, other)
+        n_numbers = len(values) - len(words)
+        n_word_rows = pc.sum(pc.is_in(_trimmed(text), pa.array(words, text.type))).as_py()
+        if n_numbers > len(words) and (n_numbers > _FEW_NUMBERS or n_word_rows <= 0.05 * len(text)):
+            return (
+                f"Column {name!r} holds mostly numbers, but also {listing(strays, 3)}. Correct those cells, "
+                f"or pass --missing {shlex.quote(strays[0])} if that means missing."
+            )
+        return None
+
+
+def is_header(first: list[str], others: list[list[str]]) -> bool:
+    """The first row is data if the table has columns of numbers, dates or truth values, and it fits them all."""
+    kinds = [_amount_pattern("."), _amount_pattern(","), _DATE_OR_TIME, "(?i)^(true|false|t|f|yes|no)$"]
+    fits = []
+    for place, cell in enumerate(first):
+        below = _filled([cells[place] for cells in others or [first]])
+        if len(below) and (own_kinds := [kind for kind in kinds if _all_match(below, kind)]):
+            fits.append(_all_match(_filled([cell]), "|".join(f"({kind})" for kind in own_kinds)))
+            if not fits[-1]:
+                break
+    return not (fits and all(fits))
+
+
+def _filled(cells: list[str]) -> pa.Array:
+    trimmed = (cell.strip() for cell in cells)
+    return pa.array([cell for cell in trimmed if cell and not USUAL_MARKER.fullmatch(cell)], pa.string())
+
+
+def is_text(column: pa.Array | pa.Field) -> bool:
+    return column.type in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def are_dates(text: pa.Array) -> bool:
+    """Dates or times, in any usual spelling."""
+    return _all_match(_trimmed(text), _DATE_OR_TIME) and text.null_count < len(text)
+
+
+def _as_moments(text: pa.Array) -> pa.Array:
+    """The text itself unless all is in ISO form: 01/02/2024 could be read in two ways."""
+    trimmed = _trimmed(text)
+    distinct = pc.unique(trimmed).drop_null()
+    moments = list(takewhile(bool, map(iso_moment, distinct.to_pylist())))
+    kinds = {(type(moment), moment.tzinfo is None) for moment in moments if moment}
+    if len(moments) < len(distinct) or len(kinds) != 1:
+        return text
+    typed = pa.array(moments).take(pc.index_in(trimmed, distinct))
+    return typed.cast(pa.date32()) if _all_match(distinct, "^....-..-..$") else typed
+
+
+def _has_codes(text: pa.Array) -> bool:
+    """A leading zero, as in 007, says that the digits are a name and not an amount."""
+    return _any_match(text, r"^\s*0\d")
 
 
 def _trimmed(text: pa.Array) -> pa.Array:
@@ -91,87 +207,16 @@ def _distinct(text: pa.Array) -> list[str]:
     return pc.unique(_trimmed(text)).drop_null().to_pylist()
 
 
-def _has_codes(text: pa.Array) -> bool:
-    """A leading zero, as in 007, says that the digits are a name and not an amount."""
-    return bool(pc.any(pc.match_substring_regex(text, r"^\s*0[0-9]")).as_py())
+def _strays(values: list[str], decimal: str) -> list[str]:
+    """Those that are no amount."""
+    text = pa.array(values, pa.large_string())
+    return text.filter(pc.invert(pc.match_substring_regex(text, _amount_pattern(decimal)))).to_pylist()
 
 
-def _as_numbers(name: str, text: pa.Array, spelling: Spelling, as_levels: bool = False) -> pa.Array | None:
-    """None unless every value is a number. Levels must be plain ones, and none so long that a float would merge it."""
-    trimmed = _trimmed(text)
-    if amounts.are_plain(trimmed, spelling.decimal):
-        plain = pc.utf8_ltrim(pc.replace_substring(trimmed, spelling.decimal, "."), "+")
-    elif as_levels or not amounts.are_amounts(trimmed, spelling.decimal) or _is_ambiguous(trimmed, spelling):
-        return None
-    else:
-        plain = amounts.plainly(trimmed, spelling.decimal)
-    if pc.all(pc.match_substring_regex(plain, r"^-?[0-9]+$")).as_py():
-        with suppress(pa.ArrowInvalid):
-            return plain.cast(pa.int64())
-    if as_levels and pc.any(pc.match_substring_regex(plain, r"^-?[0-9]{16}")).as_py():
-        return None
-    _warn_of_thousands(name, trimmed, spelling)
-    return plain.cast(pa.float64())
+def _all_match(text: pa.Array, pattern: str) -> bool:
+    parts = text[:100], text  # the first rows settle it for most columns
+    return all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in parts)
 
 
-def _is_ambiguous(text: pa.Array, spelling: Spelling) -> bool:
-    """6,300 is an amount with either decimal mark, and 6,300.5 or 1,000,000 only with one."""
-    other = amounts.other_mark(spelling.decimal)
-    is_in_doubt = not spelling.thousands and pc.any(pc.match_substring(text, other)).as_py()
-    return is_in_doubt and amounts.are_amounts(text, other)
-
-
-def _warn_of_thousands(name: str, numbers: pa.Array, spelling: Spelling) -> None:
-    """59 beside 1.787 and 4.790, and never 0.5 or 1.25: the mark probably groups thousands."""
-    marked = pc.match_substring(numbers, spelling.decimal)
-    grouped = pc.match_substring_regex(numbers, r"^-?([0-9]{1,3}|[1-9][0-9]{0,2}[.,][0-9]{3})$")
-    if not spelling.thousands and pc.all(grouped).as_py() and not pc.all(marked).as_py():
-        example, other = numbers.filter(marked)[0].as_py(), amounts.other_mark(spelling.decimal)
-        warn(
-            f"Column {name!r} has numbers such as {example!r}, read as decimals. If {spelling.decimal!r} separates "
-            f"thousands there, pass --decimal {other!r} --thousands {spelling.decimal!r}."
-        )
-
-
-def _as_moments(text: pa.Array) -> pa.Array | None:
-    """None unless every value is a date, or every value a time, in ISO form."""
-    trimmed = _trimmed(text)
-    distinct = pc.unique(trimmed).drop_null()
-    moments = list(takewhile(lambda moment: moment is not None, (iso_moment(value.as_py()) for value in distinct)))
-    if len(moments) < len(distinct) or len(set(map(type, moments))) != 1:
-        return None
-    typed = pa.array(moments).take(pc.index_in(trimmed, distinct))
-    return typed.cast(pa.date32()) if pc.all(pc.match_substring_regex(distinct, r"^....-..-..$")).as_py() else typed
-
-
-def _doubt(name: str, text: pa.Array, spelling: Spelling) -> tuple[str, bool] | None:
-    """Why this text may be numbers that were misread, with the fix, and whether that is all but certain."""
-    values = _distinct(text)
-    markers = [value for value in values if is_usual_marker(value)]
-    rest = [value for value in values if not is_usual_marker(value)]
-    strays, other = amounts.strays(rest, spelling.decimal), amounts.other_mark(spelling.decimal)
-    fixes = "".join(f" --missing {shlex.quote(marker)}" for marker in markers)
-    if rest and not strays and not _is_ambiguous(pa.array(rest), spelling):
-        return f"Column {name!r} holds numbers and {listing(markers)}. Pass{fixes}.", True
-    if rest and not amounts.strays(rest, other):
-        example = next(value for value in [*strays, *rest] if other in value or value in strays)
-        grouping = "" if strays else f", or --thousands {other!r}{fixes} if it separates thousands"
-        return (
-            f"Column {name!r} holds numbers such as {example!r}. "
-            f"Pass --decimal {other!r}{fixes} if {other!r} is the decimal mark{grouping}."
-        ), True
-    words = [value for value in strays if not _FORMATTED_NUMBER.fullmatch(value)]
-    n_numbers = len(rest) - len(words)
-    if rest and not words:
-        return (
-            f"Column {name!r} holds digits in mixed or unknown formats, such as {strays[0]!r}. "
-            "If it is a quantity, save it as plain numbers."
-        ), False
-    is_word = pc.is_in(_trimmed(text), pa.array(words, text.type))
-    is_rare = pc.sum(is_word, min_count=0).as_py() <= 0.05 * len(text)
-    if n_numbers > len(words) and (n_numbers > _FEW_NUMBERS or is_rare):
-        return (
-            f"Column {name!r} holds mostly numbers, but also {listing(words, 3)}. Correct those cells, "
-            f"or pass --missing {shlex.quote(words[0])} if that means missing."
-        ), False
-    return None
+def _any_match(text: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())

@@ -1,69 +1,62 @@
 """The fit command."""
 
-from __future__ import annotations
-
 from argparse import Namespace
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
-from itertools import islice
-from typing import Any
 
 import pyarrow as pa
 
-from rainbow_search._cli import column_types
 from rainbow_search._cli.arguments import UsageError, with_options
-from rainbow_search._cli.cells import Spelling, is_text
-from rainbow_search._cli.layout import Layout
-from rainbow_search._cli.parts import find_parts, open_parts
-from rainbow_search._cli.reading import Source
-from rainbow_search._cli.streaming import is_large, streaming
-from rainbow_search._cli.writing import check_outputs, write_table
+from rainbow_search._cli.column_types import Notation, are_dates, is_text
+from rainbow_search._cli.parts import Parts
+from rainbow_search._cli.streaming import beside_input, is_large, streamed
+from rainbow_search._cli.writing import OutputColumns, check_outputs, write_table
 from rainbow_search._estimator import RainbowSearch
 from rainbow_search._files import replacing
+from rainbow_search._input.matching import blurred
 from rainbow_search._input.table import Table
+from rainbow_search._messages import warn
+from rainbow_search._training.target import is_numeric_task
 
-_HEAD_BATCHES = 2  # of a streamed table, for its types and the choice of columns
-
-
-@dataclass(frozen=True)
-class _Roles:
-    """``named`` holds the features that --columns or --also-encode asks to encode."""
-
-    targets: list[str]
-    features: list[str]
-    named: list[str]
-    dropped: list[str]
+Roles = dict[str, str]  # for each column that an option names, that option
+_ENCODED = ("--columns", "--also-encode")
 
 
-def run(options: Namespace) -> None:
+def fit(options: Namespace) -> None:
     if options.thousands == options.decimal:
         raise UsageError(f"{options.decimal!r} can't be both marks. Pass --decimal too, with the other one.")
-    outputs = {"--encoder": options.encoder, "--report": options.report, "--output": options.output}
-    parts = find_parts(options.table)
-    for path in parts:
-        check_outputs(outputs, {"the input table": path})
-    with open_parts(parts, options) as source:
-        roles, is_streamed = _assign_roles(source, options), options.memory_limit or is_large(parts)
-        rows = _read_rows(source, _HEAD_BATCHES if is_streamed else None)
-    used = rows.select([*roles.targets, *filter(None, [options.weights, options.groups]), *roles.features])
-    read = partial(_read_column, source, roles, options)
-    with streaming(parts, options) if is_streamed else nullcontext() as stream:
-        if stream:
-            X, head = stream.relation(used, read)
+    parts = Parts(options)
+    check_outputs({"--encoder": options.encoder, "--report": options.report, "--output": options.output}, parts.files)
+    roles = _roles(parts, options)
+    targets = [name for name, role in roles.items() if role == "--target"]
+    kept = pa.schema([field for field in parts.schema if roles.get(field.name) != "--drop"], parts.schema.metadata)
+    used = [name for name in kept.names if name in roles or name not in parts.first.row_labels]
+    read = partial(read_column, parts, roles, options)
+    is_streamed = options.memory_limit or is_large(parts)
+
+    with ExitStack() as stack:  # no file takes its name until all are written
+        if is_streamed:
+            X, head = stack.enter_context(streamed(parts, used, read, options))
         else:
-            X = head = pa.table({name: read(name, used[name]) for name in used.column_names})
-        columns = _columns_to_encode(head.select(roles.features), source, roles, is_automatic=not options.columns)
-        search = _make_search(columns, options, is_streamed)
-        encoded = search.fit_transform(
-            X, roles.targets if roles.targets[1:] else roles.targets[0], options.weights, options.groups
-        )
-        search.report_ = search.report_._spelt(with_options)
-        beside_input = partial(stream.beside_input, encoded) if stream else lambda names: [(rows, encoded)]
-        _write_outputs(search, rows.drop_columns(roles.dropped).schema, beside_input, options)
+            rows = pa.Table.from_batches(parts.filled_batches())
+            X = head = pa.table({name: read(name, rows[name]) for name in used})
+        search = _make_search(_columns_to_encode(head, parts, roles, options), options, is_streamed)
+        encoded = search.fit_transform(X, targets if len(targets) > 1 else targets[0], options.weights, options.groups)
+        report = search.report_._spelt(with_options)
+        if options.encoder:
+            search.encoder_.save(stack.enter_context(replacing(options.encoder)))
+        if options.report:
+            report.to_html(stack.enter_context(replacing(options.report)))
+        if options.output:
+            output = OutputColumns(search.encoder_._fitted(), {name: name for name in kept.names}, kept)
+            names = output.encoded_names
+            pairs = beside_input(parts, encoded, names, options) if is_streamed else [(rows, encoded)]
+            tables = (output.fill(own, numbers.select(names).columns) for own, numbers in pairs)
+            with stack.enter_context(replacing(options.output)).open("wb") as file:
+                write_table(file, output.schema, tables, options)
     if not options.quiet:
-        print(search.report_)
+        print(report)
 
 
 def _split(entries: Sequence[str], known: Sequence[str] = ()) -> list[str]:
@@ -78,60 +71,68 @@ def _split(entries: Sequence[str], known: Sequence[str] = ()) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def _assign_roles(source: Source, options: Namespace) -> _Roles:
-    names = source.schema.names
-    targets = [options.target] if options.target in names else _split([options.target], names) or [options.target]
-    only, also, dropped = (_split(entries, names) for entries in (options.columns, options.also_encode, options.drop))
-    named = list(dict.fromkeys(only + also))
-    claims = [("--target", name) for name in targets] + [("--groups", options.groups), ("--weights", options.weights)]
-    claims += [("--columns" if name in only else "--also-encode", name) for name in named]
-    claims += [("--drop", name) for name in dropped]
-    role_of: dict[str, str] = {}
-    for option, name in claims:
-        if name is not None and role_of.setdefault(source.require(name, option), option) != option:
-            raise ValueError(f"Column {name!r} is named by both {role_of[name]} and {option}. Remove it from one.")
-    features = [name for name in names if name in named or not (name in role_of or name in source.index)]
-    if not features:
-        raise ValueError(f"{source.path} has no column left to encode. Drop fewer, or check --separator.")
-    return _Roles(targets, features, named, dropped)
+def _roles(parts: Parts, options: Namespace) -> Roles:
+    names = parts.schema.names
+    claims = {
+        "--target": _split([options.target], names) or [options.target],
+        "--groups": [options.groups],
+        "--weights": [options.weights],
+        "--columns": _split(options.columns, names),
+        "--also-encode": _split(options.also_encode, names),
+        "--drop": _split(options.drop, names),
+    }
+    roles: Roles = {}
+    for option, claimed in claims.items():
+        for name in (name for name in claimed if name is not None):
+            parts.require(name, option)
+            earlier = roles.setdefault(name, option)
+            if earlier != option and (earlier, option) != _ENCODED:
+                raise ValueError(f"Column {name!r} is named by both {earlier} and {option}. Remove it from one.")
+    return roles
 
 
-def _read_rows(source: Source, most_batches: int | None) -> pa.Table:
-    rows = pa.Table.from_batches(islice(filter(len, source.batches), most_batches), source.schema)
-    if not len(rows):
-        raise ValueError(f"{source.path} has no rows of data. Export it again, or check --skip-rows.")
-    return rows
-
-
-def _read_column(
-    source: Source, roles: _Roles, options: Namespace, name: str, cells: pa.Array, stays_text: bool = False
-) -> pa.Array:
+def read_column(parts: Parts, roles: Roles, options: Namespace, name: str, cells: pa.Array) -> pa.Array:
     """The values of a column, by its role."""
-    spelling = Spelling(options.decimal, options.missing, options.thousands)
-    column = spelling.without_markers(cells)
-    if stays_text or not is_text(column) or name == options.groups:
+    notation = Notation(options.decimal, options.missing, options.thousands)
+    column, role = notation.without_markers(cells), roles.get(name)
+    if not is_text(column) or role == "--groups":
         return column
-    if name in roles.targets:
-        return column_types.as_target(name, column, spelling, options.task)
-    if name == options.weights:
-        return column_types.as_quantity(name, column, spelling)
-    if name not in source.detected:
+    if role == "--weights" or (role == "--target" and is_numeric_task(options.task)):
+        return notation.quantity(name, column)
+    if role == "--target":
+        return notation.target(name, column, is_class=options.task != "auto")
+    if parts.is_parquet or name not in parts.first.schema.names:  # subfolders' names stay text
         return column
-    return column_types.as_feature(name, column, source.detected[name], spelling, name in roles.named)
+    return notation.feature(name, column, is_named=role in _ENCODED)
 
 
-def _columns_to_encode(X: pa.Table, source: Source, roles: _Roles, is_automatic: bool) -> list[str]:
-    names = roles.named
-    if is_automatic:
-        dates = {name for name, detected in source.detected.items() if column_types.is_temporal(detected)}
-        found = set(Table(X).categorical_names()) - dates
-        names = [name for name in X.column_names if name in found or name in roles.named]
+def _columns_to_encode(X: pa.Table, parts: Parts, roles: Roles, options: Namespace) -> list[str]:
+    names = [name for name, role in roles.items() if role in _ENCODED]
+    if not options.columns:
+        found = set(Table(X).categorical_names()) - set(roles)
+        if not parts.is_parquet:
+            own = found & set(parts.first.schema.names)
+            found -= {name for name in own if is_text(X[name]) and are_dates(X[name])}
+        names = [name for name in X.column_names if name in found or name in names]
     if not names:
-        raise ValueError(f"{source.path} has no text or boolean column to encode. Name coded ones in --columns.")
+        raise ValueError(f"{parts.first.path} has no text or boolean column to encode. Name coded ones in --columns.")
     for name in names:
         if is_text(X[name]):
-            column_types.warn_of_twins(name, X[name])
+            _warn_of_twins(name, X[name])
     return names
+
+
+def _warn_of_twins(name: str, text: pa.Array) -> None:
+    """Levels that look alike stay apart, as they do in Python and SQL, so the user should know."""
+    first_spelling: dict[object, str] = {}
+    for level in text.unique().drop_null().to_pylist():
+        twin = first_spelling.setdefault(blurred(level), level)
+        if twin != level:
+            warn(
+                f"Column {name!r} has levels that differ only in spaces, case or Unicode form, such as {twin!a} and "
+                f"{level!a}. They count as different levels; respell them if they are one."
+            )
+            return
 
 
 def _make_search(columns: list[str], options: Namespace, is_streamed: bool) -> RainbowSearch:
@@ -151,20 +152,3 @@ def _make_search(columns: list[str], options: Namespace, is_streamed: bool) -> R
         random_state=options.seed,
         verbose=0 if options.quiet else 1 if is_streamed else None,
     )
-
-
-def _write_outputs(
-    search: RainbowSearch, schema: pa.Schema, beside_input: Callable[..., Any], options: Namespace
-) -> None:
-    """No file takes its name until all are written. ``beside_input`` gives rows with their encoded columns."""
-    with ExitStack() as stack:
-        if options.encoder:
-            search.encoder_.save(stack.enter_context(replacing(options.encoder)))
-        if options.report:
-            search.report_.to_html(stack.enter_context(replacing(options.report)))
-        if options.output:
-            layout = Layout(search.encoder_._fitted(), {name: name for name in schema.names}, schema)
-            names = layout.encoded_names
-            tables = (layout.fill(rows, encoded.select(names).columns) for rows, encoded in beside_input(names))
-            with stack.enter_context(replacing(options.output)).open("wb") as file:
-                write_table(file, layout.schema, tables, options)

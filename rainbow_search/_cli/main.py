@@ -1,7 +1,6 @@
 """The entry point: run a command, and turn whatever goes wrong into one line."""
 
-from __future__ import annotations
-
+import functools
 import importlib.util
 import io
 import os
@@ -22,9 +21,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has the report's signs
+    say_once = functools.cache(_say)
     try:
         with _stopping_cleanly(), warnings.catch_warnings():
-            warnings.showwarning = lambda warning, *_: _say("warning", _describe(warning))  # type: ignore
+            warnings.showwarning = lambda warning, *_: say_once("warning", _describe(warning))  # type: ignore
             _run(make_parser().parse_args(argv))
         sys.stdout.flush()
     except BrokenPipeError:
@@ -62,7 +62,8 @@ def _run(arguments: Namespace) -> None:
         raise ValueError(f"Reading tables needs {' and '.join(absent)}. Run: pip install {' '.join(absent)}")
     from rainbow_search._cli import fit, transform
 
-    (fit.run if arguments.command == "fit" else transform.run)(arguments)
+    commands = {"fit": fit.fit, "transform": transform.transform}
+    commands[arguments.command](arguments)
 
 
 def _describe(error: BaseException) -> str:

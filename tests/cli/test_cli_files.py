@@ -13,6 +13,7 @@ import sys
 import time
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -23,18 +24,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rainbow_search import RainbowEncoder
-from rainbow_search._cli import column_types
 from rainbow_search._cli.arguments import make_parser
-from rainbow_search._cli.cells import Spelling
-from rainbow_search._cli.reading import open_table
+from rainbow_search._cli.column_types import Notation
+from rainbow_search._cli.parts import Parts
 
-ROWS = 150_000  # past the detected head, and past the quick reader's first block
+ROWS = 500  # past the lines from which the separator and the header are detected
 CLEAN = "a,b,c\n" + "".join(f"x,{row},z\n" for row in range(ROWS))
 
 
 def rows_of(path, *options):
-    with open_table(Path(path), make_parser().parse_args(["transform", "e.json", str(path), *options])) as source:
-        return pa.Table.from_batches(source.batches, source.schema).to_pydict()
+    parts = Parts(make_parser().parse_args(["transform", "e.json", str(path), *options]))
+    return pa.Table.from_batches(parts.batches(), parts.schema).to_pydict()
 
 
 def spoilt(row, line):
@@ -45,14 +45,26 @@ def spoilt(row, line):
     ("text", "options"),
     [
         (" \n" + spoilt(1, "   \nx,1,z"), []),
-        (spoilt(140_000, "x,140000,z,,\n\t \n") + " ", []),
-        (CLEAN.replace("\n", "\r\n", 140_000).replace("\r\n", "\r", 9), []),
+        (spoilt(400, "x,400,z,,\n\t \n") + " ", []),
+        (CLEAN.replace("\n", "\r\n", 400).replace("\r\n", "\r", 9), []),
         ("\ufeff" + CLEAN.replace(",z", ', "z"'), []),
+        (CLEAN.replace(",", ", "), []),
+        (CLEAN.replace(",", "; ").replace("a; b; c", "a;b;c"), []),
         (CLEAN.replace(",", " "), ["--separator", " "]),
         (" " + CLEAN.replace(",", "   ").replace("\n", " \n "), ["--separator", " "]),
         ('"Title\n\n' + CLEAN, ["--skip-rows", "1"]),
     ],
-    ids=["early spaces", "late spaces", "line ends", "padded quotes", "spaces", "lined up", "title"],
+    ids=[
+        "early spaces",
+        "late spaces",
+        "line ends",
+        "padded quotes",
+        "padded",
+        "padded rows",
+        "spaces",
+        "lined up",
+        "title",
+    ],
 )
 def test_untidy_text_gives_the_clean_rows(tmp_path, text, options):
     (tmp_path / "t.csv").write_bytes(text.encode())
@@ -63,7 +75,7 @@ def test_untidy_text_gives_the_clean_rows(tmp_path, text, options):
     }
 
 
-@pytest.mark.parametrize("row", [5, 140_000])
+@pytest.mark.parametrize("row", [5, 400])
 @pytest.mark.parametrize(
     ("line", "fault"),
     [
@@ -89,11 +101,72 @@ def test_any_cells_come_back_as_written(tmp_path_factory, rows):
     assert rows_of(path) == {name: [cell or None for cell in cells] for name, cells in columns.items()}
 
 
+def test_spaces_that_are_no_padding_are_kept(run):
+    Path("t.csv").write_text("a,b,c\nx, y,1\nx,y,2\n")
+    assert rows_of("t.csv")["b"] == [" y", "y"]
+
+
+def test_a_padded_file_finds_levels_that_were_fitted_with_their_spaces(run):
+    declare(b=[" x", " y"])
+    Path("t.csv").write_text("a, b\n1, y\n")
+    assert run("transform", "e.json", "t.csv") == "a,b\n1,1\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,A, a ,,a_1\n1,2,3,4,5\n",
+        "x,1\ny,2\n",
+        "a,b\nx,y\n",
+        "no,b\n1,x\n2,y\n",
+        "yes;x\nno;y\n",
+        "2024-01-31|x\n2024-02-01|y\n",
+        "1\t" * 10 + "1\n",
+        "a\n" + "x\n" * 20,
+    ],
+)
+def test_columns_are_named_as_duckdb_names_them(run, text):
+    Path("t.csv").write_text(text)
+    assert list(rows_of("t.csv")) == duckdb.connect().read_csv("t.csv").columns
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_header_that_leaves_out_the_row_labels_is_refused(run, separator):
+    pd.DataFrame(shop_columns()).to_csv("t.csv", index_label=False, sep=separator)
+    assert "row labels" in run.fails("fit", "t.csv", "--target", "sales")
+    Path("t.csv").write_bytes(separator.encode() + Path("t.csv").read_bytes())
+    run.fit("t.csv")
+    assert list(levels()) == ["city", "code", "member"]
+
+
+def test_dates_in_any_spelling_are_no_levels_unless_named(run):
+    days = pd.date_range("2022-01-01 09:30", periods=N)
+    spellings = ["%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%a, %d %b %Y %H:%M:%S GMT", "%m/%d/%Y %I:%M %p", "%d.%m.%Y"]
+    dates = {f"day{place}": days.strftime(spelling) for place, spelling in enumerate(spellings)}
+    no_dates = {"month": days.strftime("%B"), "part": ["45-13-77", "12-11-10"] * (N // 2)}
+    run.fit(write("t.csv", {"sales": shop_columns()["sales"]} | dates | no_dates), "--also-encode", "day0")
+    assert list(levels()) == ["day0", "month", "part"]
+
+
+def test_formulas_without_values_are_pointed_out(run):
+    declare(a=["x"])
+    book = openpyxl.Workbook()
+    for row in ["a", "b"], ["x", "one_x000D_two"], ["x", None]:
+        book.active.append(row)
+    book.save("t.xlsx")
+    assert parse(run("transform", "e.json", "t.xlsx"))["b"] == ["one\rtwo", ""] and run.err == ""
+    book.active.append(["x", "=1+1"])
+    book.save("t.xlsx")
+    run("transform", "e.json", "t.xlsx")
+    (warning,) = run.err.splitlines()
+    assert "formulas that were never computed, such as in B4" in warning
+
+
 def test_compressed_and_truncated_files(tmp_path):
     path, packed = tmp_path / "t.csv.gz", gzip.compress(CLEAN.encode(), 1)
     path.write_bytes(packed)
     assert len(rows_of(path)["a"]) == ROWS
-    path.write_bytes(packed[:-1000])
+    path.write_bytes(packed[:-100])
     with pytest.raises(ValueError, match="Can't read"):
         rows_of(path)
 
@@ -135,10 +208,10 @@ def test_a_refusals_advice_works(run, spoil):
     ],
 )
 def test_formatted_numbers_are_numbers_unless_named(cells, decimal, values):
-    text, spelling = pa.array(cells), Spelling(decimal, [])
-    assert column_types.as_feature("x", text, "VARCHAR", spelling, is_named=False).to_pylist() == values
-    assert column_types.as_target("x", text, spelling, "auto").to_pylist() == values
-    assert column_types.as_feature("x", text, "VARCHAR", spelling, is_named=True).to_pylist() == cells
+    text, notation = pa.array(cells), Notation(decimal, [])
+    assert notation.feature("x", text, is_named=False).to_pylist() == values
+    assert notation.target("x", text, is_class=False).to_pylist() == values
+    assert notation.feature("x", text, is_named=True).to_pylist() == cells
 
 
 @pytest.mark.parametrize("ids", [[2**63 - 1, 2**63 - 2], [10**20 - 1, 10**20 - 2], [10**19 + 1, 10**19, "1.0"]])
@@ -220,7 +293,7 @@ def test_replaced_files_keep_their_permissions(run, mode):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_the_earlier_file_and_no_other(run, number):
     declare(a=["x"])
-    Path("t.csv").write_text(CLEAN + CLEAN[6:] * 20)
+    Path("t.csv").write_text(CLEAN + CLEAN[6:] * 6000)
     Path("out.csv").write_text("earlier")
     before = set(os.listdir())
     command = [sys.executable, "-m", "rainbow_search", "transform", "e.json", "t.csv", "--output", "out.csv"]

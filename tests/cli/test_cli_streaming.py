@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from commands import QUICK, levels, numbers, read, shop_columns, write
+from commands import QUICK, declare, levels, numbers, parse, read, shop_columns, write
 
 from rainbow_search._cli import fit, reading, streaming
 from rainbow_search._cli.main import main
@@ -68,6 +68,45 @@ def test_files_are_read_in_types_that_hold_them_all(run, visits, options):
     assert levels()["note"] == {"x", None} and set(pq.read_table("out.parquet")["n"].to_pylist()) == {1, 1.5}
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@pytest.mark.parametrize(
+    ("odd", "level", "is_told"),
+    [
+        (pa.array([7, 7]), "7", True),
+        (pa.array([7.0, None]), "7", True),
+        (pa.array([np.nan, None]), None, False),
+        (pa.array([None, None], pa.int64()), None, False),
+        (pa.array(["x", "x"]).dictionary_encode(), "x", False),
+    ],
+)
+def test_text_in_one_part_keeps_its_spelling_whatever_the_others_hold(run, order, odd, level, is_told):
+    declare(a=["007", "07", level])
+    for place, cells in zip(order, [odd, ["007", "07"]], strict=True):
+        pq.write_table(pa.table({"a": cells}), f"{place}.parquet")
+    assert {"0", "1", "2"} <= set(parse(run("transform", "e.json", "?.parquet"))["a"])
+    assert ("Column 'a' is" in run.err) == is_told
+
+
+def test_whole_numbers_that_floats_would_merge_are_refused(run):
+    declare(a=[2**60, 2**60 + 1])
+    pq.write_table(pa.table({"a": [2**60 + 1]}), "1.parquet")
+    pq.write_table(pa.table({"a": [0.5]}), "2.parquet")
+    assert "Column 'a' has another type in 1.parquet" in run.fails("transform", "e.json", "?.parquet")
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"), [("_delta_log/0.json", "Delta"), (".hoodie/1", "Hudi"), ("metadata/v1.metadata.json", "Iceberg")]
+)
+def test_a_table_with_a_log_of_deleted_rows_is_refused(run, log, kind):
+    declare(a=["x"])
+    for path in Path("t", log), Path("t/day=1/0.parquet"):
+        path.parent.mkdir(parents=True)
+        pq.write_table(pa.table({"a": ["x"]}), path)
+    for table in "t", "t/day=1", "t/*/*.parquet":
+        assert kind in run.fails("transform", "e.json", table)
+    assert run("transform", "e.json", "t/day=1/0.parquet") == "a\n0\n"
+
+
 @pytest.mark.parametrize("target_type", [pa.float64(), pa.string()])
 def test_streamed_parquet_is_read_as_loaded_parquet_is(run, visits, target_type):
     table = pa.table(visits)[:90]
@@ -82,16 +121,15 @@ def test_streamed_parquet_is_read_as_loaded_parquet_is(run, visits, target_type)
 def test_small_files_are_loaded_together_and_must_agree(run):
     write("more.csv", dict(reversed(shop_columns().items())))
     assert "240 rows" in run("fit", "shop.csv", "more.csv", "--target", "sales", *QUICK) and "Reading" not in run.err
+    assert "would overwrite the input" in run.fails("fit", ".", "--target", "sales", "--output", "shop.csv")
     write("more.csv", {"city": ["Oslo"], "sales": [1]})
     assert "Only one of more.csv and shop.csv has column 'code'" in run.fails("fit", "*.csv", "--target", "sales")
     assert "no CSV, TSV or Parquet file" in run.fails("fit", "*.tsv", "--target", "sales")
-    assert "would overwrite the input" in run.fails("fit", ".", "--target", "sales", "--output", "shop.csv")
     assert "a size such as" in run.fails("fit", "shop.csv", "--target", "sales", "--memory-limit", "4")
 
 
 def test_late_cells_decide_a_type_too(run, visits, monkeypatch):
     monkeypatch.setattr(reading, "_BATCH_CELLS", 1)
-    monkeypatch.setattr(fit, "_HEAD_BATCHES", 1)
     late = {
         "code": ["1", "2"] * 1499 + ["007", "1"],
         "size": ["1", "2"] * 1499 + ["2.5", ""],
