@@ -12,7 +12,8 @@ from rainbow_search._cli.column_types import USUAL_MARKER, Notation
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.writing import OutputColumns, check_outputs, write_table
 from rainbow_search._encoding import storage
-from rainbow_search._encoding.encoding import DriftWarning, Encoding
+from rainbow_search._encoding.drift import DriftWarning, drift_messages
+from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._files import replacing
 from rainbow_search._input.levels import Factorized, Levels
@@ -107,7 +108,7 @@ def _encoded_tables(
             pairs = zip(encoding.levels, values, strict=True)
             cells = Cells([levels.lookup(own, check_types=False).take(own.index) for levels, own in pairs], values)
             encoding.check_unseen(cells)
-            for column, message in encoding.drift(cells).items():
+            for column, message in drift_messages(encoding, cells).items():
                 if column not in warned:
                     warned.add(column)
                     warn(message, DriftWarning)

@@ -100,6 +100,7 @@ class PlanEncoder(SupervisedTransformer):
         dataset, mappings = fitter.dataset, fitter.mappings(features, run)
         expected = run(partial(fitter.expected_unseen, column) for column in place.values())
         encoding = Encoding(table.names, table.has_names, list(dataset.levels), mappings, self.handle_unknown, expected)
+        encoding = replace(encoding, level_rows=[fitter.whole.counts(c).astype(np.int64) for c in place.values()])
         encoded = encoding.allocate(len(dataset))
         fitter.write_training(features, encoded, run)
         cells = Cells(dataset.codes)

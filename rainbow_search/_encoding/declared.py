@@ -25,29 +25,35 @@ class DeclaredTransformer(LevelTransformer):
         self._forget()
         self._check_handle_unknown()
         table = training_table(X)
-        levels = _ordered_levels(table, self.orders)
+        levels, level_rows = [], []
+        for name, order in _orders_by_name(table, self.orders).items():
+            found = table.factorize(name)
+            levels.append(_levels_in_order(table, Levels.learn(name, found), order))
+            level_rows.append(np.bincount(levels[-1].codes(found), minlength=len(levels[-1])))
         mappings = [self._mapping(column, len(each)) for column, each in enumerate(levels)]
-        self._adopt(Encoding(table.names, table.has_names, levels, mappings, self.handle_unknown))
+        self._adopt(Encoding(table.names, table.has_names, levels, mappings, self.handle_unknown, None, level_rows))
         return self
 
 
-def _ordered_levels(table: Table, orders: Any) -> list[Levels]:
-    """The columns to encode, in table order, each with its levels in rank order."""
+def _orders_by_name(table: Table, orders: Any) -> dict[Hashable, Any]:
+    """The columns to encode, in table order."""
     if orders is None:
         orders = dict.fromkeys(table.categorical_names() or table.names, "natural")
     if not isinstance(orders, dict):
         raise TypeError(f"orders must be a dict from a column to its list of levels, not {type(orders).__name__}.")
     by_name = {table.resolve(column, "orders"): order for column, order in orders.items()}
-    return [_levels_in_order(table, name, by_name[name]) for name in table.names if name in by_name]
+    return {name: by_name[name] for name in table.names if name in by_name}
 
 
-def _levels_in_order(table: Table, name: Hashable, order: Any) -> Levels:
-    seen = Levels.learn(name, table.factorize(name))
+def _levels_in_order(table: Table, seen: Levels, order: Any) -> Levels:
+    name = seen.column
     if isinstance(order, str) and order == "natural":
         order = declared_order(table.column(name)) or natural_order(seen.values)
     values = checked_order(name, order)
     seen.declared_ranks(values)  # explains any level that the order omits
-    return Levels(name, values + [None] * (None in seen.code_of and None not in values))
+    if None in seen.code_of and None not in values:
+        values.append(None)
+    return Levels(name, values)
 
 
 def rank_positions(n_levels: int) -> np.ndarray:

@@ -18,11 +18,6 @@ from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message
 
 HANDLE_UNKNOWN = ("neutral", "nan", "error")
-_MIN_DRIFT_ROWS = 100
-
-
-class DriftWarning(UserWarning):
-    """A batch has far more unseen levels than cross-validation led us to expect."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,11 @@ class Output:
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """``mappings`` stand in the order of their output. ``expected_unseen`` has a share per categorical column."""
+    """``mappings`` stand in the order of their output.
+
+    For each categorical column, ``expected_unseen`` has the share of rows whose level cross-fitting found unseen, and
+    ``level_rows`` has the training rows by level code.
+    """
 
     names: list[Hashable]
     has_names: bool
@@ -49,6 +48,8 @@ class Encoding:
     mappings: list[Mapping]
     handle_unknown: str = "neutral"
     expected_unseen: list[float] | None = None
+    level_rows: list[np.ndarray] | None = None
+    learning: Any = None  # what ``update`` goes on from
 
     @property
     def text_names(self) -> dict[Hashable, str]:
@@ -115,13 +116,10 @@ class Encoding:
         for column, levels in enumerate(self.levels):
             found = table.factorize(levels.column)
             codes.append(levels.codes(found))
-            is_needed = self.handle_unknown == "error" or column in self.spelt_columns
+            is_newly_missing = None not in levels.code_of and None in found.values
+            is_needed = self.handle_unknown == "error" or column in self.spelt_columns or is_newly_missing
             values.append(found if is_needed else None)  # far larger than the codes
         return Cells(codes, values)
-
-    def unseen_shares(self, cells: Cells) -> list[float]:
-        pairs = zip(self.levels, cells.codes, strict=True)
-        return [int(np.count_nonzero(column == len(levels))) / max(len(column), 1) for levels, column in pairs]
 
     def check_unseen(self, cells: Cells) -> None:
         """Refuse unseen levels, if asked to."""
@@ -131,17 +129,6 @@ class Encoding:
                     text = f"Column {levels.column!r} has levels not seen at fit: {listing(unseen)}. "
                     fix = "Fit on data that holds them, or pass "
                     raise ValueError(Message(text, fix, Argument("handle_unknown", "neutral"), "."))
-
-    def drift(self, cells: Cells) -> dict[Hashable, str]:
-        """A message for each column with far more unseen levels than expected."""
-        if not self.expected_unseen or (n_rows := len(cells.codes[0])) < _MIN_DRIFT_ROWS:
-            return {}
-        return {
-            levels.column: f"Column {levels.column!r} has an unseen level in {share:.0%} of {n_rows:,} rows, "
-            f"where cross-validation expected {usual:.0%}. Check its spelling, or fit again."
-            for levels, share, usual in zip(self.levels, self.unseen_shares(cells), self.expected_unseen, strict=True)
-            if share > min(2 * usual + 0.05, (1 + usual) / 2) + 3 * np.sqrt(usual * (1 - usual) / n_rows)
-        }
 
     def allocate(self, n_rows: int) -> np.ndarray:
         """Room for the mappings' output."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -32,12 +32,6 @@ def assembled(encoding: Encoding, table: LazyTable, frame: Frame, joins: Joins, 
 
     outputs = {output.name: column(output) for output in encoding.layout(table)}
     return table.finished(joins.applied(frame), outputs)
-
-
-def unseen_shares(encoding: Encoding, table: LazyTable) -> dict[Hashable, float]:
-    frame, flags = _flagged(encoding, table)
-    shares = table.collect(frame.select(nw.col(*flags).mean())).row(0) if flags else ()
-    return {levels.column: share or 0.0 for levels, share in zip(encoding.levels, shares, strict=True)}
 
 
 def _flagged(encoding: Encoding, table: LazyTable) -> tuple[Frame, list[str]]:

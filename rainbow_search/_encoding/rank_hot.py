@@ -36,11 +36,10 @@ class RankHotEncoder(DeclaredTransformer):
     def _mapping(self, column: int, n_levels: int) -> Mapping:
         return rank_hot_mapping(column, rank_positions(n_levels), np.arange(1, n_levels))
 
-    def _transform(self, table: Table, cells: Cells) -> Any:
+    def _encode(self, table: Table, cells: Cells) -> Any:
         if not self.sparse_output:
-            return super()._transform(table, cells)
+            return super()._encode(table, cells)
         encoding = self._encoding
-        encoding.check_unseen(cells)
         parts = {}
         for column, levels in enumerate(encoding.levels):
             ranks, fills = rank_positions(len(levels)).astype(np.int64), np.ones(len(levels) + 1, dtype=np.float32)

@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rainbow_search._encoding import version_1, version_2
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.typed_values import from_json, to_json
@@ -15,11 +17,11 @@ from rainbow_search._files import replacing
 from rainbow_search._input.levels import Levels
 
 FORMAT = "rainbow-search-encoder"
-VERSION = 2
+VERSION = 3
 
 
 def save(encoding: Encoding, path: str | os.PathLike[str]) -> None:
-    content = _describe(encoding, 1 if version_1.can_hold(encoding) else 2)  # older releases open version 1
+    content = _describe(encoding, _version_for(encoding, least=1))
     text = _layout({**content, "sha256": _checksum(content)}) + "\n"
     with replacing(path) as scratch:
         # A lone surrogate has no UTF-8 form; its backslash escape is valid JSON.
@@ -44,15 +46,23 @@ def load(path: str | os.PathLike[str]) -> Encoding:
 
 
 def pack(encoding: Encoding) -> dict[str, Any]:
-    """For a pickle: the file's text, and the levels that it can't hold. Version 2 keeps each level's code."""
+    """For a pickle: the file's text, and the levels that it can't hold."""
     others: list[Any] = []
-    return {"text": json.dumps(_describe(encoding, 2, others), separators=(",", ":")), "others": others}
+    content = _describe(encoding, _version_for(encoding, least=2), others)
+    return {"text": json.dumps(content, separators=(",", ":")), "others": others}
 
 
 def unpack(text: str, others: list[Any]) -> Encoding:
     content = json.loads(text)
     _check_version(content, "The pickled encoder")
     return _restore(content, others)
+
+
+def _version_for(encoding: Encoding, least: int) -> int:
+    """The oldest that can hold the encoding, so that older releases open the file."""
+    if encoding.learning is not None:
+        return 3
+    return 1 if least == 1 and version_1.can_hold(encoding) else 2
 
 
 def _check_version(content: dict[str, Any], source: Any) -> None:
@@ -85,22 +95,31 @@ _line = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _describe(encoding: Encoding, version: int, others: list[Any] | None = None) -> dict[str, Any]:
-    levels = [_stored_levels(column, others) for column in encoding.levels]
-    expected: list[Any] = encoding.expected_unseen or [None] * len(levels)
-    columns = [
-        {"name": to_json(column.column, others), "expected_unseen": share} | ({"levels": own} if version > 1 else {})
-        for column, share, own in zip(encoding.levels, expected, levels, strict=True)
-    ]
-    describe = version_2.describe if version > 1 else lambda mapping: version_1.describe(mapping, encoding, levels)
-    return {
+    stored_levels = [_stored_levels(levels, others) for levels in encoding.levels]
+    columns = []
+    for column, levels in enumerate(encoding.levels):
+        expected_unseen = encoding.expected_unseen[column] if encoding.expected_unseen else None
+        stored = {"name": to_json(levels.column, others), "expected_unseen": expected_unseen}
+        stored["levels"] = stored_levels[column]
+        if encoding.level_rows:
+            stored["rows"] = encoding.level_rows[column].tolist()
+        columns.append(stored)
+    if version == 1:
+        mappings = [version_1.describe(mapping, encoding, stored_levels) for mapping in encoding.mappings]
+    else:
+        mappings = list(map(version_2.describe, encoding.mappings))
+    content = {
         "format": FORMAT,
         "version": version,
         "input_columns": [to_json(name, others) for name in encoding.names],
         "named_columns": encoding.has_names,
         "handle_unknown": encoding.handle_unknown,
         "encoded_columns": columns,
-        "mappings": list(map(describe, encoding.mappings)),
+        "mappings": mappings,
     }
+    if version == 3:
+        content["learning"] = encoding.learning.describe()
+    return content
 
 
 def _stored_levels(levels: Levels, others: list[Any] | None) -> list[Any]:
@@ -113,10 +132,20 @@ def _stored_levels(levels: Levels, others: list[Any] | None) -> list[Any]:
 def _restore(content: dict[str, Any], others: Sequence[Any] = ()) -> Encoding:
     read, columns = partial(from_json, others=others), content["encoded_columns"]
     if content["version"] == 1:
-        levels, mappings = version_1.restore(content)
+        columns = version_1.with_levels(columns, content["mappings"])
+    levels = [Levels(read(column["name"]), list(map(read, column["levels"]))) for column in columns]
+    if content["version"] == 1:
+        mappings = [version_1.restore(stored, levels) for stored in content["mappings"]]
     else:
-        levels = [Levels(read(column["name"]), list(map(read, column["levels"]))) for column in columns]
         mappings = [version_2.restore(stored, list(map(len, levels))) for stored in content["mappings"]]
-    names, expected = list(map(read, content["input_columns"])), [column["expected_unseen"] for column in columns]
-    shares = None if None in expected else expected
-    return Encoding(names, content["named_columns"], levels, mappings, content["handle_unknown"], shares)
+    expected_unseen = [column["expected_unseen"] for column in columns]
+    level_rows = [np.array(column["rows"], dtype=np.int64) for column in columns if "rows" in column]
+    return Encoding(
+        names=list(map(read, content["input_columns"])),
+        has_names=content["named_columns"],
+        levels=levels,
+        mappings=mappings,
+        handle_unknown=content["handle_unknown"],
+        expected_unseen=None if None in expected_unseen else expected_unseen,
+        level_rows=level_rows if len(level_rows) == len(columns) else None,
+    )

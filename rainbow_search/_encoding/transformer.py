@@ -3,15 +3,26 @@
 import inspect
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from rainbow_search._encoding import lazy, packing, storage
-from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, DriftWarning, Encoding
+from rainbow_search._encoding.drift import (
+    DriftWarning,
+    LevelCounts,
+    count_cells,
+    count_lazily,
+    drift_messages,
+    drift_table,
+)
+from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, Encoding
 from rainbow_search._encoding.expressions import Cells, Lookup
 from rainbow_search._encoding.inverse import invert
 from rainbow_search._engines.table import LazyTable, is_lazy
@@ -120,8 +131,11 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
 
     def _transform(self, table: Table, cells: Cells) -> Any:
         self._encoding.check_unseen(cells)
-        for message in self._encoding.drift(cells).values():
+        for message in drift_messages(self._encoding, cells).values():
             warn(message, DriftWarning)
+        return self._encode(table, cells)
+
+    def _encode(self, table: Table, cells: Cells) -> Any:
         return self._assemble(table, self._encoding.encode(cells, table.n_rows))
 
     def _assemble(self, table: Table, numbers: np.ndarray) -> Any:
@@ -134,12 +148,64 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         return invert(self._fitted(), X, type(self).__name__)
 
     def unseen_share(self, X: Any) -> dict[Hashable, float]:
-        """For each encoded column, the share of these rows whose level was not seen at fit."""
+        """For each encoded column, the share of these rows whose level was not seen at fit.
+
+        Parameters
+        ----------
+        X : table
+            As for ``transform``. A lazy one takes a pass.
+
+        Returns
+        -------
+        dict
+            A share by column name.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from rainbow_search import RainbowEncoder
+        >>> encoder = RainbowEncoder().fit(pd.DataFrame({"city": ["Oslo", "Rome"]}))
+        >>> encoder.unseen_share(pd.DataFrame({"city": ["Oslo", "Lima"]}))
+        {'city': 0.5}
+        """
+        encoding = self._fitted()
+        counts = self._count_levels(encoding, X)
+        return {levels.column: batch.unseen_share for levels, batch in zip(encoding.levels, counts, strict=True)}
+
+    def drift(self, X: Any) -> Any:
+        """Compare a batch with the training rows, column by column.
+
+        Parameters
+        ----------
+        X : table
+            As for ``transform``. A lazy one takes a pass.
+
+        Returns
+        -------
+        DataFrame
+            A row for each encoded ``column``. ``moved`` is the share of rows that would have to change level to give
+            the fit's mix. ``unseen_then``, ``unseen_now``, ``missing_then`` and ``missing_now`` are shares of rows.
+            ``drifted`` says whether any of these has risen by more than chance and by enough to matter, and
+            ``finding`` says how. The frame is of polars if X is, and else of pandas; without pandas it is a dict.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from rainbow_search import RainbowEncoder
+        >>> X = pd.DataFrame({"city": ["Oslo", "Rome"] * 50, "size": ["S", "M", "L", "XL"] * 25})
+        >>> RainbowEncoder().fit(X).drift(X.assign(city=None))[["column", "drifted", "missing_now"]]
+          column  drifted  missing_now
+        0   city     True          1.0
+        1   size    False          0.0
+        """
+        encoding = self._fitted()
+        return _new_frame(drift_table(encoding, self._count_levels(encoding, X)), like=X)
+
+    def _count_levels(self, encoding: Encoding, X: Any) -> list[LevelCounts]:
         table = self._aligned(X)
         if isinstance(table, LazyTable):
-            return lazy.unseen_shares(self._encoding, table)
-        shares = self._encoding.unseen_shares(self._encoding.read(table))
-        return {levels.column: share for levels, share in zip(self._encoding.levels, shares, strict=True)}
+            return count_lazily(encoding, table)
+        return count_cells(encoding, encoding.read(table))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the output columns."""
@@ -159,6 +225,12 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+def _new_frame(columns: dict[Any, Any], like: Any) -> Any:
+    if nw.dependencies.is_polars_dataframe(like) or nw.dependencies.is_polars_lazyframe(like):
+        return import_module("polars").DataFrame({str(name): values for name, values in columns.items()})
+    return import_module("pandas").DataFrame(columns) if find_spec("pandas") else columns
 
 
 def check_choice(name: str, value: Any, allowed: Sequence[str]) -> None:

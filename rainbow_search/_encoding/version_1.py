@@ -42,16 +42,21 @@ def describe(mapping: mappings.Mapping, encoding: Encoding, stored_levels: list[
     return head | positions(lookup)
 
 
-def restore(content: dict[str, Any]) -> tuple[list[Levels], list[mappings.Mapping]]:
-    names, stored = [from_json(column["name"]) for column in content["encoded_columns"]], content["mappings"]
-    columns = [tuple(names.index(from_json(name)) for name in each["columns"]) for each in stored]
-    firsts = [stored[columns.index((column,))] for column in range(len(names))]
-    listed = [first["levels"] if "levels" in first else [row[0] for row in first["positions"]] for first in firsts]
-    levels = [Levels(name, list(map(from_json, own))) for name, own in zip(names, listed, strict=True)]
-    return levels, [_mapping(each, own, [levels[c] for c in own]) for each, own in zip(stored, columns, strict=True)]
+def with_levels(columns: list[dict[str, Any]], stored_mappings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Earlier releases listed a column's levels only in its first mapping."""
+    read_columns = [stored["columns"] for stored in stored_mappings]
+    completed = []
+    for column in columns:
+        first = stored_mappings[read_columns.index([column["name"]])]
+        listed = first["levels"] if "levels" in first else [row[0] for row in first["positions"]]
+        completed.append({"levels": listed} | column)
+    return completed
 
 
-def _mapping(stored: dict[str, Any], columns: tuple[int, ...], levels: list[Levels]) -> mappings.Mapping:
+def restore(stored: dict[str, Any], all_levels: list[Levels]) -> mappings.Mapping:
+    names = [levels.column for levels in all_levels]
+    columns = tuple(names.index(from_json(name)) for name in stored["columns"])
+    levels = [all_levels[column] for column in columns]
     match stored["kind"]:
         case "order":
             return mappings.order_mapping(columns[0], _positions(levels[0], stored))

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 import xgboost
-from helpers import numbers, quick, rising
+from helpers import quick, rising
 from sklearn import clone, config_context
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import PredefinedSplit
@@ -161,21 +161,3 @@ def test_limits_are_refused(monkeypatch, frame, limit, action, message):
 def test_huge_dense_output_is_refused_before_allocating():
     with pytest.raises(ValueError, match="dense output"):
         RankHotEncoder().fit_transform(np.arange(200_000)[:, None])
-
-
-def test_drift_is_measured_and_warned_of(frame, recwarn):
-    search = quick().fit(frame(DATA), Y)
-    drifted = DATA | {"c": ["a", "b", "new"] * 100}
-    assert search.unseen_share(frame(drifted)) == {"c": pytest.approx(1 / 3)}
-    search.transform(frame(drifted).head(99))
-    assert not recwarn
-    with pytest.warns(UserWarning, match="'c' has an unseen level in 33%"):
-        assert np.isfinite(numbers(search.transform(frame(drifted)), "c")).all()
-
-
-def test_an_expected_long_tail_is_no_drift(recwarn):
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame({"c": rng.zipf(1.1, 3000).astype(str)})
-    search = quick().fit(X.head(2000), rng.normal(size=2000))
-    search.transform(X.tail(1000))
-    assert search.unseen_share(X.tail(1000))["c"] > 0.3 and not recwarn

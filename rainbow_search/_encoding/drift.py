@@ -1,0 +1,183 @@
+"""How a batch differs from the training rows, column by column. docs/deployment.md gives the rules."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy.stats import hypergeom
+
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.expressions import Cells, Lookup
+from rainbow_search._encoding.joins import Joins
+from rainbow_search._engines.table import LazyTable
+from rainbow_search._input.levels import Levels
+from rainbow_search._messages import warn
+
+_FEWEST_WARNED_ROWS = 100  # a smaller batch is often one customer's, and so no fair sample
+_LEAST_MOVED = 0.1  # of the rows, beyond what chance moves
+_CHANCE = 1e-5  # of a false alarm, for one share in one batch
+_ASSUMED_TRAINING_ROWS = 10**6  # for a file that doesn't say
+
+
+class DriftWarning(UserWarning):
+    """A column of a batch went blank, stuck on one value, or otherwise differs from the training rows.
+
+    ``transform`` raises it for a batch of 100 rows or more, wherever ``drift`` says ``drifted``.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> warnings.simplefilter("error", DriftWarning)  # stop rather than serve such a batch
+    >>> warnings.simplefilter("default", DriftWarning)
+    """
+
+
+class LevelCounts(NamedTuple):
+    """A batch's rows in one column. If the fit had no missing value, the missing rows are also unseen."""
+
+    by_code: np.ndarray  # the unseen rows come last
+    missing: int
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.by_code.sum())
+
+    @property
+    def unseen_share(self) -> float:
+        return int(self.by_code[-1]) / max(self.n_rows, 1)
+
+
+class ColumnDrift(NamedTuple):
+    """A row of the table that ``drift`` returns. What the encoder doesn't know is NaN."""
+
+    column: Hashable
+    drifted: bool
+    moved: float
+    unseen_then: float
+    unseen_now: float
+    missing_then: float
+    missing_now: float
+    finding: str
+
+
+def count_cells(encoding: Encoding, cells: Cells) -> list[LevelCounts]:
+    counts = []
+    for column, levels in enumerate(encoding.levels):
+        by_code = np.bincount(cells.codes[column], minlength=len(levels) + 1)
+        found = cells.values[column] if cells.values else None
+        if None in levels.code_of:
+            missing = by_code[levels.code_of[None]]
+        elif found and by_code[-1]:
+            missing = np.equal(np.fromiter(found.values, object), None)[found.index].sum()  # type: ignore[call-overload]
+        else:
+            missing = 0
+        counts.append(LevelCounts(by_code, int(missing)))
+    return counts
+
+
+def count_lazily(encoding: Encoding, table: LazyTable) -> list[LevelCounts]:
+    """In one pass. The engine groups by code, so unseen values are never collected."""
+    if not encoding.levels:
+        return []
+    joins = Joins(table, encoding.levels)
+    keys = {}
+    for column, levels in enumerate(encoding.levels):
+        keys[f"code{column}"] = joins.value(Lookup.by_code(column, np.arange(len(levels) + 1)))
+        keys[f"missing{column}"] = table.key(levels.column).is_null()
+    frame = joins.applied(table.frame).select(**keys)
+    groupings = [[f"code{column}", f"missing{column}"] for column in range(len(encoding.levels))]
+    tallies = table.tally(frame, groupings, [], rows=nw.len())
+    counts = []
+    for levels, tally, (code, is_missing) in zip(encoding.levels, tallies, groupings, strict=True):
+        by_code = np.bincount(tally[code].to_numpy().astype(np.intp), tally["rows"].to_numpy(), len(levels) + 1)
+        counts.append(LevelCounts(by_code.astype(np.int64), int(tally.filter(nw.col(is_missing))["rows"].sum() or 0)))
+    return counts
+
+
+def drift_table(encoding: Encoding, counts: Sequence[LevelCounts]) -> dict[str, list[Any]]:
+    """A list for each field of ``ColumnDrift``."""
+    if encoding.level_rows is None:
+        checked = "only unseen levels are" if encoding.expected_unseen else "nothing is"
+        warn(
+            f"This encoder was saved by an earlier release and lacks its levels' shares at fit, so {checked} "
+            "checked for drift. Fit it again to check for blank, stuck and shifted columns."
+        )
+    rows = [_compared(encoding, column, batch) for column, batch in enumerate(counts)]
+    return {name: [getattr(row, name) for row in rows] for name in ColumnDrift._fields}
+
+
+def drift_messages(encoding: Encoding, cells: Cells) -> dict[Hashable, str]:
+    """The text of a ``DriftWarning`` for each column that has drifted."""
+    if not encoding.levels or len(cells.codes[0]) < _FEWEST_WARNED_ROWS:
+        return {}
+    rows = [_compared(encoding, column, batch) for column, batch in enumerate(count_cells(encoding, cells))]
+    fix = "Check where its values come from, or fit again."
+    return {row.column: f"Column {row.column!r} {row.finding}. {fix}" for row in rows if row.drifted}
+
+
+def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrift:
+    levels = encoding.levels[column]
+    fitted = encoding.level_rows[column] if encoding.level_rows else None
+    n_then = _ASSUMED_TRAINING_ROWS if fitted is None else int(fitted.sum())
+    unseen_then = encoding.expected_unseen[column] if encoding.expected_unseen else _share_of_loners(fitted)
+    missing_then = _missing_share(levels, fitted)
+    n_now = batch.n_rows
+    if n_now == 0:
+        return ColumnDrift(levels.column, False, math.nan, unseen_then, math.nan, missing_then, math.nan, "")
+
+    # Each event has its rows now, and its share then. The first to have surged is the finding.
+    events = {"is missing": (batch.missing, missing_then), "has an unseen level": (batch.by_code[-1], unseen_then)}
+    moved, finding = math.nan, ""
+    if fitted is not None:
+        commonest = int(batch.by_code[:-1].argmax())
+        events[f"is {levels.values[commonest]!r:.80}"] = batch.by_code[commonest], fitted[commonest] / n_then
+        moved, most_by_chance = _moved(fitted, unseen_then, batch)
+        if moved > most_by_chance:
+            finding = f"has another mix of levels than at fit: {moved:.0%} of {n_now:,} rows have moved"
+    for event, (rows, share_then) in events.items():
+        if _has_surged(rows, n_now, share_then, n_then):
+            finding = f"{event} in {rows / n_now:.0%} of {n_now:,} rows, where the fit expected {share_then:.0%}"
+            break
+    shares = unseen_then, batch.unseen_share, missing_then, batch.missing / n_now
+    return ColumnDrift(levels.column, bool(finding), moved, *shares, finding)
+
+
+def _share_of_loners(fitted: np.ndarray | None) -> float:
+    """The rows that are alone in their level. As large a share of new rows will be unseen (Good and Turing)."""
+    return math.nan if fitted is None else float(np.count_nonzero(fitted == 1) / fitted.sum())
+
+
+def _missing_share(levels: Levels, fitted: np.ndarray | None) -> float:
+    if None not in levels.code_of:
+        return 0.0
+    return math.nan if fitted is None else float(fitted[levels.code_of[None]] / fitted.sum())
+
+
+def _has_surged(rows: int, n_now: int, share_then: float, n_then: int) -> bool:
+    """Whether a share has risen by enough to matter, and by more than chance in Fisher's exact test."""
+    matters_from = min(2 * share_then + 0.05, (1 + share_then) / 2)
+    if math.isnan(share_then) or rows / n_now <= matters_from:
+        return False
+    all_such_rows = rows + round(share_then * n_then)
+    return hypergeom.sf(rows - 1, n_then + n_now, all_such_rows, n_now) < _CHANCE
+
+
+def _moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> tuple[float, float]:
+    """The share of rows that would have to change level to give the fit's mix, and the most that raises no alarm.
+
+    Chance alone moves nearly every row of a rare level, so those are pooled with their neighbours by code. Only gains
+    are added up, since rare levels always lose rows to unseen ones.
+    """
+    n_then, n_now = int(fitted.sum()), batch.n_rows
+    noise = math.sqrt(1 / n_then + 1 / n_now)
+    marks = np.linspace(0, n_then, math.ceil(2 / noise), endpoint=False)
+    starts = np.unique(np.searchsorted(np.cumsum(fitted) - fitted / 2, marks).clip(max=len(fitted) - 1))
+    then = np.append(np.add.reduceat(fitted, starts) / n_then, unseen_then)
+    now = np.append(np.add.reduceat(batch.by_code[:-1], starts) / n_now, batch.unseen_share)
+    moved = np.maximum(now - then, 0).sum()
+    usual = noise * np.sqrt(then * (1 - then) / (2 * np.pi)).sum()
+    return float(moved), usual + max(2 * noise, _LEAST_MOVED)  # its standard deviation is at most noise / 2
