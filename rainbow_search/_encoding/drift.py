@@ -174,8 +174,9 @@ def _moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> tuple[
     """
     n_then, n_now = int(fitted.sum()), batch.n_rows
     noise = math.sqrt(1 / n_then + 1 / n_now)
-    marks = np.linspace(0, n_then, math.ceil(2 / noise), endpoint=False)
-    starts = np.unique(np.searchsorted(np.cumsum(fitted) - fitted / 2, marks).clip(max=len(fitted) - 1))
+    marks = np.linspace(0, n_then, math.ceil(2 / noise), endpoint=False, dtype=np.int64)
+    starts = np.unique(np.searchsorted(np.cumsum(fitted), marks, side="right"))
+    starts[0] = 0  # a declared level may have had no rows
     then = np.append(np.add.reduceat(fitted, starts) / n_then, unseen_then)
     now = np.append(np.add.reduceat(batch.by_code[:-1], starts) / n_now, batch.unseen_share)
     moved = np.maximum(now - then, 0).sum()
