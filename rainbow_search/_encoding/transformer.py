@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from rainbow_search._encoding import lazy, packing, storage
+from rainbow_search._encoding.attribution import by_input, read_contributions
 from rainbow_search._encoding.drift import (
     DriftWarning,
     LevelCounts,
@@ -206,6 +207,46 @@ class LevelTransformer(TransformerMixin, BaseEstimator):
         if isinstance(table, LazyTable):
             return count_lazily(encoding, table)
         return count_cells(encoding, encoding.read(table))
+
+    def attribute(self, X: Any, contributions: Any) -> Any:
+        """Credit a model's SHAP values, or a booster's own contributions, to the input columns.
+
+        An output that reads several columns is split by its terms in that row. Each row keeps its total.
+
+        Parameters
+        ----------
+        X : table
+            The rows before ``transform``, in memory.
+        contributions : array, frame or shap.Explanation
+            One for each row and column of ``transform(X)``, perhaps followed by the bias. Several classes may be laid
+            out as SHAP, XGBoost, LightGBM or CatBoost give them, or be a list with a table for each.
+
+        Returns
+        -------
+        DataFrame, or for several classes a list with one for each
+            A column for each input column, and then ``bias`` if that was given. The frame is of polars if X is, and
+            else of pandas; without pandas it is a dict.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from rainbow_search import RankHotEncoder
+        >>> X = pd.DataFrame({"size": ["L", "M", "S"], "price": [3, 2, 1]})
+        >>> encoder = RankHotEncoder({"size": ["S", "M", "L"]}).fit(X)  # two columns for size, and the price
+        >>> encoder.attribute(X[:1], [[0.5, 0.25, -1.0]])
+           size  price
+        0  0.75   -1.0
+        """
+        encoding, table = self._fitted(), self._aligned(X)
+        if isinstance(table, LazyTable):
+            raise TypeError("X is a lazy frame. Collect it first, and pass the rows that the contributions are for.")
+        given = read_contributions(contributions, encoding, table)
+        totals = by_input(encoding, encoding.read(table), given)
+        frames = []
+        for place in range(len(given.values)):
+            frame = _new_frame({name: by_class[place] for name, by_class in totals.items()}, like=X)
+            frames.append(frame.set_axis(X.index) if table.is_pandas else frame)
+        return frames if given.is_by_class else frames[0]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the output columns."""

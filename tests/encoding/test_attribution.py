@@ -1,0 +1,107 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xgboost
+from helpers import FIXTURES
+
+from rainbow_search import PlanEncoder, RainbowEncoder
+from rainbow_search._plan.combined import Combined
+from rainbow_search._plan.count import Count
+from rainbow_search._plan.pair import Pair
+
+pytestmark = pytest.mark.filterwarnings("ignore::rainbow_search.LeakWarning")
+
+rng = np.random.default_rng(0)
+CODES = dict(zip(["strong", "weak", "noise"], rng.integers(25, size=(3, 3000)), strict=True))
+X = pd.DataFrame({name: [f"v{code}" for code in codes] for name, codes in CODES.items()}).assign(x=rng.random(3000))
+TRUTH = pd.DataFrame({"strong": rng.normal(size=25)[CODES["strong"]], "weak": rng.normal(0, 0.6, 25)[CODES["weak"]]})
+Y = TRUTH.sum(axis=1) + 0.3 * rng.normal(size=3000)
+NEW = X.tail(300)
+
+
+def with_added(*features, **settings):
+    plan = PlanEncoder().fit(X, Y).plan_
+    return PlanEncoder(replace(plan, features=(*plan.features, *features)), random_state=0, **settings)
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return with_added(Combined(tuple(CODES), joint=((0, 1), (0, 2)))).fit(X, Y)
+
+
+@pytest.mark.parametrize("added", [Combined(tuple(CODES), joint=((0, 1), (0, 2))), Pair(("strong", "noise"))])
+def test_planted_effects_are_recovered_and_noise_gets_little(added):
+    encoder = with_added(added, Count(("weak", "noise")))
+    model = lightgbm.LGBMRegressor(n_estimators=40, verbose=-1, n_jobs=1).fit(encoder.fit_transform(X, Y), Y)
+    by_input = encoder.attribute(NEW, model.predict(encoder.transform(NEW), pred_contrib=True))
+    assert list(by_input) == [*X, "bias"] and by_input.index.equals(NEW.index)
+    assert np.allclose(by_input.sum(axis=1), model.predict(encoder.transform(NEW)))
+    assert by_input[list(TRUTH)].corrwith(TRUTH).min() > 0.9
+    assert by_input["noise"].abs().mean() < 0.1 * by_input["strong"].abs().mean()
+
+
+def test_split_is_bounded_where_terms_cancel_and_needs_no_other_row(encoder, tmp_path):
+    ones = np.zeros((len(X), 5))
+    ones[:, -1] = 1
+    by_input = encoder.attribute(X, ones)
+    assert by_input.abs().max(axis=None) < 6 and np.allclose(by_input.sum(axis=1), 1)
+    encoder.encoder_.save(tmp_path / "encoder.json")
+    assert np.allclose(RainbowEncoder.load(tmp_path / "encoder.json").attribute(X[:1], ones[:1]), by_input[:1])
+
+
+def test_unseen_rows_and_files_of_earlier_releases_keep_their_totals():
+    rows = pd.DataFrame({"job": ["Chef", "Senior Senior Cook", None, "?"], "x": 0, "zip": ["N12", "N19", "E1", "?"]})
+    encoder, contributions = RainbowEncoder.load(FIXTURES / "encoder_v2.json"), rng.normal(size=(4, 7))
+    neutral = encoder.attribute(rows, contributions)
+    assert np.allclose(neutral.sum(axis=1), contributions.sum(axis=1)) and (neutral["x"] == contributions[:, 2]).all()
+    assert np.allclose(
+        encoder.set_params(handle_unknown="nan").attribute(rows, contributions).sum(axis=1), neutral.sum(axis=1)
+    )
+
+
+@pytest.mark.parametrize("n_classes", [3, 5, 6])  # with 5 outputs, the shape alone leaves the last two open
+def test_every_layout_of_several_classes_gives_the_same(encoder, n_classes):
+    rows, encoded = NEW.head(20), encoder.transform(NEW)
+    model = xgboost.XGBClassifier(n_estimators=2, n_jobs=1).fit(encoded, np.arange(len(NEW)) % n_classes)
+    given = model.get_booster().predict(xgboost.DMatrix(encoded.head(20)), pred_contribs=True)
+    expected = np.array([encoder.attribute(rows, given[:, each]) for each in range(n_classes)])
+    for with_bias in given, given.reshape(20, -1), list(given.transpose(1, 0, 2)):
+        assert np.allclose(encoder.attribute(rows, with_bias), expected)
+    as_shap = given[..., :-1].transpose(0, 2, 1)
+    for without in as_shap, SimpleNamespace(values=as_shap, base_values=0):
+        assert np.allclose(encoder.attribute(rows, without), expected[..., :-1])
+
+
+def test_frames_are_matched_by_name_and_keep_their_kind(encoder):
+    contributions = encoder.transform(NEW)
+    by_input = encoder.attribute(pl.from_pandas(NEW), contributions.iloc[:, ::-1])
+    assert isinstance(by_input, pl.DataFrame) and np.allclose(
+        by_input, encoder.attribute(NEW, contributions.to_numpy())
+    )
+
+
+def test_model_may_or_may_not_have_read_a_column_that_the_fit_named():
+    table = X[["strong"]].assign(bias=1.0, w=1.0)
+    encoder = PlanEncoder().fit(table, Y, sample_weight="w")
+    assert list(encoder.attribute(table[:2], [[1, 2, 9], [3, 4, 9]])) == ["strong", "bias", "bias_"]
+    assert list(encoder.attribute(table[:2], [[1, 2, 8], [3, 4, 9]])) == ["strong", "bias", "w"]
+    with pytest.raises(ValueError, match="Can't tell from one row"):
+        encoder.attribute(table[:1], [[1, 2, 9]])
+
+
+@pytest.mark.parametrize("shape", [(300, 4), (299, 5), (300,), (300, 2, 2), (300, 5, 5, 2)])
+def test_contributions_of_another_shape_are_refused(encoder, shape):
+    with pytest.raises(ValueError, match="300 rows and transform gives 5 columns"):
+        encoder.attribute(NEW, np.zeros(shape))
+
+
+def test_lazy_rows_and_text_are_refused(encoder):
+    with pytest.raises(TypeError, match="Collect it first"):
+        encoder.attribute(pl.from_pandas(NEW).lazy(), np.zeros((300, 5)))
+    with pytest.raises(TypeError, match="table of numbers"):
+        encoder.attribute(NEW, NEW)
