@@ -17,11 +17,6 @@ WILD_SHARE = 0.1  # of the variance; a tail that adds less past that reach moves
 FENCE_REACH = 2.0  # where wild values are pulled in to: still the most extreme, but no longer decisive
 PEER_REACH = 4.0  # times the typical distance of a level's other rows: up to there, a far value is that level's signal
 
-# Copied rows
-LEAST_COPIED_SHARE = 0.02  # of the rows; fewer copies can't fake a gain
-COPY_DISAGREEMENT = 0.1  # of what chance gives; rows that repeat naturally differ in their target far more often
-FEWEST_ORIGINALS = 50  # fewer distinct rows are all that the table can hold
-
 # Recipes
 STRONGEST_PRIOR = 1000.0  # in rows; finite, so that shrinkage never erases an order
 BACKFIT_SWEEPS = 4  # more no longer change the order
@@ -91,5 +86,3 @@ MOST_SAMPLED_CELLS = 10_000_000  # bounds the sample of a wide table
 SAMPLED_GROUP_ROWS = 200  # larger groups are sampled in part, which leaves room for about a thousand
 SAMPLED_COPIES = 10  # the same for rows that repeat
 LEAST_CLASS_SHARE = 0.01  # of the sample, so that the scored rows hold a few hundred of a rare class
-MOST_OFFSET_TERMS = 32  # each is a join in the engine
-MOST_SUMMED_COMBINATIONS = 2_000_000  # with more, most have a single row, and their sums would be the table itself

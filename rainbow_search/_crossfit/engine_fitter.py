@@ -2,51 +2,54 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from rainbow_search import _limits
 from rainbow_search._crossfit.cross_fitter import CrossFitter
-from rainbow_search._crossfit.summing import codes_among, sum_all_rows
-from rainbow_search._encoding.expressions import Cells
-from rainbow_search._encoding.joins import FOLD
-from rainbow_search._encoding.mappings import Mapping
+from rainbow_search._crossfit.summands import row_summands, steady_effects
+from rainbow_search._encoding.expressions import Cells, joint_keys
+from rainbow_search._encoding.joins import FOLD, ByFold
 from rainbow_search._engines.engine import Frame
-from rainbow_search._input.levels import listing
+from rainbow_search._input.columns import factorize
+from rainbow_search._input.levels import Levels, listing
 from rainbow_search._plan.feature import Feature, Features, Learnt
 from rainbow_search._training.folds import Folds
-from rainbow_search._training.population import Drawn
-from rainbow_search._training.sample import Dataset, Sample
-from rainbow_search._training.sums import NeedsRows, Summed
+from rainbow_search._training.population import CHANGING, CHECKSUM, Drawn
+from rainbow_search._training.sample import Dataset, Memo, Sample
+from rainbow_search._training.summed import NeedsRows, Summed, Totals
+from rainbow_search._training.sums import Tally
 from rainbow_search._tuning import CROSS_FIT_FOLDS
-from rainbow_search.strategies import _summed  # noqa: F401  (teaches the strategies to read sums)
+
+_MOST_COMBINATIONS = 2_000_000  # with more, most have a single row, and their sums would be the table itself
 
 
 class EngineFitter(CrossFitter):
-    """Creating one takes a pass over the table. ``whole`` stands for all rows, and ``sample`` has those drawn."""
+    """Creating one takes a pass over the table. ``whole`` stands for all rows, and ``dataset`` has those drawn."""
 
     whole: Summed
 
     def __init__(self, drawn: Drawn, dataset: Dataset, features: Features, cross_fit: bool) -> None:
-        self._drawn, population = drawn, drawn.population
-        self._split_by = "row" if dataset.folds.groups is None else "unit"
-        self.is_numbered = population.has_repeats and self._split_by == "row"
-        weights = (1 if dataset.weights is None else dataset.weights) / drawn.hashes["chance"].to_numpy()
-        folds = Folds(drawn.hashes[self._split_by].to_numpy(), dataset.folds.groups)
-        dataset = replace(dataset, weights=weights / weights.mean(), folds=folds)
+        self._population = drawn.population
+        self._shared = dataset.copied_columns
+        self.is_numbered = drawn.population.has_repeats and dataset.folds.groups is None
+        folds = Folds(drawn.lots(self._shared), dataset.folds.groups)
+        weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights  # other rows' may differ
+        sample = Sample(replace(dataset, folds=folds, weights=weights))
         combinations = dict.fromkeys(f.columns for f in features if f.reads_combinations and len(f.columns) > 1)
-        totals = sum_all_rows(drawn, self.with_folds(population.table.frame), Sample(dataset), list(combinations))
-        levels = totals.dataset.levels
-        codes = [codes_among(*own)[codes] for *own, codes in zip(dataset.levels, levels, dataset.codes, strict=True)]
-        dataset = replace(dataset, levels=levels, codes=codes, about_levels=totals.dataset.about_levels)
-        super().__init__(dataset, cross_fit)
-        self.sample, self.whole = Sample(self.dataset), Summed(totals)
+        frame = self.with_folds(drawn.population.table.frame)
+        whole, self.checksum = sum_all_rows(drawn, frame, sample, list(combinations))
+        super().__init__(whole.drawn.dataset, cross_fit)
+        self.whole = whole
         self._on_sample: set[Feature] = set()
 
     def with_folds(self, frame: Frame) -> Frame:
-        frame = self._drawn.population.hashed(frame, self.is_numbered)
-        return frame.with_columns((nw.col(self._split_by) % CROSS_FIT_FOLDS).cast(nw.Int32).alias(FOLD))
+        frame = self._population.with_lots(self._population.hashed(frame, self.is_numbered), self._shared)
+        return frame.with_columns((nw.col("lot") % CROSS_FIT_FOLDS).cast(nw.Int32).alias(FOLD))
 
     def learn(self, feature: Feature) -> Learnt:
         return self._memo.get(feature, lambda: self._learn(feature))
@@ -54,32 +57,31 @@ class EngineFitter(CrossFitter):
     def _learn(self, feature: Feature) -> Learnt:
         try:
             learnt = feature.learn(self.whole, self._cross_fit)
-            if learnt.from_fold and (fold := self._fold(0)):
+            fold = self._fold(0)
+            if learnt.from_fold and fold:
                 learnt.from_fold(fold)  # it too may need rows
             return learnt
         except NeedsRows:
             self._on_sample.add(feature)
-        mapping, from_fold, n_cross_fitted = feature.learn(self.sample, self._cross_fit)
-
-        def from_fold_of_sample(fold: Sample) -> Mapping:
-            assert from_fold and isinstance(fold, Summed)
-            visible = self.dataset.folds.blocks != fold.fold
-            return from_fold(fold.cached("sample", lambda: Sample(self.dataset, visible, self.sample)))
-
-        return Learnt(mapping, from_fold_of_sample if from_fold else None, n_cross_fitted)
+        learnt = feature.learn(self.whole.drawn, self._cross_fit)
+        from_rows = learnt.from_fold
+        return learnt._replace(from_fold=lambda fold: from_rows(fold.drawn)) if from_rows else learnt
 
     def _fold(self, block: int) -> Summed | None:
         """None if it has no rows, as when all are of one group."""
-        return Summed(self.whole.totals, block, self.whole) if (self.dataset.folds.blocks != block).any() else None
+        is_visible = self.dataset.folds.visible_to(block)
+        drawn = Sample(self.dataset, is_visible, self.whole.drawn)
+        others = np.delete(np.arange(CROSS_FIT_FOLDS), block)
+        return Summed(self.whole.totals, drawn, others, self.whole) if is_visible.any() else None
 
     def _cut(self, block: int) -> tuple[np.ndarray, Cells, Sample | None]:
         rows, cells, _ = super()._cut(block)
         return rows, cells, self._fold(block)
 
-    def fold_mappings(self, features: Features) -> list[dict[int | None, Mapping | None]]:
+    def fold_mappings(self, features: Features) -> list[ByFold]:
         """For each feature, what each fold's rows get: under None if all get the same, and None for all unseen."""
         learnt = [self.learn(feature) for feature in features]
-        found: list[dict[int | None, Mapping | None]] = [{} if own.from_fold else {None: own.mapping} for own in learnt]
+        found: list[ByFold] = [{} if own.from_fold else {None: own.mapping} for own in learnt]
         for block in range(CROSS_FIT_FOLDS):
             fold = self._fold(block)
             for own, mappings in zip(learnt, found, strict=True):
@@ -88,20 +90,100 @@ class EngineFitter(CrossFitter):
         return found
 
     def expected_unseen(self, column: int) -> float:
-        tally = self.whole.totals.tallies[column]
-        is_in_one_fold = np.bincount(tally.codes) == 1
-        return float(self.whole.counts(column)[is_in_one_fold].sum() / self.whole.counts(column).sum())
+        is_in_one_fold = np.bincount(self.whole.totals.tallies[column].codes) == 1
+        counts = self.whole.counts(column)
+        return float(counts[is_in_one_fold].sum() / counts.sum())
 
     def notices(self, features: Features) -> list[str]:
-        notices = []
-        if np.ptp(self._drawn.hashes["chance"].to_numpy()):
-            notices.append(
-                "The sample was given more than its share of the rare classes, and the scores are for that mix."
+        names = []
+        for feature in filter(self._on_sample.__contains__, features):
+            columns = " x ".join(str(self.whole.name(column)) for column in feature.columns[:3])
+            names.append(f"{columns}: {feature.describe()}")
+        cause = f"Learnt on a sample of {len(self.dataset):,} rows, since an engine's sums by level are not enough"
+        return [f"{cause} for them: {listing(names, 20)}."] if names else []
+
+
+def sum_all_rows(
+    drawn: Drawn, frame: Frame, sample: Sample, combinations: Sequence[tuple[int, ...]]
+) -> tuple[Summed, float]:
+    """One query, by level and by the frame's column ``FOLD``. It also gives the checksum of the rows that it saw.
+
+    ``sample`` is weighted so that it stands for the table.
+    """
+    population, dataset = drawn.population, sample.dataset
+    _refuse_too_many_levels(sample, population.n_counted)
+    groupings: list[tuple[int, ...]] = [(column,) for column in range(sample.n_columns)]
+    for columns in combinations:
+        if _fewest_distinct(sample.joint(columns)[1].counts(0), population.n_counted) <= _MOST_COMBINATIONS:
+            groupings.append(columns)
+    model = steady_effects(sample)
+    frame, summands = row_summands(drawn, population.counted(frame), sample, model)
+    keys = {f"k{column}": population.table.key(levels.column) for column, levels in enumerate(dataset.levels)}
+    values = {"checksum": CHECKSUM.cast(nw.Float64)}
+    for name, dimensions in summands.items():
+        values |= {f"{name}{d}": value for d, value in enumerate(dimensions)}
+    sums = {name: nw.col(name).sum() for name in values}
+    by = [[f"k{column}" for column in columns] for columns in groupings]
+    found = population.table.tally(frame.select(FOLD, **keys, **values), by, [FOLD], rows0=nw.len(), **sums)
+
+    widths = {"rows": 1} | {name: len(dimensions) for name, dimensions in summands.items()}
+    levels, tallies, joint = [], [], {}
+    for columns, entries in zip(groupings, found, strict=True):
+        cells = [factorize(entries[f"k{column}"]) for column in columns]
+        if len(columns) == 1:
+            levels.append(Levels.learn(sample.name(*columns), cells[0]))
+            tallies.append(_tally(entries, levels[-1].codes(cells[0]), widths))
+        else:
+            codes = [levels[column].codes(own) for column, own in zip(columns, cells, strict=True)]
+            distinct, places = np.unique(joint_keys(codes, [len(levels[c]) for c in columns]), return_inverse=True)
+            joint[columns] = distinct, _tally(entries, places, widths)
+
+    codes = [_codes_among(dataset.levels[c], levels[c])[dataset.codes[c]] for c in range(sample.n_columns)]
+    dataset = replace(dataset, levels=levels, codes=codes, about_levels=Memo())
+    totals = Totals(
+        dataset if "weight" in summands else replace(dataset, weights=None),
+        tallies,
+        joint,
+        list(map(spread_over, model, sample.dataset.levels, levels)),
+        dataset.objective.reliable_rows(sample.y[drawn.even_rows()]),
+    )
+    return Summed(totals, Sample(dataset)), found[0]["checksum"].sum()
+
+
+def _tally(entries: nw.DataFrame[Any], codes: np.ndarray, widths: dict[str, int]) -> Tally:
+    sums = {}
+    for name, width in widths.items():
+        sums[name] = np.array([entries[f"{name}{d}"].to_numpy() for d in range(width)])
+    return Tally(codes, entries[FOLD].to_numpy(), sums)
+
+
+def _codes_among(levels: Levels, all_levels: Levels) -> np.ndarray:
+    """For each of the sample's levels, its code among those of the table."""
+    try:
+        return np.array([all_levels.code_of[level] for level in levels.values])
+    except KeyError:
+        raise ValueError(CHANGING) from None
+
+
+def spread_over(values: np.ndarray, levels: Levels, all_levels: Levels, fill: float = 0.0) -> np.ndarray:
+    """From a column per level of the sample to one per level of the table."""
+    spread = np.full((len(values), len(all_levels)), fill, dtype=values.dtype)
+    spread[:, _codes_among(levels, all_levels)] = values
+    return spread
+
+
+def _refuse_too_many_levels(sample: Sample, n_rows: int) -> None:
+    for column in range(sample.n_columns):
+        n_levels = _fewest_distinct(sample.counts(column), n_rows)
+        if n_levels > _limits.MAX_LEVELS:
+            raise ValueError(
+                f"Column {sample.name(column)!r} has about {n_levels:,} levels, to judge by a sample; the limit is "
+                f"{_limits.MAX_LEVELS:,}. Drop the column if it is an ID, or pool its rare levels."
             )
-        if sampled := [feature for feature in features if feature in self._on_sample]:
-            names = [f"{' x '.join(str(self.whole.name(c)) for c in f.columns[:3])}: {f.describe()}" for f in sampled]
-            notices.append(
-                f"Learnt on a sample of {len(self.dataset):,} rows, since an engine's sums by level are not enough "
-                f"for them: {listing(names, 20)}."
-            )
-        return notices
+
+
+def _fewest_distinct(counts: np.ndarray, n_rows: int) -> int:
+    """Chao's lower bound on how many values the table has, from how often the sample has each."""
+    once, twice = int(np.count_nonzero(counts == 1)), int(np.count_nonzero(counts == 2))
+    unseen = min(once * (once - 1) // (2 * twice + 2), once * n_rows // int(counts.sum()))
+    return len(counts) + unseen

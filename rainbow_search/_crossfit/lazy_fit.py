@@ -77,7 +77,7 @@ class LazyFit(Drawn):
 
     def _joined_by_fold(self, encoding: Encoding, fitter: EngineFitter) -> Any:
         population, table = self.population, self.population.table
-        if fitter.whole.totals.checksum != population.checksum:  # rows would change folds, and see their own targets
+        if fitter.checksum != population.checksum:  # rows would change folds, and see their own targets
             raise ValueError(CHANGING)
         joins, names, values = Joins(table, encoding.levels), _encoded_names(encoding), {}
         unseen = Cells([np.array([len(levels)]) for levels in encoding.levels])

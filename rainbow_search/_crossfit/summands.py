@@ -1,87 +1,136 @@
-"""What each row of a lazy table adds to the sums of its levels."""
+"""What each row of a lazy table adds to the sums of its levels, as expressions for its engine."""
 
 from __future__ import annotations
-
-from collections.abc import Hashable
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from rainbow_search._crossfit.offset import Offset
+from rainbow_search._encoding.expressions import Add, Constant, Lookup
 from rainbow_search._encoding.joins import Joins
 from rainbow_search._engines.engine import Frame
 from rainbow_search._input.columns import factorize
 from rainbow_search._input.levels import Levels
+from rainbow_search._objectives._base import pooled
 from rainbow_search._objectives.log_link import LogLink
+from rainbow_search._training.additive import additive_model, bin_edges, coded_columns
 from rainbow_search._training.population import Drawn
 from rainbow_search._training.sample import Sample
 
+_MOST_TERMS = 32  # of the model; each is a join in the engine
 
-def row_summands(drawn: Drawn, frame: Frame, sample: Sample, offset: Offset) -> tuple[Frame, dict[str, list[nw.Expr]]]:
-    """For each quantity of a ``Tally``, an expression per dimension, and the frame to evaluate them on."""
+
+def steady_effects(sample: Sample) -> list[np.ndarray]:
+    """The sample's additive model. It serves every fold, so it keeps only what no single row or group can move."""
+    effects, explained, groups = [], [], sample.dataset.folds.groups
+    for fit, (codes, size) in zip(additive_model(sample)[0], coded_columns(sample), strict=True):
+        once_per_group = codes if groups is None else np.unique(groups.astype(np.int64) * size + codes) % size
+        is_steady = np.bincount(once_per_group, minlength=size) >= sample.reliable_rows
+        effects.append(fit.values * is_steady)
+        explained.append((effects[-1] ** 2 * np.bincount(codes, minlength=size)).sum())
+    for weak in np.argsort(np.negative(explained), kind="stable")[_MOST_TERMS:]:
+        effects[weak][:] = 0
+    return effects
+
+
+def row_summands(
+    drawn: Drawn, frame: Frame, sample: Sample, model: list[np.ndarray]
+) -> tuple[Frame, dict[str, list[nw.Expr]]]:
+    """A frame, and to evaluate on it an expression per dimension for each quantity of ``Totals``."""
     population, objective = drawn.population, sample.dataset.objective
-    table = population.table
-    joins, parts, working = Joins(table, sample.dataset.levels), {}, _working_target(drawn, sample)
+    joins, parts = Joins(population.table, sample.dataset.levels), {}
+    working = _classes(drawn, sample) if objective.classes else _quantities(drawn, sample)
     for d, target in enumerate(working):
-        parts[f"t{d}"], parts[f"categorical{d}"] = target, offset.categorical_part(joins, d)
-        parts[f"numeric{d}"] = offset.numeric_part(table, d)
-    frame = joins.applied(frame).with_columns(**parts)
-    targets, effects = ([nw.col(f"{name}{d}") for d in range(len(working))] for name in ("t", "categorical"))
-    fits = [own + nw.col(f"numeric{d}") for d, own in enumerate(effects)]
+        effects = [own[d] for own in model]
+        parts[f"t{d}"] = target
+        parts[f"categorical{d}"] = _categorical_part(joins, effects[: sample.n_columns])
+        parts[f"numeric{d}"] = _numeric_part(drawn, sample, effects[sample.n_columns :])
+    targets = [nw.col(f"t{d}") for d in range(len(working))]
+    others = [nw.col(f"categorical{d}") for d in range(len(working))]
+    fits = [own + nw.col(f"numeric{d}") for d, own in enumerate(others)]
+    nets = [target - fit for target, fit in zip(targets, fits, strict=True)]
 
-    weight = population.weight * (population.n_counted / population.total_weight)  # 1 on average, as in memory
-    summands = {} if population.roles.weight is None else {"weight": [weight], "weight_squared": [weight * weight]}
-    residuals, information = [target - fit for target, fit in zip(targets, fits, strict=True)], weight
+    summands, weight = {}, population.weight * (1 / population.mean_weight)
+    information = weight
     if isinstance(objective, LogLink):  # as its left_over does in memory
-        objective.check(np.append(population.lowest_targets, sample.y))
-        target, expected = sample.uncentred_target()[0], np.exp(offset.on_sample()[0])
-        mean = float(np.average(target, weights=sample.weights))
+        rates = sample.uncentred_target()[0]
+        # A rate that was pulled in keeps its events, over a longer exposure.
+        highest = _bounds(rates)[1] * float(objective.divisors(sample.y)[0])
+        weight = nw.max_horizontal(weight, (weight * nw.col("y0").cast(nw.Float64) / highest).clip(0.0, 1.0))
+        terms = zip(model, coded_columns(sample), strict=True)
+        expected = np.exp(sum(own[0].take(codes) for own, (codes, _) in terms))
         precision = expected ** (2 - objective.power)
-        scale = float(np.average(target / expected, weights=precision * sample.weights))
-        residuals, targets = [(targets[0] + mean) / (fits[0].exp() * scale) - 1], [targets[0] / mean]
-        information = (
-            weight * (fits[0] * (2 - objective.power)).exp() / float(np.average(precision, weights=sample.weights))
-        )
+        mean_rate = float(np.average(rates, weights=sample.weights))
+        mean_ratio = float(np.average(rates / expected, weights=precision * sample.weights))
+        mean_precision = float(np.average(precision, weights=sample.weights))
+        nets = [(targets[0] + mean_rate) / (fits[0].exp() * mean_ratio) - 1]
+        targets = [targets[0] / mean_rate]
+        information = weight * (fits[0] * (2 - objective.power)).exp() / mean_precision
         summands["information"] = [information]
-    for name, values in {"target": targets, "effects": effects, "residual": residuals}.items():
-        own = information if name == "residual" else weight
-        summands[name] = [own * value for value in values]
-        summands[f"{name}_squares"] = [own * nw.sum_horizontal(value * value for value in values)]
-    return frame, summands
+    if population.roles.weight is not None:
+        summands |= {"weight": [weight], "weight_squares": [weight * weight]}
+    for name, values, by in ("target", targets, weight), ("net", nets, information), ("others", others, weight):
+        summands[name] = [by * value for value in values]
+        summands[f"{name}_squares"] = [by * nw.sum_horizontal(value * value for value in values)]
+    return joins.applied(frame).with_columns(**parts), summands
 
 
-def _working_target(drawn: Drawn, sample: Sample) -> list[nw.Expr]:
-    """On the sample's scale. Numbers are centred, so that large ones lose no precision when they are squared."""
-    table, names, objective = drawn.population.table, drawn.population.roles.targets, sample.dataset.objective
-    working = objective.working_target(sample.y).astype(float)
-    if objective.classes:
-        classes = table.keys_of(Levels(names[0], list(objective.classes)))[0]
-        key, by_class = table.key(names[0]), working[:, np.unique(sample.y, return_index=True)[1]]
-        return [
-            key.is_in(classes.filter((t > 0).tolist()).to_list()).cast(nw.Float64) * float(t.max()) for t in by_class
-        ]
-    columns = [_label(drawn, name) if objective.has_classes else table.number(name) for name in names]
-    y = sample.y.reshape(len(sample.y), -1).astype(float)
-    centre, found = np.median(y, axis=0), []
-    # Each dimension is a sum of multiples of the target's columns, which the sample tells.
-    for own, tamed in zip(working, sample.uncentred_target(), strict=True):
-        *factors, constant = _exact_fit(y - centre, own)
-        terms = ((column - float(c)) * f for column, c, f in zip(columns, centre, factors, strict=True) if f)
-        mean, reach = float(np.average(tamed, weights=sample.weights)), float(np.ptp(tamed))
-        value = sum(terms, nw.lit(constant - mean))
-        found.append(value.clip(float(tamed.min()) - mean - reach, float(tamed.max()) - mean + reach))
-    return found
+def _classes(drawn: Drawn, sample: Sample) -> list[nw.Expr]:
+    """The working target, in which each dimension marks some classes."""
+    population, objective = drawn.population, sample.dataset.objective
+    classes = population.table.keys_of(Levels(population.roles.targets[0], list(objective.classes)))[0]
+    first_rows = np.unique(sample.y, return_index=True)[1]
+    dimensions = []
+    for by_class in objective.working_target(sample.y)[:, first_rows]:
+        marked = classes.filter((by_class > 0).tolist()).to_list()
+        dimensions.append(nw.col("y0").is_in(marked).cast(nw.Float64) * float(by_class.max()))
+    return dimensions
 
 
-def _exact_fit(columns: np.ndarray, values: np.ndarray) -> list[float]:
-    """The factors, and then the constant."""
-    sizes = np.where((largest := np.abs(columns).max(axis=0)) > 0, largest, 1.0)
-    factors = np.linalg.lstsq((columns - columns.mean(axis=0)) / sizes, values - values.mean(), rcond=None)[0]
-    factors = np.where(np.abs(factors) > 1e-9 * np.abs(factors).max(), factors / sizes, 0.0)
-    return [*factors.tolist(), float(np.median(values - columns @ factors))]
+def _quantities(drawn: Drawn, sample: Sample) -> list[nw.Expr]:
+    """The working target, centred so that its squares lose no precision, and with wild values pulled in."""
+    objective, columns = sample.dataset.objective, []
+    for place, divisor in enumerate(objective.divisors(sample.y).tolist()):
+        column = nw.col(f"y{place}")
+        if objective.has_classes:  # a label counts if it has the later of its two values
+            name = drawn.population.roles.targets[place]
+            column = column == Levels.learn(name, factorize(drawn.column(name))).values[-1]
+        columns.append(column.cast(nw.Float64) / divisor)
+    dimensions = []
+    for values, tamed in zip(pooled(columns), sample.uncentred_target(), strict=True):
+        dimensions.append(values.clip(*_bounds(tamed)) - float(np.average(tamed, weights=sample.weights)))
+    return dimensions
 
 
-def _label(drawn: Drawn, name: Hashable) -> nw.Expr:
-    """1 for the later of a label's two values."""
-    last = Levels.learn(name, factorize(drawn.column(name))).values[-1]
-    return (drawn.population.table.key(name) == last).cast(nw.Float64)
+def _bounds(tamed: np.ndarray) -> tuple[float, float]:
+    """The table's own tail goes further than its sample's."""
+    return float(tamed.min() - np.ptp(tamed)), float(tamed.max() + np.ptp(tamed))
+
+
+def _categorical_part(joins: Joins, effects: list[np.ndarray]) -> nw.Expr:
+    lookups = []
+    for column, own in enumerate(effects):
+        if own.any():
+            lookups.append(Lookup((column,), (len(own),), np.flatnonzero(own), own[own != 0], Constant(0.0)))
+    return joins.value(Add(tuple(lookups))).cast(nw.Float64)
+
+
+def _numeric_part(drawn: Drawn, sample: Sample, effects: list[np.ndarray]) -> nw.Expr:
+    total = nw.lit(0.0)
+    for name, numbers, by_bin in zip(sample.dataset.header.numeric, sample.numbers, effects, strict=True):
+        if by_bin.any():
+            column = drawn.population.table.number(name)
+            edges = bin_edges(numbers)
+            edges = (edges.astype(float) + np.nextafter(edges, -np.inf)) / 2  # the sample was rounded to float32
+            found = _staircase(column, edges.tolist(), by_bin.tolist())
+            total += nw.when(column.is_null()).then(float(by_bin[-1])).otherwise(found)
+    return total
+
+
+def _staircase(column: nw.Expr, edges: list[float], values: list[float]) -> nw.Expr:
+    """The value of the number's bin, by a binary search."""
+    if not edges:
+        return nw.lit(values[0], nw.Float64)
+    half = len(edges) // 2
+    below = _staircase(column, edges[:half], values)
+    above = _staircase(column, edges[half + 1 :], values[half + 1 :])
+    return nw.when(column < edges[half]).then(below).otherwise(above)

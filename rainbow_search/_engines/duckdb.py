@@ -24,6 +24,10 @@ def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
     return frame.project(f"*, (hash(xor(hash({', '.join(columns)}), {seed}::UBIGINT)) >> 1)::BIGINT AS {name}")
 
 
+def with_seconds(frame: Any, name: str, column: str) -> Any:
+    return frame.project(f"*, epoch({column})::DOUBLE AS {name}")
+
+
 def indexed(frame: Any, name: str, is_shuffled: bool) -> Any:
     [(keeps_order,)] = (
         frame.limit(0).aggregate("count(*) = 0 AND current_setting('preserve_insertion_order')").fetchall()

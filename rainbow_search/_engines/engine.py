@@ -17,6 +17,9 @@ class Engine(Protocol):
     def hashed(self, frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
         """With a hash of each row's values in ``columns``, from 0 to 2**63."""
 
+    def with_seconds(self, frame: Any, name: str, column: str) -> Any:
+        """With a column of durations as floats."""
+
     def indexed(self, frame: Any, name: str, is_shuffled: bool) -> Any:
         """With a column to sort the rows back by, unless their order survives the joins or nobody wants it."""
 

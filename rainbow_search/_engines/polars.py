@@ -21,6 +21,10 @@ def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
     return frame.with_columns((pl.struct(values).hash(seed).hash(seed) // 2).cast(pl.Int64).alias(name))
 
 
+def with_seconds(frame: Any, name: str, column: str) -> Any:
+    return frame.with_columns((pl.col(column) / pl.duration(seconds=1)).alias(name))
+
+
 def indexed(frame: Any, name: str, is_shuffled: bool) -> Any:
     return frame.with_row_index(name) if is_shuffled else frame
 

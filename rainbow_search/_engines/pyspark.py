@@ -34,6 +34,10 @@ def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
     return _without_constraints(frame)
 
 
+def with_seconds(frame: Any, name: str, column: str) -> Any:
+    return frame.withColumn(name, F.col(column).cast("interval day to second").cast("decimal(30, 6)").cast("double"))
+
+
 def indexed(frame: Any, name: str, is_shuffled: bool) -> Any:
     return frame.withColumn(name, F.monotonically_increasing_id()) if is_shuffled else frame
 

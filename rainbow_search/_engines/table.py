@@ -70,6 +70,12 @@ class LazyTable(Table):
     def number(self, name: Hashable) -> nw.Expr:
         return nw.col(self.alias(name)).cast(nw.Float64).fill_nan(None)
 
+    def is_duration(self, name: Hashable) -> bool:
+        return self.dtype(name) in (nw.Duration, nw.Unknown)  # narwhals doesn't know Spark's intervals
+
+    def with_seconds(self, frame: Frame, alias: str, name: Hashable) -> Frame:
+        return nw.from_native(self.engine.with_seconds(frame.to_native(), alias, self.alias(name)))
+
     def collect(self, frame: Frame) -> nw.DataFrame[Any]:
         return nw.from_native(self.engine.collected(frame.to_native()), eager_only=True)
 

@@ -48,12 +48,21 @@ def tamed(values: np.ndarray, codes: Sequence[np.ndarray] = ()) -> np.ndarray:
     return fence.tamed(values, codes) if (fence := Fence.around(values)) else values
 
 
-def strays(values: np.ndarray, within: np.ndarray) -> np.ndarray:
-    """The rows that were tamed, and that a wide gap parts from values that have no wild tail of their own."""
-    if values.ndim > 1 or not (far := np.flatnonzero(values != within)).size:
-        return np.empty(0, dtype=int)
+def strays(values: np.ndarray, codes: Sequence[np.ndarray], beyond: np.ndarray) -> list[float]:
+    """The wild values that a wide gap parts from values that have no wild tail of their own.
+
+    ``beyond`` has further values, of rows whose levels are not known.
+    """
+    if len(beyond):
+        values = np.append(values, beyond)
+        codes = [np.append(own, int(own.max()) + 1 + np.arange(len(beyond))) for own in codes]
+    within = tamed(values, codes)
+    far = np.flatnonzero(values != within)
+    if not far.size:
+        return []
     centre = np.median(values)
     far = far[np.argsort(-np.abs(values[far] - centre))]
     distances = np.abs(np.append(values[far], within[far[-1]]) - centre)
-    far = far[: np.flatnonzero(distances[:-1] > STRAY_GAP * distances[1:]).max(initial=-1) + 1]
-    return far[:0] if Fence.around(np.delete(values, far)) else far
+    gaps = np.flatnonzero(distances[:-1] > STRAY_GAP * distances[1:])
+    far = far[: gaps.max(initial=-1) + 1]
+    return [] if Fence.around(np.delete(values, far)) else values[far].tolist()

@@ -11,9 +11,9 @@ from rainbow_search._plan.feature import Feature, Learnt, combinations_in
 from rainbow_search._plan.ridge import Ridge, Term
 from rainbow_search._plan.spelling import Spelling
 from rainbow_search._rounding import power_of_two, rounded
+from rainbow_search._training.additive import binned_numbers, numbers_by_importance
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import FIRST_PENALTIES, MOST_SUMMED_COLUMNS, MOST_TUNING_ROWS, SUM_GRID
-from rainbow_search.strategies._residual import binned_numbers, numbers_by_importance
 
 Columns = tuple[int, ...]
 Penalties = dict[Columns, Sequence[float]]  # for a term's levels, and for its pieces

@@ -4,7 +4,7 @@ import numpy as np
 
 from rainbow_search._encoding.expressions import Constant, Lookup
 from rainbow_search._encoding.mappings import Mapping
-from rainbow_search._plan.feature import Feature, Learnt, joint_sample
+from rainbow_search._plan.feature import Feature, Learnt
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import SELF_COUNTED_ROWS
 
@@ -21,7 +21,7 @@ class Count(Feature):
         return "count"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
-        keys, joint = joint_sample(sample, self.columns)
+        keys, joint = sample.joint(self.columns)
         sizes, counts = tuple(len(sample.levels(c)) for c in self.columns), joint.weight_sums(0)
 
         def mapping(values: np.ndarray) -> Mapping:
@@ -29,7 +29,7 @@ class Count(Feature):
             return Mapping(self.columns, (lookup,), "count")
 
         def from_fold(fold: Sample) -> Mapping:
-            if sample.weights is None and sample.dataset.folds.rows_are_independent:
+            if sample.dataset.weights is None and sample.dataset.folds.rows_are_independent:
                 return mapping(counts - (counts < SELF_COUNTED_ROWS))
             seen = joint.cut_like(fold).weight_sums(0)
             return mapping(seen * counts.sum() / seen.sum())

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from rainbow_search._encoding.expressions import joint_keys
 from rainbow_search._encoding.mappings import Mapping
-from rainbow_search._input.levels import Levels, listing
 from rainbow_search._training.sample import Sample
-from rainbow_search._training.sums import Summed
 
 
 class Learnt(NamedTuple):
@@ -68,17 +64,5 @@ def unreliable(sample: Sample, rows: np.ndarray, reliable_rows: float) -> np.nda
 
 def combinations_in(sample: Sample, columns: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The sorted keys of the combinations of levels that occur, and each row's place among them."""
-    sizes = [len(sample.levels(column)) for column in columns]
-    if math.prod(size + 1 for size in sizes) >= 2**63:
-        names = listing([sample.name(column) for column in columns])
-        raise ValueError(f"Columns {names} now have too many levels to be combined. Search a plan on these rows.")
-    keys, places = np.unique(joint_keys([sample.codes(column) for column in columns], sizes), return_inverse=True)
-    return keys, places.astype(np.int32)
-
-
-def joint_sample(sample: Sample, columns: tuple[int, ...]) -> tuple[np.ndarray, Sample]:
-    """The same keys, and a sample whose only column has those combinations for its levels."""
-    if isinstance(sample, Summed):
-        return sample.joint(columns)
-    keys, codes = combinations_in(sample, columns)
-    return keys, Sample(replace(sample.dataset, levels=[Levels(columns, [None] * len(keys))], codes=[codes]))
+    keys, joint = sample.joint(columns)
+    return keys, joint.codes(0)

@@ -14,7 +14,6 @@ from rainbow_search._plan.placement import Placement, dominant_level
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import MOST_RANK_HOT_COLUMNS
 from rainbow_search.strategies._base import Precision, Strategy, by_value, checked_scores
-from rainbow_search.strategies._effects import level_grouping, mean_effects
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Order(Feature):
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         column, counts = self.column, sample.counts(self.column)
-        rows = counts if sample.weights is None else level_grouping(sample, column).rows
+        rows = sample.sizes(column).rows
         scores, precision = checked_scores(self.recipe, sample, column), self._precision(sample)
         if len(rows) == 2:
             scores = np.array([0.5, -0.5, 0.0] if scores[0] > scores[1] else [-0.5, 0.5, 0.0])
@@ -96,5 +95,5 @@ class SortedOneHot(OneHot):
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         counts = sample.counts(self.column)
-        order = np.argsort(mean_effects(sample, self.column).values[0], kind="stable")
+        order = np.argsort(sample.effects(self.column).values[0], kind="stable")
         return Learnt(one_hot_mapping(self.column, order[counts[order] > 0], len(counts)))

@@ -3,14 +3,13 @@ from __future__ import annotations
 import numpy as np
 
 from rainbow_search._encoding.mappings import Mapping, pair_mapping
-from rainbow_search._plan.feature import Feature, Learnt, joint_sample, unreliable
+from rainbow_search._plan.feature import Feature, Learnt, unreliable
 from rainbow_search._plan.placement import Placement
 from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import PAIR_PART_SHARE
 from rainbow_search.strategies import TargetMean
 from rainbow_search.strategies._base import checked_scores
-from rainbow_search.strategies._effects import level_grouping, mean_effects
 
 
 class Pair(Feature):
@@ -22,8 +21,8 @@ class Pair(Feature):
         return "combinations by target mean"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
-        keys, joint = joint_sample(sample, self.columns)
-        recipe, rows = TargetMean(), level_grouping(joint, 0).rows
+        keys, joint = sample.joint(self.columns)
+        recipe, rows = TargetMean(), joint.sizes(0).rows
         scores, precision = checked_scores(recipe, joint, 0), recipe.score_precision(joint, 0)
         refitted = unreliable(sample, rows, precision.reliable_rows) & cross_fit
         steps = np.where(rows < precision.reliable_rows, precision.step, 0.0)
@@ -31,7 +30,7 @@ class Pair(Feature):
         grid = max(precision.step, power_of_two(np.abs(scores).max()) * 2.0**-12)
 
         def mapping(source: Sample, kept: np.ndarray, values: np.ndarray) -> Mapping:
-            effects = (recipe.direction(joint, 0) @ mean_effects(source, column).values for column in self.columns)
+            effects = (recipe.direction(joint, 0) @ source.effects(column).values for column in self.columns)
             left, right = (np.append(rounded(PAIR_PART_SHARE * each, grid), 0).astype(np.float32) for each in effects)
             return pair_mapping(self.columns, keys[kept], values[kept].astype(np.float32), (left, right))
 

@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
-from rainbow_search._crossfit.engine_fitter import EngineFitter
-from rainbow_search._crossfit.summing import spread_over
+from rainbow_search._crossfit.engine_fitter import EngineFitter, spread_over
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._report.advice import next_steps
 from rainbow_search._report.codes import advice_on_codes

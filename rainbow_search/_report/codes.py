@@ -7,8 +7,8 @@ import numpy as np
 from rainbow_search._input.levels import listing
 from rainbow_search._messages import Argument, Message
 from rainbow_search._training.sample import Dataset, Sample, hashed
+from rainbow_search._training.sums import Grouping
 from rainbow_search._tuning import MOST_SCORED_ROWS
-from rainbow_search.strategies._effects import Grouping
 
 _FEWEST_LEVELS = 6  # a tree parts fewer in any order
 _LEAST_SHARE = 0.01  # of the target's variance

@@ -16,10 +16,8 @@ from rainbow_search._report.evidence import ColumnEvidence
 from rainbow_search._report.summary import Summary
 from rainbow_search._report.words import word_notes
 from rainbow_search._training.sample import Sample
-from rainbow_search._training.sums import Summed
 from rainbow_search.strategies import Residual
-from rainbow_search.strategies._effects import level_grouping, principal_axes
-from rainbow_search.strategies._summed import level_moments
+from rainbow_search.strategies._effects import principal_axes
 
 
 class LearntPlan:
@@ -67,39 +65,25 @@ def describe_column(
         if trees and positions is not None and type(first) is Order
         else [],
         importance=trees.share([output for feature in own for output in outputs[feature]]) if trees else 0.0,
-        notes=word_notes(sample, column, plan.mappings_reading[column]),
+        notes=word_notes(sample.drawn, column, plan.mappings_reading[column]),
     )
 
 
 def _effects(sample: Sample, feature: Feature) -> tuple[np.ndarray, np.ndarray, str]:
     """Each level's unshrunk effect, its standard error, and what they mean."""
-    if isinstance(sample, Summed):
-        return _summed_effects(sample, feature)
-    adjusted = feature.recipe.adjusted_target(sample, feature.column) if isinstance(feature, Order) else None
-    values, grouping = sample.working_target() if adjusted is None else adjusted, level_grouping(sample, feature.column)
-    direction = principal_axes(grouping.effects(values).values, grouping.mass)[0] if len(values) > 1 else np.ones(1)
-    values = np.einsum("i,ij->j", direction, values)[None]
-    means, objective = grouping.means(values), sample.dataset.objective
-    noise, unit = grouping.shrink(means, grouping.sum_of_squares(values)).noise, objective.unit(sample.y)
-    return unit * means[0], unit * noise / np.sqrt(grouping.rows), _meaning(sample, direction, adjusted is not None)
-
-
-def _summed_effects(sample: Summed, feature: Feature) -> tuple[np.ndarray, np.ndarray, str]:
-    """The same for a lazy table. Its sums tell the noise only as a mean over the dimensions."""
-    is_adjusted = isinstance(feature, Order) and isinstance(feature.recipe, Residual)
-    grouping, means, squares = level_moments(sample, feature.column, "residual" if is_adjusted else "target")
-    effects, unit = grouping.shrink(means, squares), sample.totals.unit
-    direction = principal_axes(effects.values, grouping.mass)[0]
-    return (
-        unit * direction @ means,
-        unit * effects.noise / np.sqrt(grouping.rows),
-        _meaning(sample, direction, is_adjusted),
-    )
-
-
-def _meaning(sample: Sample, direction: np.ndarray, is_adjusted: bool) -> str:
-    baseline = "what the other columns predict" if is_adjusted else "that of all rows"
-    return f"the level's {sample.dataset.objective.subject(direction)}, less {baseline}"
+    column, recipe = feature.column, feature.recipe if isinstance(feature, Order) else None
+    adjusted = recipe.adjusted_target(sample, column) if recipe and sample.drawn is sample else None
+    is_net = isinstance(recipe, Residual) or adjusted is not None
+    if adjusted is None:
+        sums = sample.sums(column, "net" if is_net else "target")
+    else:
+        sums = sample.grouping(column).sums(adjusted)
+    effects, objective = sums.shrunk(), sample.dataset.objective
+    direction = principal_axes(effects.values, sums.sizes.mass)[0]
+    unit = sample.cached("unit", lambda: objective.unit(sample.drawn.y))
+    baseline = "what the other columns predict" if is_net else "that of all rows"
+    meaning = f"the level's {objective.subject(direction)}, less {baseline}"
+    return unit * direction @ sums.means, unit * effects.noise / np.sqrt(sums.sizes.rows), meaning
 
 
 def _correlation(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> float:

@@ -114,6 +114,7 @@ class Comparison:
     is_fair: bool = True  # whether one-hot had all the levels that matter
     is_hurried: bool = False  # whether the time limit stopped the judge before it had learnt
     strays: Sequence[float] = ()  # target values that the scores left out, and that the user's model will meet
+    may_have_copies: bool = False  # whether rows may have been scored by their own duplicates
     why_chosen: str = ""  # if another plan scores better
 
     @property
@@ -122,7 +123,8 @@ class Comparison:
             return "unknown"
         if self.over_one_hot.high < 0:
             return "worse"
-        if self.has_signal and (not self.is_fair or (self.strays and self.over_one_hot.low > 0)):
+        is_in_doubt = (self.strays or self.may_have_copies) and self.over_one_hot.low > 0
+        if self.has_signal and (is_in_doubt or not self.is_fair):
             return "unknown"
         return "better" if self.has_signal and self.over_one_hot.low > 0 else "tied"
 

@@ -48,7 +48,8 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
         has_signal=over_constant.low > 0 or beats(scorer, scorer.one_hot, CONSTANT, folds, margin=3),
         is_fair=scorer.folds[-1].capped_share() <= FAIR_CAPPED_SHARE,
         is_hurried=any(outcome.is_hurried for outcome in ours + theirs),
-        strays=scorer.stray_values,
+        strays=scorer.dataset.strays,
+        may_have_copies=scorer.dataset.may_have_copies,
         judge=scorer.rules.judge.name,
         metrics=[metric.name for metric in scorer.rules.metrics],
         titles=[metric.title for metric in scorer.rules.metrics],
@@ -138,7 +139,7 @@ def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
         )
     if scorer.dataset.folds.in_time_order:
         notices.append("The folds are time-ordered, so each training row is encoded from earlier rows only.")
-    elif scorer.dataset.folds.groups is not None and not scorer.dataset.groups_are_copies:
+    elif scorer.dataset.folds.groups is not None and not scorer.dataset.copied_columns:
         notices.append("Folds, cross-fitting and intervals keep groups whole.")
         if scorer.n_blocks < 20:
             notices.append(f"With only {scorer.n_blocks} groups, the intervals are rough.")

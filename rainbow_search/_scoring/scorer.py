@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from rainbow_search._objectives._tails import strays, tamed
+from rainbow_search._objectives._tails import tamed
 from rainbow_search._plan.feature import Features
 from rainbow_search._plan.order import OneHot
 from rainbow_search._scoring.budget import Budget
@@ -69,8 +69,6 @@ class Scorer:
     def __init__(self, dataset: Dataset, splits: Sequence[Split], rules: Rules) -> None:
         y = tamed(dataset.y, dataset.codes) if dataset.objective.squares_errors else dataset.y
         self.n_tamed = np.count_nonzero(y != dataset.y)
-        self.strays = strays(dataset.y, y)
-        self.stray_values: list[float] = dataset.y[self.strays].tolist()
         dataset = replace(dataset, y=y)
         self.dataset, self.splits, self.rules = dataset, splits, rules
         rng = np.random.default_rng([rules.seed, 3])

@@ -13,7 +13,9 @@ from rainbow_search._plan.pair import Pair
 from rainbow_search._plan.spelling import Spelling
 from rainbow_search._scoring.judges import BoosterJudge, Rows
 from rainbow_search._scoring.validation import ValidationFold
+from rainbow_search._training.additive import unexplained
 from rainbow_search._training.sample import Sample
+from rainbow_search._training.sums import Grouping
 from rainbow_search._tuning import (
     FEWEST_SPELT_LEVELS,
     MOST_SCREENED_PAIRS,
@@ -23,9 +25,8 @@ from rainbow_search._tuning import (
     SURE_SIGNAL,
     SURVEYED_LEVELS,
 )
-from rainbow_search.strategies._effects import Grouping, columns_by_importance, level_grouping, mean_effects
+from rainbow_search.strategies._effects import columns_by_importance
 from rainbow_search.strategies._interaction import Synergy, synergies
-from rainbow_search.strategies._residual import unexplained
 
 _ROUNDS = 25
 _SHUFFLES = 40
@@ -48,11 +49,11 @@ def spelt_columns(sample: Sample) -> list[int]:
 
 def _spelling_sureness(sample: Sample, column: int) -> float:
     """How far the effects of levels that share pieces agree, in standard errors of the same under shuffled names."""
-    grouping, levels = level_grouping(sample, column), sample.levels(column)
+    grouping, levels = sample.grouping(column), sample.levels(column)
     codes = np.argsort(-grouping.mass, kind="stable")[: min(np.count_nonzero(grouping.mass), SURVEYED_LEVELS)]
     spelling = Spelling([levels[code] for code in codes])
     pieces = spelling.counts[:, spelling.shared(np.ones(len(codes), bool))].sign()
-    prior_rows = mean_effects(sample, column).prior_rows
+    prior_rows = sample.effects(column).prior_rows
     effects = grouping.means(sample.working_target()) * np.sqrt(grouping.rows / (grouping.rows + prior_rows))
     effects = (effects[:, codes] - effects[:, codes].mean(axis=1, keepdims=True)).T
     rng, rarity = np.random.default_rng(0), pieces.getnnz(axis=0) ** -1.0

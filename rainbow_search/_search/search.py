@@ -5,7 +5,6 @@ from __future__ import annotations
 from rainbow_search._search import forms, further, orders, trials, wide
 from rainbow_search._search.race import stages
 from rainbow_search._search.standing import Candidate, Search, Standing
-from rainbow_search._search.strays import contain_strays
 
 # Each with its name on the progress bar, and how full that is at its end.
 _ORDER_STEPS = (
@@ -29,7 +28,6 @@ def run_search(search: Search) -> Standing:
         if not standing.best or budget.allows_more():
             budget.enter(name, share)
             standing = step(search, standing)
-    standing = contain_strays(search, standing)
     budget.enter("one-hot", 0.95)
     scorer.run([standing.best, scorer.one_hot], scorer.all_folds)
     # However short the time, there is a comparison with one-hot to report.

@@ -1,74 +1,138 @@
 """Rows that are copies of one another, as oversampling or a join that fans out leaves them.
 
-Rows that merely repeat, since the table has few columns, are not: new rows will repeat them too. Two things tell
-copies apart. They always share their target, and they agree far more often than their columns would by chance.
+Rows that merely repeat are not: new rows will repeat them too. Copies always share their target, and they agree far
+more often than their columns would by chance. But so do the rows of a product that decides its label, so rows are
+taken for copies only if no such catalogue of recurring things would explain them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations, compress
+from typing import NamedTuple
 
 import numpy as np
 
+from rainbow_search._input.levels import listing
+from rainbow_search._messages import Argument, Message
 from rainbow_search._training.sample import Dataset, hashed
-from rainbow_search._tuning import COPY_DISAGREEMENT, FEWEST_ORIGINALS, LEAST_COPIED_SHARE
 
+_LEAST_SHARE = 0.02  # of the rows; fewer copies can't fake a gain
+_FEWEST_ORIGINALS = 50  # fewer distinct rows are all that the table can hold
+_DISAGREEMENT = 0.1  # of what chance gives; rows that repeat naturally differ in their target far more often
+_BEYOND_CHANCE = 5
+_RECURRING_ROWS = 8  # a thing with this many rows is likely to come again
 _GLANCE = 5_000  # rows, to tell which columns have the most values
 _SCREENED_ROWS = 10_000
 _ANCHORS = 6  # a join may bring columns of its own that are more varied than any that it repeats
-_BEYOND_CHANCE = 5
 _MOST_COLUMNS = 20
 
 
-def find_copies(dataset: Dataset) -> np.ndarray | None:
-    """A number for each row that its copies share, or None if the table has no copies to speak of."""
+class Copies(NamedTuple):
+    originals: np.ndarray  # a number for each row, which its copies share
+    columns: list[Hashable]  # those in which copies agree
+    are_sure: bool
+
+    def notice(self) -> str:
+        n_rows = len(self.originals)
+        rows = f"{n_rows - self.originals.max() - 1:,} of {n_rows:,} rows"
+        if self.are_sure:
+            return (
+                f"{rows} are copies of others, as after oversampling or a join that repeats rows. Copies share a fold, "
+                "so that no row is scored or encoded by its duplicate. Split your own test rows off before copying."
+            )
+        cause = (
+            f"{rows} repeat others in the target and in {listing(self.columns)}. They were taken for ordinary rows, as "
+            "when a product decides its label. If new rows won't repeat them, as after a join, they leak: then pass "
+        )
+        return Message(cause, Argument("groups"), ". No gain is claimed without that.")
+
+
+def find_copies(dataset: Dataset) -> Copies | None:
+    share = dataset.share  # a lazy table's sample holds only this share of a row's copies
     columns, target = [*dataset.codes, *dataset.numbers], hashed(np.atleast_2d(dataset.y.T))
-    if len(columns) < 2 or len(dataset) < FEWEST_ORIGINALS:
+    if len(columns) < 2 or len(dataset) < _FEWEST_ORIGINALS:
         return None
-    chance = 1 - _collisions(target)
-    for shared in dict.fromkeys(_suspects(columns, target, chance)):
-        key = hashed(own := list(compress(columns, shared)))
-        if _followers(key, target, chance) is None:
+    names = [*(levels.column for levels in dataset.levels), *dataset.header.numeric]
+    chance, doubtful = 1 - _collisions(target), None
+    for shared in dict.fromkeys(_suspects(columns, target, chance, share)):
+        own = list(compress(columns, shared))
+        key = hashed(own)
+        if _followers(key, target, chance, share) is None:
             continue
-        firsts = np.unique(key, return_index=True)[1]
-        # A single column that settles the target is no join: it is a good column.
-        levels = [len(levels) for levels in compress(dataset.levels, shared)] if not all(shared) else []
-        if len(firsts) < max(FEWEST_ORIGINALS, 1.2 * max(levels, default=0)):
+        _, firsts, originals = np.unique(key, return_index=True, return_inverse=True)
+        by_chance = _chance_collisions([column[firsts] for column in own])
+        if len(firsts) < _FEWEST_ORIGINALS or _collisions(key) <= _BEYOND_CHANCE * by_chance:
             continue
-        if _collisions(key) > _BEYOND_CHANCE * _chance_collisions([column[firsts] for column in own]):
-            return np.unique(hashed([key, target]), return_inverse=True)[1]
-    return None
+        n_signs = _signs_of_a_catalogue(dataset, shared, originals)
+        copies = Copies(originals, list(compress(names, shared)), are_sure=n_signs == 0)
+        if copies.are_sure:
+            return copies
+        if n_signs == 1:
+            doubtful = copies
+    return doubtful
 
 
-def _suspects(columns: Sequence[np.ndarray], target: np.ndarray, chance: float) -> Iterator[tuple[bool, ...]]:
+def _signs_of_a_catalogue(dataset: Dataset, shared: Sequence[bool], things: np.ndarray) -> int:
+    """How many of these hold: an encoded column names the things that repeat, and each of them comes many times."""
+    sizes = np.bincount(things)
+    n_repeats = sizes[things] - 1
+    if dataset.objective.classes:
+        commonest = np.bincount(dataset.y, 1 / sizes[things]).argmax()
+        usual = n_repeats[dataset.y == commonest]
+        if np.mean(usual > 0) < 0.1 * np.mean(n_repeats > 0):  # only the rarer classes repeat: they were balanced
+            return 0
+    is_recurring = 1 + n_repeats.mean() / (1.0 if all(shared) else dataset.share) >= _RECURRING_ROWS
+    # A sample holds few of the rare things, and so those seldom share a value.
+    nearly_all = len(sizes) * (1 - (1.0 if is_recurring else dataset.share) / 6)
+    is_named = any(len(levels) > nearly_all for levels in compress(dataset.levels, shared))
+    numbers = compress(dataset.numbers, shared[len(dataset.levels) :])
+    is_measured = any(len(np.unique(column)) > nearly_all for column in numbers)  # as an order is, by its amount
+    return int(is_named) + int(is_recurring and (is_named or not is_measured))
+
+
+def _suspects(
+    columns: Sequence[np.ndarray], target: np.ndarray, chance: float, share: float
+) -> Iterator[tuple[bool, ...]]:
     """The columns that copies may share: those that follow the most varied ones, as after a join, and else all."""
-    varied = sorted(columns, key=lambda column: -len(np.unique(column[:: len(column) // _GLANCE + 1])))
-    singles = [[column] for column in varied[:_ANCHORS]]
-    for anchor in map(hashed, [*[[target]] * (chance > 0.99), *singles, *combinations(varied[:_ANCHORS], 2)]):
-        # Of a large table, only some of the anchor's values, each with all of its rows.
-        some = np.flatnonzero(anchor <= np.uint64((2**64 - 1) * min(_SCREENED_ROWS, len(anchor)) // len(anchor)))
-        if len(some) and (pairs := _followers(anchor[some], target[some], chance)) is not None:
-            bits = (column[some].view(f"u{column.itemsize}") for column in columns)
-            shared = tuple(bool(np.mean(each[pairs[0]] != each[pairs[1]]) <= COPY_DISAGREEMENT) for each in bits)
-            if sum(shared) > 1:
-                yield shared
+    n_rows = len(target)
+    varied = sorted(columns, key=lambda column: -len(np.unique(column[:: n_rows // _GLANCE + 1])))[:_ANCHORS]
+    anchors = [*combinations(varied, 1), *combinations(varied, 2)]
+    if chance > 0.99:
+        anchors.insert(0, (target,))
+    # Of a large table, only some of the anchor's values are screened, each with all of its rows.
+    highest = np.uint64((2**64 - 1) * min(round(_SCREENED_ROWS / share), n_rows) // n_rows)
+    for anchor in map(hashed, anchors):
+        some = np.flatnonzero(anchor <= highest)
+        pairs = _followers(anchor[some], target[some], chance, share)
+        if pairs is None:
+            continue
+        rows, firsts = some[pairs[0]], some[pairs[1]]
+        bits = [column.view(f"u{column.itemsize}") for column in columns]  # so that NaN equals NaN
+        shared = tuple(bool(np.mean(own[rows] != own[firsts]) <= _DISAGREEMENT) for own in bits)
+        if sum(shared) > 1:
+            yield shared
     yield (True,) * len(columns)
 
 
-def _followers(key: np.ndarray, target: np.ndarray, chance: float) -> tuple[np.ndarray, np.ndarray] | None:
-    """Each row that repeats a key, and the first with that key, if they are many and nearly all share the target."""
-    ordered = np.sort(key)
-    n_repeats = np.count_nonzero(ordered[1:] == ordered[:-1])
-    if n_repeats < LEAST_COPIED_SHARE * len(key) or n_repeats * chance < 10:
+def _followers(
+    key: np.ndarray, target: np.ndarray, chance: float, share: float
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each row that repeats a key, and the first with that key, if they are many and nearly all share the target.
+
+    ``chance`` is that of two rows having different targets.
+    """
+    n_repeats = np.count_nonzero(np.diff(np.sort(key)) == 0)
+    if n_repeats < _LEAST_SHARE * share * len(key) or n_repeats * chance < 10:
         return None
-    _, firsts, places, sizes = np.unique(key, return_index=True, return_inverse=True, return_counts=True)
-    rows = np.flatnonzero(firsts[places] != np.arange(len(key)))
-    firsts = firsts[places[rows]]
-    mixed = np.unique(firsts[target[rows] != target[firsts]])
-    if (sizes[places[mixed]] - 1).sum() > len(rows) / 4:  # as where one key, such as 0, holds most rows
+    _, first_of_key, places, sizes = np.unique(key, return_index=True, return_inverse=True, return_counts=True)
+    firsts = first_of_key[places]
+    mixed = np.unique(places[target != target[firsts]])
+    if (sizes[mixed] - 1).sum() > n_repeats / 4:  # as where one key, such as 0, holds most rows
         return None
-    return (rows, firsts) if len(mixed) <= COPY_DISAGREEMENT * (1 - (1 - chance) ** (sizes - 1)).sum() else None
+    mixed_by_chance = (1 - (1 - chance) ** (sizes - 1)).sum()
+    rows = np.flatnonzero(firsts != np.arange(len(key)))
+    return (rows, firsts[rows]) if len(mixed) <= _DISAGREEMENT * mixed_by_chance else None
 
 
 def _chance_collisions(columns: list[np.ndarray]) -> float:
@@ -84,5 +148,6 @@ def _chance_collisions(columns: list[np.ndarray]) -> float:
 
 def _collisions(values: np.ndarray, with_replacement: bool = False) -> float:
     """The chance that two rows have the same value."""
-    counts, own = np.unique(values, return_counts=True)[1].astype(float), not with_replacement
-    return float(counts @ (counts - own) / (len(values) * (len(values) - own)))
+    counts = np.unique(values, return_counts=True)[1].astype(float)
+    n_taken = 0 if with_replacement else 1
+    return float(counts @ (counts - n_taken) / (len(values) * (len(values) - n_taken)))

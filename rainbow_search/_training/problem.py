@@ -17,12 +17,13 @@ from rainbow_search._input.levels import Levels, listing
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
+from rainbow_search._objectives._tails import strays
 from rainbow_search._threads import Run
 from rainbow_search._training.copies import find_copies
 from rainbow_search._training.folds import Folds, splits_of
 from rainbow_search._training.population import Drawn
 from rainbow_search._training.sample import Dataset, Header
-from rainbow_search._training.target import read_groups, read_target, read_weights
+from rainbow_search._training.target import read_groups, read_target, read_weights, without_brief_exposures
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ class Problem:
         if _groups_recur_over_time(folds):
             notices.append("The groups recur across cv's time-ordered folds, so they are ignored; time decides.")
             folds = replace(folds, groups=None).redrawn(seed)
-        if folds.groups is None and (copies := find_copies(dataset)) is not None:
-            notices.append(
-                f"{len(copies) - copies.max() - 1:,} of the {len(copies):,} rows are copies of others, as after "
-                "oversampling or a join that repeats rows. Copies share a fold, so that no row is scored or encoded by "
-                "its duplicate. Split your own test rows off before copying."
-            )
-            dataset = replace(dataset, groups_are_copies=True)
-            folds = folds.keeping_together(copies, seed)
+        copies = find_copies(dataset) if folds.groups is None else None
+        if copies:
+            notices.append(copies.notice())
+            if copies.are_sure:
+                dataset = replace(dataset, copied_columns=copies.columns)
+                folds = folds.keeping_together(copies.originals, seed)
+            else:
+                dataset = replace(dataset, may_have_copies=True)
         for notice in notices:
             warn(notice)
         return replace(self, dataset=replace(dataset, folds=folds), notices=[*self.notices, *notices])
@@ -93,9 +94,9 @@ def chosen_columns(table: Table, columns: Any, also: Any = None, declared: Itera
             warn(Message(cause, "Name integer-coded columns in ", Argument("also_encode"), "."))
     else:
         chosen |= _named_columns(table, columns, "columns")
-        if strays := [name for name in declared if name not in chosen]:
+        if left_out := [name for name in declared if name not in chosen]:
             raise ValueError(
-                f"orders names {listing(strays)}, which columns leaves out. Add it there, or drop its order."
+                f"orders names {listing(left_out)}, which columns leaves out. Add it there, or drop its order."
             )
     if aside := list(chosen.difference(table.names)):
         raise ValueError(f"Column {aside[0]!r} is the target, the weights or the groups, so it can't be encoded too.")
@@ -121,13 +122,23 @@ def read_problem(
     kept = None if weights is None or weights.all() else np.flatnonzero(weights)
     rows = slice(None) if kept is None else kept
     objective, y = read_target(y, task, table.n_rows, rows)
+    beyond = np.empty(0)
+    if isinstance(table, Drawn) and not table.population.fits_in_sample:
+        weights = table.weights_for_table(weights)
+        if y.ndim == 1 and not objective.has_classes:
+            beyond = table.targets_beyond(y)
+            objective.check(np.append(y, beyond))
     if weights is not None:
-        weights = None if np.ptp(weights[rows]) == 0 else weights[rows] / weights[rows].mean()
+        weights = weights[rows]
+        if objective.weighs_exposure:
+            y, weights = without_brief_exposures(y, weights)
+        weights = None if np.ptp(weights) == 0 else weights / weights.mean()
     encoded = run(partial(_read_levels, table, name, rows) for name in names)
     others = {
         name: _read_numbers(table, name, rows) for name in table.names if not table.is_sparse and name not in names
     }
     library = ("polars" if table.is_polars else "pandas") if table.has_names else None
+    n_learnt = table.population.n_counted if isinstance(table, Drawn) else len(y)
     dataset = Dataset(
         [levels for levels, _ in encoded],
         [codes for _, codes in encoded],
@@ -136,12 +147,19 @@ def read_problem(
         y,
         Folds.shuffled(len(y), seed, read_groups(groups, table.n_rows, rows)),
         weights,
+        share=len(y) / n_learnt,
         dtype_orders={c: order for c, name in enumerate(names) if (order := declared_order(table.column(name)))},
         header=Header(table.names, [name for name, numbers in others.items() if numbers is not None], library),
     )
+    if objective.squares_errors and y.ndim == 1:
+        dataset = replace(dataset, strays=strays(y, dataset.codes, beyond))
+    if dataset.strays:
+        warn(
+            f"The target has stray values, far from all others: {listing(dataset.strays, 3)}. They are pulled in here, "
+            "but will harm your model. Look for typing errors and rows of totals."
+        )
     unreadable = [name for name, numbers in others.items() if numbers is None]
     notice = f"Passed through, but left out of scoring since they are not numbers: {listing(unreadable, 20)}."
-    n_learnt = table.population.n_counted if isinstance(table, Drawn) else len(dataset)
     return Problem(dataset, table.n_rows, kept, [notice] if unreadable and names else [], n_learnt)
 
 

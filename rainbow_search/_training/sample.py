@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from rainbow_search._input.levels import Level, Levels
+from rainbow_search._input.levels import Level, Levels, listing
 from rainbow_search._objectives import Objective
 from rainbow_search._objectives._tails import Fence, tamed
+from rainbow_search._training.additive import additive_model, mean_effects, unexplained
 from rainbow_search._training.folds import Folds
+from rainbow_search._training.sums import Effects, Grouping, Sizes, Sums
 
 T = TypeVar("T")
+# The working target; that less what the other columns predict; and what the other categorical ones predict.
+Quantity = Literal["target", "net", "others"]
 
 
 class Memo:
@@ -65,9 +70,12 @@ class Dataset:
     y: np.ndarray
     folds: Folds
     weights: np.ndarray | None = None
+    share: float = 1.0  # of the table's rows that were read; less for a lazy table's sample
     dtype_orders: Mapping[int, list[Level]] = field(default_factory=dict)
     header: Header = field(default_factory=Header)
-    groups_are_copies: bool = False
+    copied_columns: Sequence[Hashable] = ()  # if the groups are copies that were found, the columns that they share
+    may_have_copies: bool = False  # which nothing keeps apart
+    strays: Sequence[float] = ()  # target values that stand alone, among all rows of the table
     about_levels: Memo = field(default_factory=Memo, repr=False)  # shared by every selection of its rows
 
     def take(self, rows: np.ndarray) -> Dataset:
@@ -93,6 +101,8 @@ class Sample:
 
     Categorical columns are numbered from 0, and so are each column's levels. A level may have no
     row in this sample. Treat every array as read-only.
+
+    What reads only ``counts``, ``sizes``, ``sums``, ``effects`` and ``joint`` can also learn from an engine's sums.
     """
 
     def __init__(self, dataset: Dataset, mask: np.ndarray | None = None, whole: Sample | None = None) -> None:
@@ -105,6 +115,11 @@ class Sample:
     def whole(self) -> Sample:
         """For a cross-fitting fold, the sample that it was cut from; otherwise this one."""
         return self._whole or self
+
+    @property
+    def drawn(self) -> Sample:
+        """Those of its rows that are in memory."""
+        return self
 
     def cut_like(self, fold: Sample) -> Sample:
         """The fold of this sample that has the same rows as another sample's ``fold``."""
@@ -198,7 +213,40 @@ class Sample:
 
     def weight_sums(self, column: int) -> np.ndarray:
         """Each level's total weight."""
-        return np.bincount(self.codes(column), self.weights, len(self.levels(column)))
+        return self.sizes(column).mass
+
+    def grouping(self, column: int) -> Grouping:
+        return Grouping(self.codes(column), len(self.levels(column)), self.weights)
+
+    def sizes(self, column: int) -> Sizes:
+        if self.dataset.weights is not None:
+            return self.grouping(column)
+        counts = self.counts(column).astype(float)
+        return Sizes(counts, counts)
+
+    def sums(self, column: int, of: Literal["target", "net"] = "target") -> Sums:
+        if of == "target":
+            return self.grouping(column).sums(self.working_target())
+        own = self.effects(column, "net").values.take(self.codes(column), axis=1)
+        return self.grouping(column).sums(unexplained(self) + own)
+
+    def effects(self, column: int, of: Quantity = "target") -> Effects:
+        """Shrunk, and on the scale of the objective's own loss."""
+        if of == "target":
+            return self.cached("mean effects", lambda: mean_effects(self))[column]
+        net, others = additive_model(self)
+        return net[column] if of == "net" else others[column]
+
+    def joint(self, columns: tuple[int, ...]) -> tuple[np.ndarray, Sample]:
+        """The sorted keys of the combinations of levels that occur, and a sample whose one column has those levels."""
+        shape = [len(self.levels(column)) + 1 for column in columns]  # as a look-up's keys, with room for unseen codes
+        if math.prod(shape) >= 2**63:
+            names = listing([self.name(column) for column in columns])
+            raise ValueError(f"Columns {names} now have too many levels to be combined. Search a plan on these rows.")
+        cells = np.ravel_multi_index([self.codes(column) for column in columns], shape)
+        keys, codes = np.unique(cells, return_inverse=True)
+        levels = Levels(columns, [None] * len(keys))
+        return keys, Sample(replace(self.dataset, levels=[levels], codes=[codes.astype(np.int32)]))
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for this sample, such as a model that serves every column."""

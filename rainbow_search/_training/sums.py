@@ -1,107 +1,104 @@
-"""A training set that is known only by its sums by level and fold, as an engine computes them."""
+"""Sums by level, and the shrunk effects that follow from them. NumPy makes them from rows, and an engine by GROUP BY.
+
+Values have a row per dimension of the working target, and a column per row of the table or per level.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NoReturn
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from rainbow_search._input.levels import Levels
-from rainbow_search._training.sample import Dataset, Sample
+from rainbow_search._tuning import STRONGEST_PRIOR
 
 
-class NeedsRows(Exception):
-    """A recipe asked for single rows, so it has to be learnt on a sample."""
+class Effects(NamedTuple):
+    values: np.ndarray
+    prior_rows: float  # a level with this many rows is shrunk halfway
+    noise: float  # the working target's standard deviation within a level
 
 
-@dataclass(frozen=True)
-class Tally:
-    """An entry for each level and fold that occur together.
+class Sizes:
+    """How much each level weighs, from the sums of its rows' weights and of their squares.
 
-    ``sums`` has a row per dimension for each quantity, and ``squares`` has its sum of squares by fold. The quantities
-    are "rows", "weight", "weight_squared", and weighted ones: the working "target", and for a residual order what an
-    additive model leaves of it ("residual") and that model's categorical part ("effects"). With a log link, the
-    residual is weighted by "information".
+    Where weights are exposures, a row of twice the weight is twice as precise: pass the ``mass`` twice, and ``n_rows``.
     """
+
+    def __init__(self, mass: np.ndarray, squares: np.ndarray, n_rows: int | None = None) -> None:
+        self.mass, self.divisor = mass, np.where(mass > 0, mass, 1.0)
+        self.rows = mass**2 / np.where(squares > 0, squares, 1.0)  # so many unweighted rows would be as precise
+        self.total = max(mass.sum(), 1e-300)
+        levels = (squares / self.divisor).sum()
+        self.within_dof = (n_rows or self.total) - levels
+        self.between_dof = levels - squares.sum() / self.total
+        self.signal_dof = self.total - (mass**2).sum() / self.total
+
+
+class Sums(NamedTuple):
+    """Each level's weighted mean of some values, and their weighted sum of squares over all levels."""
+
+    sizes: Sizes
+    means: np.ndarray
+    squares: float
+
+    def moved_to(self, means: np.ndarray) -> Sums:
+        """As if each level's values had been shifted to have these means."""
+        added = float(((means**2 - self.means**2) * self.sizes.mass).sum())
+        return Sums(self.sizes, means, max(self.squares + added, 0.0))
+
+    def shrunk(self) -> Effects:
+        """Empirical Bayes, with the variances between and within levels estimated by moments."""
+        sizes, means, squares = self
+        explained = float((means**2 * sizes.mass).sum())
+        between = explained - float(((means * sizes.mass).sum(axis=1) ** 2).sum()) / sizes.total
+        within, prior_rows = squares / sizes.total, STRONGEST_PRIOR
+        if sizes.within_dof > 1e-6 * sizes.total and sizes.signal_dof > 0:
+            within = max((squares - explained) / sizes.within_dof, 1e-9 * within, 1e-300)
+            signal = (between - sizes.between_dof * within) / sizes.signal_dof
+            prior_rows = within / max(signal, within / STRONGEST_PRIOR)
+        values = means * (sizes.rows / (sizes.rows + prior_rows))
+        return Effects(values.astype(np.float32), prior_rows, np.sqrt(within / len(means)))  # every fold keeps its own
+
+
+class Grouping(Sizes):
+    """Rows in memory, grouped by level and ready to sum any values."""
+
+    def __init__(self, codes: np.ndarray, size: int, weights: np.ndarray | None, are_exposures: bool = False) -> None:
+        self.codes, self._weights = codes, weights
+        mass = np.bincount(codes, weights, size).astype(float)
+        squares = mass if weights is None or are_exposures else np.bincount(codes, weights**2, size)
+        super().__init__(mass, squares, len(codes) if are_exposures else None)
+
+    def means(self, values: np.ndarray, codes: np.ndarray | None = None) -> np.ndarray:
+        """A caller that has the ``codes`` as ``intp`` saves a conversion by passing them."""
+        codes = self.codes if codes is None else codes
+        weighted = values if self._weights is None else values * self._weights
+        return np.array([np.bincount(codes, row, len(self.mass)) for row in weighted]) / self.divisor
+
+    def sum_of_squares(self, values: np.ndarray) -> float:
+        if self._weights is None:
+            return float(np.einsum("ij,ij->", values, values))
+        return float(np.einsum("ij,ij,j->", values, values, self._weights))
+
+    def sums(self, values: np.ndarray, codes: np.ndarray | None = None) -> Sums:
+        return Sums(self, self.means(values, codes), self.sum_of_squares(values))
+
+    def effects(self, values: np.ndarray) -> Effects:
+        return self.sums(values).shrunk()
+
+    def explained(self, values: np.ndarray) -> float:
+        """The sum of squares that the shrunk effects account for."""
+        return float((self.effects(values).values ** 2 * self.mass).sum())
+
+
+class Tally(NamedTuple):
+    """Sums with an entry for each level and fold that occur together. A fold is any integer, such as a period."""
 
     codes: np.ndarray
     folds: np.ndarray
-    sums: Mapping[str, np.ndarray]
-    squares: Mapping[str, np.ndarray]
+    sums: Mapping[str, np.ndarray]  # by quantity, a row per dimension and a column per entry
 
-
-@dataclass(frozen=True)
-class Totals:
-    """``dataset`` has the levels, and no rows. ``effects`` is the additive model's, for each column.
-
-    The next three are what the sample tells of the target.
-    """
-
-    dataset: Dataset
-    tallies: Sequence[Tally]
-    combinations: Mapping[tuple[int, ...], tuple[np.ndarray, Tally]]
-    effects: Sequence[np.ndarray]
-    reliable_rows: float
-    unit: float
-    spread: np.ndarray
-    checksum: float
-
-
-class Summed(Sample):
-    """All rows of a lazy table, or all but one ``fold`` of them."""
-
-    def __init__(self, totals: Totals, fold: int | None = None, whole: Summed | None = None) -> None:
-        super().__init__(totals.dataset, whole=whole)
-        self.totals, self.fold = totals, fold
-
-    def sums(self, column: int, quantity: str) -> np.ndarray:
-        """A row per dimension, and a column per level."""
-        tally = self.totals.tallies[column]
-        own = slice(None) if self.fold is None else tally.folds != self.fold
-        codes, size = tally.codes[own], len(self.levels(column))
-        return np.array([np.bincount(codes, row[own], size) for row in tally.sums[quantity]], dtype=float)
-
-    def sum_of_squares(self, column: int, quantity: str) -> float:
-        by_fold = self.totals.tallies[column].squares[quantity]
-        return float(by_fold[np.arange(len(by_fold)) != self.fold].sum())
-
-    def counts(self, column: int) -> np.ndarray:
-        return self.cached(("counts", column), lambda: self.sums(column, "rows")[0].astype(np.int64))
-
-    def weight_sums(self, column: int) -> np.ndarray:
-        return self.sums(column, "rows" if self.weights is None else "weight")[0]
-
-    def joint(self, columns: tuple[int, ...]) -> tuple[np.ndarray, Sample]:
-        if len(columns) == 1:
-            keys, tally = np.arange(len(self.levels(*columns))), self.totals.tallies[columns[0]]
-        elif columns in self.totals.combinations:
-            keys, tally = self.totals.combinations[columns]
-        else:
-            raise NeedsRows
-        dataset = replace(self.dataset, levels=[Levels(columns, [None] * len(keys))])
-        return keys, Summed(replace(self.totals, dataset=dataset, tallies=[tally]))
-
-    def cut_like(self, fold: Sample) -> Sample:
-        assert isinstance(fold, Summed)
-        return Summed(self.totals, fold.fold, self)
-
-    @property
-    def reliable_rows(self) -> float:
-        return self.totals.reliable_rows
-
-    @property
-    def weights(self) -> np.ndarray | None:
-        """Tells only whether there are any."""
-        return self.dataset.weights
-
-    def pick(self, array: np.ndarray) -> NoReturn:
-        raise NeedsRows
-
-    def uncentred_target(self) -> NoReturn:
-        raise NeedsRows
-
-    @property
-    def numbers(self) -> NoReturn:
-        raise NeedsRows
+    def by_level(self, quantity: str, entries: np.ndarray | slice, n_levels: int) -> np.ndarray:
+        codes = self.codes[entries]
+        return np.array([np.bincount(codes, row[entries], n_levels) for row in self.sums[quantity]], dtype=float)

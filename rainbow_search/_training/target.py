@@ -20,6 +20,8 @@ from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import OBJECTIVES, Objective, Task
 
 _SEVERAL_COLUMNS = ("multioutput", "multilabel")
+NO_NUMBERS = Message(Argument("sample_weight"), " holds values that are not numbers. Convert them.")
+_BRIEF = 0.05  # of the median exposure
 FOR_SURVIVAL = (
     "Fit the encoder, with no estimator, on y=event / time with sample_weight=time and task='poisson'. "
     "Then train the survival model on its output."
@@ -38,13 +40,28 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
         return None
     weights = columns.to_numbers(_checked_column(sample_weight, "sample_weight", n_rows))
     if weights is None:
-        raise TypeError(Message(Argument("sample_weight"), " holds values that are not numbers. Convert them."))
-    if bad := np.count_nonzero(~np.isfinite(weights) | (weights < 0)):
-        cause = f" is missing, infinite or negative in {bad:,} rows. Use 0 to ignore a row."
-        raise ValueError(Message(Argument("sample_weight"), cause))
-    if not weights.any():
-        raise ValueError("Every sample weight is zero. Give at least some rows a positive weight.")
+        raise TypeError(NO_NUMBERS)
+    check_weights(np.count_nonzero(~np.isfinite(weights) | (weights < 0)), np.count_nonzero(weights))
     return weights
+
+
+def check_weights(n_bad: int | np.integer, n_positive: int | np.integer) -> None:
+    if n_bad:
+        cause = f" is missing, infinite or negative in {n_bad:,} rows. Use 0 to ignore a row."
+        raise ValueError(Message(Argument("sample_weight"), cause))
+    if not n_positive:
+        raise ValueError("Every sample weight is zero. Give at least some rows a positive weight.")
+
+
+def without_brief_exposures(rates: np.ndarray, exposures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same events, over just enough exposure that no rate exceeds those of the rows with a usual one.
+
+    A claim in a policy's first hour is one claim. As a rate of 9,000 a year, it would pass for enormous noise.
+    """
+    usual = np.median(exposures)
+    highest = rates[exposures >= _BRIEF * usual].max() or np.inf
+    stretched = np.minimum(exposures * rates / highest, usual)
+    return np.minimum(rates, highest), np.maximum(exposures, stretched)
 
 
 def read_groups(groups: Any, n_rows: int, rows: Any) -> np.ndarray | None:
@@ -137,7 +154,7 @@ def _read_values(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndarr
     numbers = None if columns.is_categorical(column) and not is_numeric_task(task) else columns.to_numbers(column)
     if numbers is not None:
         numbers = numbers[rows]
-        _refuse_rows(np.count_nonzero(~np.isfinite(numbers)), "missing (NaN) or infinite")
+        refuse_targets(np.count_nonzero(~np.isfinite(numbers)), "missing (NaN) or infinite")
         if is_numeric_task(task) or (task == "auto" and _is_quantity(numbers, _holds_floats(column))):
             return OBJECTIVES["regression" if task == "auto" else task](), numbers
     elif is_numeric_task(task):
@@ -170,10 +187,10 @@ def _read_classes(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndar
 
 def _refuse_missing(levels: Levels, codes: np.ndarray) -> None:
     if levels.values[-1] is None:
-        _refuse_rows(np.count_nonzero(codes == len(levels.values) - 1), "missing")
+        refuse_targets(np.count_nonzero(codes == len(levels.values) - 1), "missing")
 
 
-def _refuse_rows(count: int | np.integer, problem: str) -> None:
+def refuse_targets(count: int | np.integer, problem: str) -> None:
     if count:
         rows = "1 row" if count == 1 else f"{count:,} rows"
         raise ValueError(f"The target is {problem} in {rows}. Drop or fill those rows.")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rainbow_search._training.additive import numbers_by_importance
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import MOST_CONTEXT_FEATURES
 from rainbow_search.strategies._base import Strategy, built_in
 from rainbow_search.strategies._cross_fitted import CrossFitted
-from rainbow_search.strategies._effects import level_grouping, principal_axes
+from rainbow_search.strategies._effects import principal_axes
 from rainbow_search.strategies._frequency import Frequency
-from rainbow_search.strategies._residual import numbers_by_importance
 
 
 @built_in(turn=4)
@@ -31,7 +31,7 @@ class Context(Strategy):
         others = [feature for owner, feature in zip(owners, features, strict=True) if owner != column]
         if not others:
             return Frequency().scores(sample, column)
-        grouping = level_grouping(sample, column)
+        grouping = sample.grouping(column)
         profiles = np.vstack([grouping.means(feature[None]) for feature in others])
         return principal_axes(profiles, grouping.mass)[0] @ profiles
 
@@ -57,7 +57,7 @@ class NumberMean(Strategy):
         if self.place >= len(leading := numbers_by_importance(sample.whole)):
             return np.zeros(len(sample.levels(column)))
         ranks = _standardised(_ranks(sample.pick(sample.whole.numbers[leading[self.place]])), sample)
-        return level_grouping(sample, column).effects(ranks[None]).values[0]
+        return sample.grouping(column).effects(ranks[None]).values[0]
 
 
 def _features(sample: Sample) -> tuple[list[int], list[np.ndarray]]:

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from rainbow_search._rounding import power_of_two
+from rainbow_search._training.additive import coded_columns, unexplained
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import (
     FEWEST_RELIABLE_ROWS,
@@ -18,8 +19,7 @@ from rainbow_search._tuning import (
     SURE_SIGNAL,
 )
 from rainbow_search.strategies._base import Precision, Strategy, built_in
-from rainbow_search.strategies._effects import columns_by_importance, mean_effects
-from rainbow_search.strategies._residual import coded_columns, unexplained
+from rainbow_search.strategies._effects import columns_by_importance
 
 _POWER_STEPS = 20
 _RIDGE_ROUNDS = 5
@@ -64,7 +64,7 @@ class Interaction(Strategy):
     def column_recipes(self, sample: Sample, column: int) -> Sequence[Strategy]:
         """Only where an interaction is large, and larger than the column's own effect."""
         together, counts = _strongest(sample, column)[1], sample.counts(column)
-        alone = (mean_effects(sample, column).values ** 2).sum(axis=0) @ counts / counts.sum()
+        alone = (sample.effects(column).values ** 2).sum(axis=0) @ counts / counts.sum()
         left = sample.cached("unexplained variance", lambda: unexplained(sample).var(axis=1).sum())
         return [self] * bool(len(counts) > 2 and together > max(alone / (left or 1.0), INTERACTION_SHARE))
 
@@ -113,7 +113,7 @@ def _rank_one(sample: Sample, column: int) -> tuple[np.ndarray, float, float]:
     """
     partner = _strongest(sample.whole, column)[0]
     if partner is None:
-        values, prior_rows, noise = mean_effects(sample, column)
+        values, prior_rows, noise = sample.effects(column)
         return values[0], prior_rows, noise
     residual, coded = unexplained(sample), coded_columns(sample)
     weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights

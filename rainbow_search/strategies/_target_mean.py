@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rainbow_search._training.sample import Sample
+from rainbow_search._training.sums import Effects
 from rainbow_search.strategies._base import Strategy, built_in
-from rainbow_search.strategies._effects import Effects, EffectStrategy, class_spread, mean_effects
+from rainbow_search.strategies._effects import EffectStrategy
 
 
 @built_in(turn=1)
@@ -23,14 +24,14 @@ class TargetMean(EffectStrategy):
     name = "target_mean"
 
     def effects(self, sample: Sample, column: int) -> Effects:
-        return mean_effects(sample, column)
+        return sample.effects(column)
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
         along_axis = super().scores(sample, column)
         if not self.by_class:
             return along_axis
         effects, whole = self.effects(sample, column), sample.whole
-        spread = whole.cached("class spread", lambda: class_spread(whole) + 1e-9)
+        spread = whole.cached("class spread", lambda: whole.drawn.working_target().std(axis=1) + 1e-9)
         favourite = (effects.values / spread[:, None]).argmax(axis=0)
         strength = effects.values[favourite, np.arange(len(favourite))]
         # Whole numbers on either side of 0, which is left to the levels that favour no class.

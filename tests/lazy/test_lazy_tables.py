@@ -341,3 +341,24 @@ def test_sparks_optimiser_does_not_double_its_work_for_each_column(spark):
     hashed = table.hashed(table.frame, "hash", rows.columns, 0)
     assert n_constraints(table.frame.to_native()) < 100 and n_constraints(hashed.to_native()) < 100
     assert n_constraints(rows) > 100
+
+
+@pytest.mark.parametrize("targets", ["wait", ["wait", "size"]])
+def test_a_duration_is_a_number_and_passes_through(any_engine, targets):
+    level = np.arange(900) % 3
+    waits = pa.array((level * 40 * 3600_000 + np.arange(900) % 2 * 500).astype("timedelta64[ms]").astype("m8[us]"))
+    table = any_engine({"shop": (2 - level).astype(str), "wait": waits, "size": level * 1.0})
+    fitted = encoder()
+    out = fitted.fit_transform(table, targets)
+    assert fitted.plan_.task in ("regression", "multioutput") and fitted.orders_ == {"shop": ["2", "1", "0"]}
+    assert LazyTable(out).dtype("wait") == LazyTable(table).dtype("wait")
+
+
+def test_scores_are_for_the_tables_own_mix_of_classes(engine, monkeypatch):
+    monkeypatch.setattr(_tuning, "MOST_SAMPLED_ROWS", 3000)
+    monkeypatch.setattr(_tuning, "LEAST_CLASS_SHARE", 0.2)
+    rng = np.random.default_rng(0)
+    shop = rng.integers(10, size=30_000)
+    table = pd.DataFrame({"shop": shop.astype(str), "x": rng.random(30_000), "y": rng.random(30_000) < shop / 200})
+    found, expected = (quick().fit(X, "y").results_["neg_log_loss"][0] for X in (engine(table), table))
+    assert found == pytest.approx(expected, rel=0.15)

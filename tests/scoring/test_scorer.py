@@ -13,8 +13,8 @@ from rainbow_search._scoring.scorer import CONSTANT, Rules, Scorer
 from rainbow_search._search.race import race
 from rainbow_search._training.folds import Folds
 from rainbow_search._training.sample import Dataset
+from rainbow_search._training.sums import Grouping
 from rainbow_search.strategies import Frequency, Natural, TargetMean
-from rainbow_search.strategies._effects import Grouping
 
 MEAN, NATURAL, FREQUENCY = ((Order((0,), recipe),) for recipe in (TargetMean(), Natural(), Frequency()))
 

@@ -8,7 +8,7 @@ from lightgbm import LGBMRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import StratifiedKFold, TimeSeriesSplit
 
-from rainbow_search import PlanEncoder, RainbowSearch
+from rainbow_search import PlanEncoder
 from rainbow_search._training import problem
 
 
@@ -94,19 +94,10 @@ def test_a_capped_baseline_proves_nothing():
     assert report.gain.low > 0 and report.outcome == "unknown" and report.verdict.startswith("No fair test")
 
 
-def test_a_stray_value_does_no_more_harm_than_under_one_hot():
-    X, y, order = planted(40, 2400)
-    y[7] = 5000
-    search = RainbowSearch(strategies=["residual", "natural"], random_state=0).fit(X, y)
-    assert search.transform(X[:5]).shape[1] == 40 and "output is one-hot" in str(search.report_)
-    assert np.corrcoef([order.index(level) for level in search.orders_["c"]], range(40))[0, 1] > 0.99
-    assert search.report_.outcome == "tied"
-    assert search.set_params(output="order").fit_transform(X, y).shape[1] == 1
-
-
 def test_a_gain_that_leaves_a_stray_value_out_is_not_claimed():
     X, y, _ = planted(200, 1200)
     assert quick(output="order").fit(X, y).report_.outcome == "better"
     y[7] = 123456
-    report = quick(output="order").fit(X, y).report_
+    with pytest.warns(UserWarning, match="stray values.*123456"):
+        report = quick(output="order").fit(X, y).report_
     assert report.outcome == "unknown" and "1 row with a stray target (123456" in str(report)

@@ -1,0 +1,102 @@
+"""Copies, strays and brief exposures, in memory and in an engine, each beside a table that only looks like it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from engines import collect
+from helpers import planted, predictiveness, quick
+
+from rainbow_search import PlanEncoder, _tuning
+from rainbow_search._scoring import scorer
+from rainbow_search._training import problem
+
+
+def products(n_products, n_rows):
+    rng = np.random.default_rng(0)
+    product = rng.integers(n_products, size=n_rows)
+    X = pd.DataFrame({"product": product.astype(str), "brand": (product % 20).astype(str)})
+    return X, rng.normal(size=n_products)[product], product
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("has_price", [False, True])
+@pytest.mark.parametrize("is_label", [False, True])
+def test_a_target_that_the_product_decides_is_learnt_in_full(is_label, has_price):
+    X, y, product = products(100, 2000)
+    X, y = X.assign(price=np.sqrt(product)) if has_price else X, y > 0 if is_label else y
+    assert predictiveness(PlanEncoder(random_state=0).fit_transform(X, y)[["product"]], y) > (
+        0.7 if has_price else 0.95
+    )
+
+
+def test_rows_that_may_be_copies_keep_their_encoding_and_get_no_verdict():
+    X, y, _ = products(400, 1600)
+    search = quick(output="order")
+    with pytest.warns(UserWarning, match="taken for ordinary rows.*groups"):
+        assert predictiveness(search.fit_transform(X, y)[["product"]], y) > 0.9
+    assert search.report_.gain.low > 0 and search.report_.outcome == "unknown"
+
+
+def test_a_label_that_two_columns_decide_is_learnt():
+    X, y, product = products(100, 3000)
+    X = pd.DataFrame({"model": (product // 2).astype(str), "shop": (product * 7 % 53).astype(str)})
+    with pytest.warns(UserWarning, match="taken for ordinary rows"):
+        assert predictiveness(PlanEncoder(random_state=0).fit_transform(X, y > 0), y > 0) > 0.7
+
+
+def test_balanced_classes_are_copies_although_a_column_names_each_row():
+    rows = np.r_[np.arange(500), np.tile(np.arange(500, 540), 12)]
+    X, y = pd.DataFrame({"id": rows.astype(str), "size": np.sin(rows)}), rows >= 500
+    with pytest.warns(UserWarning, match="copies of others"):
+        assert PlanEncoder(random_state=0).fit_transform(X, y)["id"].nunique() == 1
+
+
+def test_a_join_that_fans_out_shares_folds_beyond_the_sample(engine, small_sample, monkeypatch):
+    rng = np.random.default_rng(0)
+    orders = pd.DataFrame({"agent": rng.integers(200, size=1000).astype(str)} | {c: rng.random(1000) for c in "xy"})
+    lines = pd.concat([orders] * 4, ignore_index=True).assign(price=rng.random(4000))
+    with pytest.warns(UserWarning, match="copies of others"):
+        out = collect(PlanEncoder(random_state=0).fit_transform(engine(lines), "y"))
+    assert predictiveness(out[["agent"]], out["y"]) < 0.1 and out.groupby("x")["agent"].nunique().max() == 1
+    monkeypatch.setattr(problem, "find_copies", lambda dataset: None)
+    out = collect(PlanEncoder(random_state=0).fit_transform(engine(lines), "y"))
+    assert predictiveness(out[["agent"]], out["y"]) > 0.25
+
+
+def test_a_stray_outside_the_scored_rows_withholds_the_verdict(monkeypatch):
+    monkeypatch.setattr(scorer, "MOST_SCORED_ROWS", 1200)
+    monkeypatch.setattr(scorer, "FEWEST_SCORED_ROWS", 1200)
+    X, y, _ = planted(200, 12_000)
+    y[5] = 1e6
+    for seed in range(2):
+        with pytest.warns(UserWarning, match="stray values"):
+            search = quick(random_state=seed).fit(X, y)
+        assert search.report_.outcome == "unknown" and len(search.get_feature_names_out()) == 1
+
+
+def test_a_stray_outside_the_sample_is_told_and_pulled_in(engine, small_sample, recwarn):
+    X, y, order = planted(10, 20_000)
+    PlanEncoder(random_state=0).fit(
+        engine(X.assign(y=np.exp(y / 5 + np.random.default_rng(0).normal(size=len(y))))), "y"
+    )
+    assert not recwarn
+    y[5] = -1e6
+    with pytest.warns(UserWarning, match="stray values.*-1000000"):
+        assert PlanEncoder(random_state=0).fit(engine(X.assign(y=y)), "y").orders_["c"] == order
+
+
+@pytest.mark.parametrize("task", ["poisson", "tweedie"])
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_a_claim_in_a_brief_exposure_counts_as_one_claim(engine, monkeypatch, task, is_lazy):
+    monkeypatch.setattr(_tuning, "MOST_SAMPLED_ROWS", 2000)
+    rng = np.random.default_rng(0)
+    region, years = rng.integers(20, size=6000), rng.uniform(0.3, 1, 6000)
+    claims = rng.poisson(0.2 * np.exp(rng.normal(0, 0.5, 20)[region]) * years)
+    brief = years.copy()
+    brief[np.flatnonzero(claims)[:6]] = 1e-6
+    found = []
+    for exposure in years, brief:
+        table = pd.DataFrame({"region": region.astype(str), "rate": claims / exposure, "years": exposure})
+        fitted = PlanEncoder(task=task, random_state=0).fit(engine(table) if is_lazy else table, "rate", "years")
+        found.append(fitted.encoder_.transform(table)["region"])
+    assert np.abs(found[1] - found[0]).max() < 0.2 * found[0].std()
