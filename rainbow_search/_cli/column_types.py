@@ -157,14 +157,15 @@ class Notation:
 def is_header(first: list[str], others: list[list[str]]) -> bool:
     """The first row is data if the table has columns of numbers, dates or truth values, and it fits them all."""
     kinds = [_amount_pattern("."), _amount_pattern(","), _DATE_OR_TIME, "(?i)^(true|false|t|f|yes|no)$"]
-    fits = []
+    is_data = False
     for place, cell in enumerate(first):
-        below = _filled([cells[place] for cells in others or [first]])
-        if len(below) and (own_kinds := [kind for kind in kinds if _all_match(below, kind)]):
-            fits.append(_all_match(_filled([cell]), "|".join(f"({kind})" for kind in own_kinds)))
-            if not fits[-1]:
+        top, below = _filled([cell]), _filled([cells[place] for cells in others or [first]])
+        own_kinds = [kind for kind in kinds if len(top) and len(below) and _all_match(below, kind)]
+        if own_kinds:
+            is_data = any(_all_match(top, kind) for kind in own_kinds)
+            if not is_data:
                 break
-    return not (fits and all(fits))
+    return not is_data
 
 
 def _filled(cells: list[str]) -> pa.Array:

@@ -130,6 +130,13 @@ def test_columns_are_named_as_duckdb_names_them(run, text):
     assert list(rows_of("t.csv")) == duckdb.connect().read_csv("t.csv").columns
 
 
+def test_a_blank_or_a_marker_says_nothing_about_the_header(run):
+    Path("t.csv").write_text(",city,missing\n0,x,1\n1,y,2\n")
+    assert list(rows_of("t.csv")) == ["column0", "city", "missing"]
+    Path("t.csv").write_text("?,x,1\n1,y,?\n2,y,3\n")
+    assert rows_of("t.csv")["column1"] == ["x", "y", "y"]
+
+
 @pytest.mark.parametrize("separator", ",\t")
 def test_a_header_that_leaves_out_the_row_labels_is_refused(run, separator):
     pd.DataFrame(shop_columns()).to_csv("t.csv", index_label=False, sep=separator)
