@@ -1,15 +1,12 @@
 """Encode a categorical column as one number, by searching the best order of its levels."""
 
-import sys
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from rainbow_search import _exports, strategies, theory  # noqa: F401 (adds the to_* methods)
-from rainbow_search._crossfit.plan_encoder import PlanEncoder
-from rainbow_search._crossfit.supervised import LeakWarning
+from rainbow_search import _exports  # noqa: F401 (adds the to_* methods)
 from rainbow_search._encoding.drift import DriftWarning
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.rank_hot import RankHotEncoder
-from rainbow_search._estimator import RainbowSearch
-from rainbow_search._plan.plan import Plan
 
 __all__ = [
     "DriftWarning",
@@ -23,8 +20,28 @@ __all__ = [
     "theory",
 ]
 
-# Pickles and model registries record a class's module, and private modules may move.
-for _module in sys.modules[__name__], strategies:
-    for _name in _module.__all__:
-        if isinstance(_public := getattr(_module, _name), type):
-            _public.__module__ = _module.__name__
+# What only fitting needs is imported on first use, so that a service starts quickly.
+if TYPE_CHECKING:
+    from rainbow_search import strategies, theory
+    from rainbow_search._crossfit.plan_encoder import PlanEncoder
+    from rainbow_search._crossfit.supervised import LeakWarning
+    from rainbow_search._estimator import RainbowSearch
+    from rainbow_search._plan.plan import Plan
+else:
+    _HOMES = {
+        "LeakWarning": "._crossfit.supervised",
+        "Plan": "._plan.plan",
+        "PlanEncoder": "._crossfit.plan_encoder",
+        "RainbowSearch": "._estimator",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name not in _HOMES:
+            return import_module(f".{name}", __name__)
+        import_module("._estimator", __name__)  # and with it every class that a saved plan or report may name
+        return getattr(import_module(_HOMES[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -6,7 +6,7 @@ import pytest
 import rainbow_search
 
 PACKAGE = Path(rainbow_search.__file__).parent
-BASICS = ["_files", "_limits", "_messages", "_rounding", "_threads", "_tuning", "theory"]
+BASICS = ["_files", "_limits", "_messages", "_public", "_rounding", "_threads", "_tuning", "theory"]
 LAYERS = [
     *BASICS, "_input", "_engines", "_objectives", "_training", "_encoding", "_exports", "strategies", "_plan",
     "_crossfit", "_scoring", "_search", "_report", "_estimator", "plots", "onnx", "_cli", "__main__",

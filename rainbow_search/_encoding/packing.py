@@ -61,8 +61,8 @@ def _is_private(kind: Any) -> bool:
 
 def _private_class(name: str) -> type:
     for module_name, module in list(sys.modules.items()):
-        if module_name.startswith(_PRIVATE) and _is_private(vars(module).get(name)):
-            return vars(module)[name]
+        if module_name.startswith(_PRIVATE) and _is_private(getattr(module, name, None)):
+            return getattr(module, name)
     raise LookupError(name)
 
 

@@ -29,12 +29,13 @@ from rainbow_search._encoding.inverse import invert
 from rainbow_search._engines.table import LazyTable, is_lazy
 from rainbow_search._input.table import Table, as_pandas
 from rainbow_search._messages import warn
+from rainbow_search._public import PubliclyNamed
 
 _PRIVATE_STATE = ("_encoding", "_aside", "_sklearn_auto_wrap_output_keys")
 _PACKED = ("orders", "report_", "results_")
 
 
-class LevelTransformer(TransformerMixin, BaseEstimator):
+class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed):
     """A transformer whose fitted state is an ``Encoding``."""
 
     _encoding: Encoding

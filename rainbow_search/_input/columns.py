@@ -24,7 +24,7 @@ def factorize(column: Any) -> Factorized:
         return _factorize_arrow(arrow)
     if isinstance(column, nw.Series):
         return _factorize_narwhals(column)
-    if "pandas" in sys.modules and column.dtype.kind not in "US":
+    if sys.modules.get("pandas") and column.dtype.kind not in "US":
         return _factorize_pandas(column)
     return _factorize_list(_to_list(column))
 

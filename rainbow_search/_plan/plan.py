@@ -11,13 +11,14 @@ import numpy as np
 
 from rainbow_search._encoding import typed_values
 from rainbow_search._plan.feature import Feature, Features
+from rainbow_search._public import PubliclyNamed
 from rainbow_search.strategies._base import Strategy, settings_of
 
 _FORMAT, _VERSION = "rainbow-search-plan", 1
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(metaclass=PubliclyNamed):
     """How each output column is learnt, without anything that was learnt. ``PlanEncoder`` learns it on any rows.
 
     Get one from ``RainbowSearch.plan_`` or ``Plan.from_json``. Plans compare by value.
@@ -65,9 +66,12 @@ class Plan:
                 raise ValueError(f"its format is {content['format']!r}")
             if content["version"] > _VERSION:
                 raise ValueError(f"its version is {content['version']}, so upgrade rainbow-search")
-            return cls(
-                content["task"], _restored(content["features"]), content["time_ordered"], content.get("parameter")
-            )
+            features = _restored(content["features"])
+            if not all(isinstance(feature, Feature) for feature in features):
+                raise ValueError("its features are not a flat list of features")
+            return cls(content["task"], features, content["time_ordered"], content.get("parameter"))
+        except RecursionError:
+            raise ValueError("Can't read this text as a plan from Plan.to_json: it is nested too deeply.") from None
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise ValueError(f"Can't read this text as a plan from Plan.to_json: {error}.") from error
 

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-import jinja2
+from functools import cache
+from typing import Any
 
 from rainbow_search._report import wording
 from rainbow_search._report.evidence import Band, Evidence
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__, "."),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+
+@cache
+def _template() -> Any:
+    import jinja2  # which a service that only unpickles a search may lack
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html")
 
 
 def render(evidence: Evidence, is_page: bool) -> str:
     """A whole page, or the part of it that a notebook shows."""
-    template = _TEMPLATES.get_template("report.html")
+    template = _template()
     return template.render(evidence=evidence, is_page=is_page, wording=wording, scaled=_scaled)
 
 

@@ -5,15 +5,19 @@ from __future__ import annotations
 import math
 import sys
 import time
-
-from tqdm import tqdm
+from typing import Any
 
 _QUIET_SECONDS = 5.0
 _OVERTIME, _LEAST_SECONDS = 1.25, 2.0  # room to finish the fits that have begun
 
 
-class _Bar(tqdm):
-    monitor_interval = 0  # or it starts a thread
+def _new_bar(**settings: Any) -> Any:
+    from tqdm import tqdm  # which a service that only unpickles a search may lack
+
+    class Bar(tqdm):
+        monitor_interval = 0  # or it starts a thread
+
+    return Bar(**settings)
 
 
 class Budget:
@@ -21,7 +25,7 @@ class Budget:
 
     def __init__(self, max_seconds: float | None = None, verbose: int | None = 0) -> None:
         self._start, self._max_seconds, self._stage_end = time.monotonic(), max_seconds, 0.0
-        self._bar = _Bar(
+        self._bar = _new_bar(
             total=1.0,
             bar_format="Rainbow search {percentage:3.0f}%|{bar:24}| {elapsed}{postfix}",
             disable=verbose is not None and not verbose,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
+from rainbow_search._public import PubliclyNamed
 from rainbow_search._training.sample import Sample
 
 S = TypeVar("S", bound="Strategy")
@@ -50,7 +51,7 @@ class Trials(Protocol):
         """Equal only where a trial has the same loss."""
 
 
-class Strategy:
+class Strategy(metaclass=PubliclyNamed):
     """A way to order levels. Subclass it, set ``name`` and implement ``scores``; all else is optional.
 
     A *recipe* is a strategy with its settings fixed. Those are its attributes, which a plan compares and saves.

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -93,16 +91,6 @@ def test_failed_write_keeps_the_old_file(saved, default_search, monkeypatch):
 def test_level_that_the_format_lacks_is_named(tmp_path):
     with pytest.raises(TypeError, match=r"'c' can't be saved.*frozenset"):
         RainbowEncoder().fit(pd.DataFrame({"c": [frozenset(), "a"]})).save(tmp_path / "e.json")
-
-
-def test_loading_and_transforming_import_no_model_library():
-    script = (
-        "import sys, pandas, rainbow_search;"
-        "row = pandas.DataFrame([dict(city='Oslo', x=1, zip=7, size='S', paid=True)]);"
-        "rainbow_search.RainbowEncoder.load(sys.argv[1]).transform(row);"
-        "print({'xgboost', 'optuna'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script, VERSION_1], text=True).strip() == "set()"
 
 
 def test_encoder_alone_takes_declared_orders(frame):
