@@ -61,13 +61,16 @@ class Command:
     def __init__(self, capsys):
         self._capsys = capsys
 
-    def __call__(self, *arguments):
-        status = main(arguments)
+    def __call__(self, *arguments, status=0):
+        returned = main(arguments)
         self.out, self.err = self._capsys.readouterr()
-        assert status == 0, self.err
+        assert returned == status, self.err
         return self.out
 
     def fit(self, table, *arguments, target="sales"):
+        return self("fit", table, "--target", target, "--encoder", "e.json", "--no-search", "--n-jobs=1", *arguments)
+
+    def search(self, table, *arguments, target="sales"):
         return self("fit", table, "--target", target, "--encoder", "e.json", *QUICK, *arguments)
 
     def fails(self, *arguments):

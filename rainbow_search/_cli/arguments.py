@@ -32,10 +32,10 @@ class _Parser(ArgumentParser):
 
 def with_options(message: str) -> str:
     """A message of the library's, with its arguments spelt as options."""
-    return message.spelt(_as_option) if isinstance(message, Message) else message
+    return message.spelt(as_option) if isinstance(message, Message) else message
 
 
-def _as_option(argument: Argument) -> str:
+def as_option(argument: Argument) -> str:
     values = argument.value if isinstance(argument.value, list) else [argument.value]
     words = [shlex.quote(str(value)) for value in values if value is not None and value is not True]
     return " ".join(["--" + _OPTION_OF.get(argument.name, argument.name).replace("_", "-"), *words])
@@ -45,33 +45,32 @@ def make_parser() -> ArgumentParser:
     parser = _Parser(prog=PROGRAM, description="Encode each categorical column of a table as one number.")
     commands = parser.add_subparsers(dest="command", required=True)
 
-    def command(name: str, purpose: str) -> ArgumentParser:
-        return commands.add_parser(name, help=purpose, description=purpose)
+    def command(name: str, purpose: str, reads_table: bool = True) -> ArgumentParser:
+        own = commands.add_parser(name, help=purpose, description=purpose)
+        if name != "fit":
+            own.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
+        if reads_table:
+            own.add_argument("table", type=Path, nargs="+", metavar="TABLE", help=_TABLE)
+            _add_reading(own.add_argument_group("reading").add_argument)
+        return own
 
     fit = command("fit", "Search the best orders, and print the report.")
-    fit.add_argument("table", type=Path, nargs="+", metavar="TABLE", help=_TABLE)
     _add_roles(fit.add_argument_group("columns").add_argument)
     _add_fit_outputs(fit.add_argument_group("output").add_argument)
+    _add_fitting(fit.add_argument_group("fitting").add_argument)
     _add_search(fit.add_argument_group("search").add_argument)
-    _add_reading(fit.add_argument_group("reading").add_argument)
 
     transform = command("transform", "Apply a saved encoder to new rows.")
-    transform.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
-    transform.add_argument("table", type=Path, nargs="+", metavar="TABLE", help=_TABLE)
-    transform.add_argument(
-        "--output", type=Path, metavar="FILE", help="a .csv, .tsv or .parquet file (default: CSV on standard output)"
-    )
-    _add_escaping(transform.add_argument)
-    _add_reading(transform.add_argument_group("reading").add_argument)
+    _add_table_output(transform.add_argument, "a .csv, .tsv or .parquet file (default: CSV on standard output)")
 
-    sql = command("sql", "Print a saved encoder as a SELECT statement.")
-    sql.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
+    command("drift", "Compare new rows with the training rows. The exit status is 3 if a column has drifted.")
+
+    sql = command("sql", "Print a saved encoder as a SELECT statement.", reads_table=False)
     sql.add_argument("--table", required=True, metavar="NAME", help="the table to select from: name or schema.name")
     sql.add_argument("--dialect", choices=DIALECTS, default="duckdb", help="default: duckdb")
     sql.add_argument("--keep", **_several("COLUMN"), help="further columns to select first, such as an ID")
 
-    onnx = command("onnx", "Write a saved encoder as an ONNX model.")
-    onnx.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
+    onnx = command("onnx", "Write a saved encoder as an ONNX model.", reads_table=False)
     onnx.add_argument("--output", type=Path, required=True, metavar="FILE", help="where to write the model")
     onnx.add_argument("--missing", default="", metavar="TEXT", help="what text inputs take as missing (default: empty)")
     onnx.add_argument("--skip-spelling", action="store_true", help="give every unseen level the neutral position")
@@ -90,34 +89,33 @@ def _add_roles(add: Callable[..., Any]) -> None:
 def _add_fit_outputs(add: Callable[..., Any]) -> None:
     add("--encoder", type=Path, metavar="FILE", help="write the encoder, as JSON")
     add("--report", type=Path, metavar="FILE", help="write the report, as HTML")
-    add("--output", type=Path, metavar="FILE", help="write the cross-fitted table: .csv, .tsv or .parquet")
-    _add_escaping(add)
+    _add_table_output(add, "write the cross-fitted table: .csv, .tsv or .parquet")
     add("--quiet", action="store_true", help="print only warnings and errors")
 
 
-def _add_escaping(add: Callable[..., Any]) -> None:
+def _add_table_output(add: Callable[..., Any], meaning: str) -> None:
+    add("--output", type=Path, metavar="FILE", help=meaning)
     add("--escape-formulas", action="store_true", help="in CSV and TSV output, put ' before text such as =1+1")
 
 
-def _add_search(add: Callable[..., Any]) -> None:
-    add("--task", choices=TASKS, default="auto", help="default: auto")
-    add("--strategies", **_several("NAME"), help="such as residual or target_mean (default: all)")
-    add("--scoring", metavar="NAME", help="a scikit-learn scorer (default: log loss or squared error)")
-    add("--cv", type=_at_least(2), default=3, metavar="N", help="the number of folds (default: 3)")
+def _add_fitting(add: Callable[..., Any]) -> None:
+    add("--no-search", action="store_true", help="fit the default plan: far quicker, with no report and no XGBoost")
     add("--wide", action="store_true", help="add any column that earns its place: sums, spelling, counts and more")
-    add("--max-orders", type=_at_least(1), metavar="N", help="the most orders per column (default without --wide: 1)")
-    add("--max-pairs", type=_at_least(0), metavar="N", help="the most columns for pairs (default without --wide: 0)")
-    add(
-        "--form",
-        choices=("auto", "order", "rank_hot"),
-        default="auto",
-        help="auto (default) may keep one-hot where it is clearly better; rank_hot is for linear models",
-    )
-    add("--n-trials", type=_at_least(0), metavar="N", help="trials for each of the random and optuna strategies")
-    add("--max-seconds", type=_at_least(0, float), metavar="S", help="start no further candidate after this long")
+    add("--task", choices=TASKS, default="auto", help="default: auto")
     add("--n-jobs", type=int, metavar="N", help="threads; -1 for all cores")
     add("--memory-limit", type=_size, metavar="SIZE", help="such as 4GB: stream the table, however small it is")
     add("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
+
+
+def _add_search(add: Callable[..., Any]) -> None:
+    add("--strategies", **_several("NAME"), help="such as residual or target_mean (default: all)")
+    add("--scoring", metavar="NAME", help="a scikit-learn scorer (default: log loss or squared error)")
+    add("--cv", type=_at_least(2), metavar="N", help="the number of folds (default: 3)")
+    add("--max-orders", type=_at_least(1), metavar="N", help="the most orders per column (default without --wide: 1)")
+    add("--max-pairs", type=_at_least(0), metavar="N", help="the most columns for pairs (default without --wide: 0)")
+    add("--form", choices=("auto", "order", "rank_hot"), help="auto (default) may keep one-hot; rank_hot suits a GLM")
+    add("--n-trials", type=_at_least(0), metavar="N", help="trials for each of the random and optuna strategies")
+    add("--max-seconds", type=_at_least(0, float), metavar="S", help="start no further candidate after this long")
 
 
 def _add_reading(add: Callable[..., Any]) -> None:

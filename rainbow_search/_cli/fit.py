@@ -4,28 +4,33 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
-from rainbow_search._cli.arguments import UsageError, with_options
+from rainbow_search._cli.arguments import UsageError, as_option, with_options
 from rainbow_search._cli.column_types import Notation, are_dates, is_text
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.streaming import beside_input, is_large, streamed
 from rainbow_search._cli.writing import OutputColumns, check_outputs, write_table
+from rainbow_search._crossfit.plan_encoder import PlanEncoder
 from rainbow_search._estimator import RainbowSearch
 from rainbow_search._files import replacing
+from rainbow_search._input.levels import listing
 from rainbow_search._input.matching import blurred
 from rainbow_search._input.table import Table
-from rainbow_search._messages import warn
+from rainbow_search._messages import Argument, warn
 from rainbow_search._training.target import is_numeric_task
 
 Roles = dict[str, str]  # for each column that an option names, that option
 _ENCODED = ("--columns", "--also-encode")
+_SEARCH_OPTIONS = ("scoring", "cv", "max_orders", "max_pairs", "n_trials", "max_seconds")
 
 
 def fit(options: Namespace) -> None:
     if options.thousands == options.decimal:
         raise UsageError(f"{options.decimal!r} can't be both marks. Pass --decimal too, with the other one.")
+    search_arguments = _search_arguments(options)
     parts = Parts(options)
     check_outputs({"--encoder": options.encoder, "--report": options.report, "--output": options.output}, parts.files)
     roles = _roles(parts, options)
@@ -41,15 +46,19 @@ def fit(options: Namespace) -> None:
         else:
             rows = pa.Table.from_batches(parts.filled_batches())
             X = head = pa.table({name: read(name, rows[name]) for name in used})
-        search = _make_search(_columns_to_encode(head, parts, roles, options), options, is_streamed)
-        encoded = search.fit_transform(X, targets if len(targets) > 1 else targets[0], options.weights, options.groups)
-        report = search.report_._spelt(with_options)
+        columns = _columns_to_encode(head, parts, roles, options)
+        fitter = _make_fitter(columns, search_arguments, options, is_streamed)
+        encoded = fitter.fit_transform(X, targets if len(targets) > 1 else targets[0], options.weights, options.groups)
+        if options.no_search:
+            report: Any = f"Encoded {listing(columns, 20)} with no search. Task: {fitter.plan_.task}."
+        else:
+            report = fitter.report_._spelt(with_options)
         if options.encoder:
-            search.encoder_.save(stack.enter_context(replacing(options.encoder)))
+            fitter.encoder_.save(stack.enter_context(replacing(options.encoder)))
         if options.report:
             report.to_html(stack.enter_context(replacing(options.report)))
         if options.output:
-            output = OutputColumns(search.encoder_._fitted(), {name: name for name in kept.names}, kept)
+            output = OutputColumns(fitter.encoder_._fitted(), {name: name for name in kept.names}, kept)
             names = output.encoded_names
             pairs = beside_input(parts, encoded, names, options) if is_streamed else [(rows, encoded)]
             tables = (output.fill(own, numbers.select(names).columns) for own, numbers in pairs)
@@ -135,20 +144,20 @@ def _warn_of_twins(name: str, text: pa.Array) -> None:
             return
 
 
-def _make_search(columns: list[str], options: Namespace, is_streamed: bool) -> RainbowSearch:
-    return RainbowSearch(
-        columns,
-        strategies=_split(options.strategies) or None,
-        scoring=options.scoring,
-        cv=options.cv,
-        task=options.task,
-        wide=options.wide,
-        max_orders=options.max_orders,
-        max_pairs=options.max_pairs,
-        output=options.form,
-        n_trials=options.n_trials,
-        max_seconds=options.max_seconds,
-        n_jobs=options.n_jobs,
-        random_state=options.seed,
-        verbose=0 if options.quiet else 1 if is_streamed else None,
-    )
+def _search_arguments(options: Namespace) -> dict[str, Any]:
+    """Those that the user gave, and that only a search takes."""
+    arguments = {name: getattr(options, name) for name in _SEARCH_OPTIONS}
+    arguments |= {"strategies": _split(options.strategies) or None, "output": options.form}
+    given = {name: value for name, value in arguments.items() if value is not None}
+    if options.no_search and (given or options.report):
+        option = as_option(Argument(next(iter(given), "report")))
+        raise UsageError(f"{option} needs the search. Leave it out, or --no-search.")
+    return given
+
+
+def _make_fitter(columns: list[str], search_arguments: dict[str, Any], options: Namespace, is_streamed: bool) -> Any:
+    shared = {"columns": columns, "task": options.task, "n_jobs": options.n_jobs, "random_state": options.seed}
+    if options.no_search:
+        return PlanEncoder(**shared)
+    verbose = 0 if options.quiet else 1 if is_streamed else None
+    return RainbowSearch(**shared, **search_arguments, wide=options.wide, verbose=verbose)

@@ -12,9 +12,10 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from rainbow_search._cli import export
 from rainbow_search._cli.arguments import PROGRAM, UsageError, make_parser, with_options
 from rainbow_search._messages import Message
+
+_MODULE_OF = {"fit": "fit", "transform": "transform", "drift": "transform", "sql": "export", "onnx": "export"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with _stopping_cleanly(), warnings.catch_warnings():
             warnings.showwarning = lambda warning, *_: say_once("warning", _describe(warning))  # type: ignore
-            _run(make_parser().parse_args(argv))
+            status = _run(make_parser().parse_args(argv))
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
@@ -37,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 return 128 + (cause.args[0] if cause.args else signal.SIGINT)
         _say("error", _describe(error))
         return 2 if isinstance(error, UsageError) else 1
-    return 0
+    return status or 0
 
 
 @contextmanager
@@ -54,16 +55,14 @@ def _stopping_cleanly() -> Iterator[None]:
         yield
 
 
-def _run(arguments: Namespace) -> None:
-    if arguments.command in ("sql", "onnx"):
-        getattr(export, arguments.command)(arguments)
-        return
-    if absent := [name for name in ("duckdb", "pyarrow") if importlib.util.find_spec(name) is None]:
+def _run(options: Namespace) -> int | None:
+    """A command is the function of its name. Only those that read a table need the extra."""
+    module = _MODULE_OF[options.command]
+    absent = [name for name in ("duckdb", "pyarrow") if importlib.util.find_spec(name) is None]
+    if absent and module != "export":
         raise ValueError(f"Reading tables needs {' and '.join(absent)}. Run: pip install {' '.join(absent)}")
-    from rainbow_search._cli import fit, transform
-
-    commands = {"fit": fit.fit, "transform": transform.transform}
-    commands[arguments.command](arguments)
+    command = getattr(importlib.import_module(f"rainbow_search._cli.{module}"), options.command)
+    return command(options)
 
 
 def _describe(error: BaseException) -> str:

@@ -1,18 +1,20 @@
-"""The transform command."""
+"""The commands that read new rows with a saved encoder."""
 
 import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Hashable, Iterator
+from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from rainbow_search._cli.column_types import USUAL_MARKER, Notation
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.writing import OutputColumns, check_outputs, write_table
 from rainbow_search._encoding import storage
-from rainbow_search._encoding.drift import DriftWarning, drift_messages
+from rainbow_search._encoding.drift import DriftWarning, LevelCounts, count_cells, drift_table, messages_of
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._files import replacing
@@ -22,20 +24,63 @@ from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
 
 _MOST_OUTPUT_CELLS = 5_000_000  # at a time; one-hot columns can make a batch far wider than it was
+_DRIFTED = 3  # an exit status that no error has
+_SHARES = ("unseen_then", "unseen_now", "missing_then", "missing_now", "moved")
 
 
 def transform(options: Namespace) -> None:
-    encoding, parts = storage.load(options.encoder), Parts(options)
-    check_outputs({"--output": options.output}, [options.encoder, *parts.files])
-    name_in_file = _find_columns(encoding, parts)
-    output = OutputColumns(encoding, name_in_file, parts.schema)
-    readers = {name_in_file[levels.column]: LevelReader(levels, options) for levels in encoding.levels}
-    tables = _encoded_tables(encoding, parts, readers, output)
-    if options.output is None:
-        write_table(sys.stdout.buffer, output.schema, tables, options)
-        return
-    with replacing(options.output) as scratch, scratch.open("wb") as file:
-        write_table(file, output.schema, tables, options)
+    table = NewTable(storage.load(options.encoder), options)
+    check_outputs({"--output": options.output}, [options.encoder, *table.parts.files])
+    output = OutputColumns(table.encoding, table.name_in_file, table.parts.schema)
+
+    def encoded() -> Iterator[pa.Table]:
+        for rows, cells in table.batches(most_rows=max(_MOST_OUTPUT_CELLS // len(output.schema), 100)):
+            table.encoding.check_unseen(cells)
+            numbers = table.encoding.encode(cells, len(rows))
+            yield output.fill(rows, [pa.array(column) for column in numbers.T])
+
+    with ExitStack() as stack:
+        file = sys.stdout.buffer
+        if options.output:
+            file = stack.enter_context(stack.enter_context(replacing(options.output)).open("wb"))
+        write_table(file, output.schema, encoded(), options)
+    for message in messages_of(table.encoding, table.counts).values():
+        warn(message, DriftWarning)
+
+
+def drift(options: Namespace) -> int:
+    table = NewTable(storage.load(options.encoder), options)
+    if not sum(len(rows) for rows, _ in table.batches()):
+        raise ValueError(f"{table.parts.first.path} has no rows of data. Export it again, or check --skip-rows.")
+    found = drift_table(table.encoding, table.counts)
+    width = max(len(str(column)) for column in ["column", *found["column"]])
+    print("column".ljust(width), "drifted", *_SHARES, "finding", sep="  ")
+    for row, column in enumerate(found["column"]):
+        shares = (f"{found[name][row]:.1%}".replace("nan%", "-").rjust(len(name)) for name in _SHARES)
+        verdict = "yes" if found["drifted"][row] else "no"
+        print(str(column).ljust(width), f"{verdict:7}", *shares, found["finding"][row], sep="  ")
+    return _DRIFTED if any(found["drifted"]) else 0
+
+
+class NewTable:
+    """A table as a saved encoder reads it. ``counts`` has each encoded column's rows by level, so far."""
+
+    def __init__(self, encoding: Encoding, options: Namespace) -> None:
+        self.encoding, self.parts = encoding, Parts(options)
+        self.name_in_file = _find_columns(encoding, self.parts)
+        self.readers = {self.name_in_file[own.column]: LevelReader(own, options) for own in encoding.levels}
+        self.counts = [LevelCounts(np.zeros(len(own) + 1, np.int64), 0) for own in encoding.levels]
+
+    def batches(self, most_rows: int | None = None) -> Iterator[tuple[pa.RecordBatch, Cells]]:
+        for batch in self.parts.batches():
+            for rows in pa.table(batch).to_batches(most_rows):
+                values = [reader.read(rows[name]) for name, reader in self.readers.items()]
+                pairs = zip(self.encoding.levels, values, strict=True)
+                cells = Cells([levels.lookup(own, check_types=False).take(own.index) for levels, own in pairs], values)
+                for column, added in enumerate(count_cells(self.encoding, cells)):
+                    by_code, missing = self.counts[column]
+                    self.counts[column] = LevelCounts(by_code + added.by_code, missing + added.missing)
+                yield rows, cells
 
 
 class LevelReader:
@@ -95,21 +140,3 @@ def _find_columns(encoding: Encoding, parts: Parts) -> dict[Hashable, str]:
             "Put each column in the place that it had."
         )
     return {name: str(name) for name in encoding.names}
-
-
-def _encoded_tables(
-    encoding: Encoding, parts: Parts, readers: dict[str, LevelReader], output: OutputColumns
-) -> Iterator[pa.Table]:
-    most_rows = max(_MOST_OUTPUT_CELLS // len(output.schema), 100)
-    warned: set[Hashable] = set()
-    for batch in parts.batches():
-        for rows in pa.table(batch).to_batches(most_rows):
-            values = [reader.read(rows[name]) for name, reader in readers.items()]
-            pairs = zip(encoding.levels, values, strict=True)
-            cells = Cells([levels.lookup(own, check_types=False).take(own.index) for levels, own in pairs], values)
-            encoding.check_unseen(cells)
-            for column, message in drift_messages(encoding, cells).items():
-                if column not in warned:
-                    warned.add(column)
-                    warn(message, DriftWarning)
-            yield output.fill(rows, [pa.array(column) for column in encoding.encode(cells, len(rows)).T])

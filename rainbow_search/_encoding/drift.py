@@ -114,7 +114,12 @@ def drift_messages(encoding: Encoding, cells: Cells) -> dict[Hashable, str]:
     """The text of a ``DriftWarning`` for each column that has drifted."""
     if not encoding.levels or len(cells.codes[0]) < _FEWEST_WARNED_ROWS:
         return {}
-    rows = [_compared(encoding, column, batch) for column, batch in enumerate(count_cells(encoding, cells))]
+    return messages_of(encoding, count_cells(encoding, cells))
+
+
+def messages_of(encoding: Encoding, counts: Sequence[LevelCounts]) -> dict[Hashable, str]:
+    enough = [(column, batch) for column, batch in enumerate(counts) if batch.n_rows >= _FEWEST_WARNED_ROWS]
+    rows = [_compared(encoding, column, batch) for column, batch in enough]
     fix = "Check where its values come from, or fit again."
     return {row.column: f"Column {row.column!r} {row.finding}. {fix}" for row in rows if row.drifted}
 

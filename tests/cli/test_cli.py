@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 from commands import QUICK, N, declare, levels, numbers, parse, read, shop_columns, write
 
-from rainbow_search import RainbowEncoder, RainbowSearch
+from rainbow_search import PlanEncoder, RainbowEncoder, RainbowSearch
 from rainbow_search._cli import fit as fit_command
 from rainbow_search._cli import reading
 from rainbow_search._cli.main import main
@@ -23,7 +23,7 @@ from rainbow_search._cli.main import main
 
 def test_fit_gives_the_librarys_result_and_keeps_other_columns_as_spelled(run):
     shop = shop_columns()
-    report = run.fit("shop.csv", "--output", "out.csv", "--report", "r.html")
+    report = run.search("shop.csv", "--output", "out.csv", "--report", "r.html")
     X = pa.table(
         {
             "city": [city or None for city in shop["city"]],
@@ -45,8 +45,42 @@ def test_fit_gives_the_librarys_result_and_keeps_other_columns_as_spelled(run):
     assert run.err == ""
 
 
+def test_no_search_gives_the_plan_encoders_result_without_xgboost(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    shop = {name: shop_columns()[name] for name in ("code", "member", "sales")}
+    assert "'code', 'member' with no search" in run.fit(write("t.csv", shop), "--output", "out.parquet")
+    X = pa.table(shop | {"sales": list(map(float, shop["sales"]))})
+    expected = PlanEncoder(random_state=0).fit_transform(X, "sales")
+    assert pq.read_table("out.parquet").drop_columns("sales").equals(expected.drop_columns("sales"))
+
+
+@pytest.mark.parametrize("given", ["--cv 3", "--n-trials 0", "--form auto", "--strategies random", "--report r.html"])
+def test_no_search_refuses_the_searchs_options(run, given):
+    run("fit", "shop.csv", "--target", "sales", "--no-search", *given.split(), status=2)
+    assert f"{given.split()[0]} needs the search" in run.err
+
+
+def test_drift_has_an_exit_status_of_its_own(run):
+    run.fit("shop.csv")
+    assert "yes" not in run("drift", "e.json", "shop.csv")
+    outage = write("t.csv", shop_columns() | {"code": [""] * N})
+    header, city, code, _ = (line.split() for line in run("drift", "e.json", outage, status=3).splitlines())
+    assert (city[:2], code[:2], code[header.index("missing_now")]) == (["city", "no"], ["code", "yes"], "100.0%")
+    run("drift", "e.json", write("t.csv", {name: [] for name in shop_columns()}), status=1)
+
+
+def test_drift_is_judged_on_the_whole_table_and_not_on_its_sorted_parts(run):
+    for level in "xy":
+        write(f"{level}.csv", {"a": level * 200, "sales": range(200)})
+    run.fit("?.csv")
+    run("drift", "e.json", "?.csv")
+    run("transform", "e.json", "?.csv")
+    assert run.err == ""
+    run("drift", "e.json", "x.csv", status=3)
+
+
 def test_the_report_names_options(run):
-    assert "Raise --max-seconds" in run.fit("shop.csv", "--max-seconds", "0", "--report", "r.html")
+    assert "Raise --max-seconds" in run.search("shop.csv", "--max-seconds", "0", "--report", "r.html")
     assert "Raise --max-seconds" in Path("r.html").read_text(encoding="utf-8")
 
 
@@ -71,7 +105,7 @@ def test_a_wide_encoder_reads_the_spelling_of_unseen_cells(run):
     rng = np.random.default_rng(0)
     ranks = rng.integers(3, size=600)
     titles = [f"{['junior', 'senior', 'chief'][rank]} clerk {rng.integers(500)}" for rank in ranks]
-    run.fit(write("t.csv", {"title": titles, "sales": ranks + 0.1 * rng.normal(size=600)}), "--wide")
+    run.search(write("t.csv", {"title": titles, "sales": ranks + 0.1 * rng.normal(size=600)}), "--wide")
     new = {"title": ["junior cook", "chief cook", titles[0]]}
     out = parse(run("transform", "e.json", write("new.csv", new)))
     expected = RainbowEncoder.load("e.json").transform(pa.table(new)).to_pydict()
@@ -243,7 +277,7 @@ def test_batches_keep_every_row_and_warn_once(run, monkeypatch):
     run.fit("shop.csv", "--columns", "code,city")
     monkeypatch.setattr(reading, "_BATCH_CELLS", 1)
     notes = ["plain"] * 24_996 + ["# no comment", "'quoted'", 'late, "quote"', "line\rbreak"]
-    new = {"note": notes, "city": ["Atlantis"] * 25_000, "code": ["007"] * 25_000}
+    new = {"note": notes, "city": ["Atlantis"] * 25_000, "code": (shop_columns()["code"] * 250)[:25_000]}
     run("transform", "e.json", write("t.csv", new), "--output", "out.csv")
     assert read("out.csv")["note"] == notes
     (warning,) = run.err.splitlines()

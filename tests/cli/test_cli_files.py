@@ -19,7 +19,7 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
-from commands import N, declare, levels, parse, read, shop_columns, write
+from commands import QUICK, N, declare, levels, parse, read, shop_columns, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -280,7 +280,7 @@ def test_formulas_are_kept_with_one_warning_or_escaped(run):
 @pytest.mark.parametrize("sign", "=+-@")
 def test_a_generated_name_starts_no_formula(run, sign):
     pd.DataFrame({f"{sign}c": list("abc") * 20, "y": [1.0, 2, 4] * 20}).to_csv("t.csv", index=False)
-    run("fit", "t.csv", "--target", "y", "--form", "rank_hot", "--output", "o.csv", "--quiet")
+    run("fit", "t.csv", "--target", "y", *QUICK, "--form", "rank_hot", "--output", "o.csv", "--quiet")
     assert [name[0] for name in pd.read_csv("o.csv")] == ["_", "_", "y"]
 
 
@@ -290,7 +290,7 @@ def test_replaced_files_keep_their_permissions(run, mode):
     for name in "e.json", "r.html", "out.csv":
         Path(name).touch()
         Path(name).chmod(mode)
-    run.fit("shop.csv", "--report", "r.html", "--output", "out.csv")
+    run.search("shop.csv", "--report", "r.html", "--output", "out.csv")
     assert {stat.S_IMODE(os.stat(name).st_mode) for name in ("e.json", "r.html", "out.csv")} == {mode}
     RainbowEncoder.load("e.json").save("n" * 250)
     assert os.stat("n" * 250).st_mode == os.stat("shop.csv").st_mode

@@ -50,7 +50,7 @@ def test_a_large_folder_is_streamed_in_order(run, small_sample, visits, monkeypa
         (folder := Path("parts", f"site={'abc'[part]}" if is_partitioned else "[1]")).mkdir(parents=True, exist_ok=True)
         pq.write_table(pa.table(visits).slice(1000 * part, 1000), folder / f"{part}.parquet")
     Path("parts/_SUCCESS").write_text("done")
-    assert "3,000 rows" in run.fit(table, "--output", "out.parquet") and "Writing" in run.err
+    assert "3,000 rows" in run.search(table, "--output", "out.parquet") and "Writing" in run.err
     out = pq.read_table("out.parquet").to_pydict()
     assert out["row"] == visits["row"] and np.corrcoef(out["shop"], visits["sales"])[0, 1] > 0.99
     assert levels().get("site") == (set("abc") if is_partitioned else None)
