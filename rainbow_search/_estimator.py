@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from rainbow_search._report.build import build_evidence
 from rainbow_search._report.report import Report
 from rainbow_search._report.summary import Summary, summarise
 from rainbow_search._scoring.budget import Budget
+from rainbow_search._scoring.implied import all_take_weights
 from rainbow_search._scoring.metrics import make_metrics, named_scorers
 from rainbow_search._scoring.scorer import Rules, Scorer, scored_rows
 from rainbow_search._search import settings
@@ -170,6 +172,9 @@ class RainbowSearch(SupervisedTransformer):
         n_folds = len(problem.dataset.folds.given) or self.cv
         problem = problem.checked_for(min(n_folds, 10) if problem.dataset.folds.given else n_folds)
         dataset, strategies = problem.dataset, settings.resolve_strategies(self.strategies)
+        if problem.is_topped_up and not all_take_weights(self.estimator, named_scorers(self.scoring).values()):
+            notice = "The sample has more than its share of the rare classes, and the scores are for that mix."
+            dataset, problem = replace(dataset, weights=None), replace(problem, notices=[*problem.notices, notice])
         judge, has_weights = (
             settings.resolve_judge(self.estimator, self.output, dataset, seed, budget.deadline),
             dataset.weights is not None,

@@ -42,6 +42,7 @@ def _orders_by_name(table: Table, orders: Any) -> dict[Hashable, Any]:
     if not isinstance(orders, dict):
         raise TypeError(f"orders must be a dict from a column to its list of levels, not {type(orders).__name__}.")
     by_name = {table.resolve(column, "orders"): order for column, order in orders.items()}
+    table.warn_of_lists(by_name)
     return {name: by_name[name] for name in table.names if name in by_name}
 
 

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import duckdb
 import narwhals.stable.v2 as nw
 import pyarrow as pa
 
@@ -28,22 +29,43 @@ def with_seconds(frame: Any, name: str, column: str) -> Any:
     return frame.project(f"*, epoch({column})::DOUBLE AS {name}")
 
 
+def _is_on(frame: Any, setting: str) -> bool:
+    [(is_on,)] = frame.limit(0).aggregate(f"count(*) = 0 AND current_setting('{setting}')").fetchall()
+    return bool(is_on)
+
+
 def indexed(frame: Any, name: str, is_shuffled: bool) -> Any:
-    [(keeps_order,)] = (
-        frame.limit(0).aggregate("count(*) = 0 AND current_setting('preserve_insertion_order')").fetchall()
-    )
-    return frame.project(f"*, row_number() OVER () AS {name}") if keeps_order else frame
+    return frame.project(f"*, row_number() OVER () AS {name}") if _is_on(frame, "preserve_insertion_order") else frame
 
 
 def joined(frame: Any, lookups: Sequence[tuple[Any, Mapping[str, str]]]) -> Any:
-    """In one query, since DuckDB binds the whole relation again at every step."""
+    """Tables are joined in one query, since DuckDB binds the whole relation again at every step."""
     name = f"rainbow_search_{secrets.token_hex(6)}"
-    query, tables = f"SELECT * FROM {name}", {}
-    for place, (lookup, on) in enumerate(lookups):
-        tables[f"{name}_{place}"] = lookup
-        query += f" LEFT JOIN {name}_{place} ON " + " AND ".join(f"{a} IS NOT DISTINCT FROM {b}" for a, b in on.items())
     # A relation hides its connection, so nothing can be registered. DuckDB finds tables among its caller's variables.
-    return eval("frame.query(name, query)", {"frame": frame, "name": name, "query": query, **tables})
+    finds_variables = _is_on(frame, "python_enable_replacements")
+    query, tables, relations = f"SELECT * FROM {name}", {}, []
+    for place, (lookup, on) in enumerate(lookups):
+        alias = f"{name}_{place}"
+        condition = " AND ".join(f"{left} IS NOT DISTINCT FROM {right}" for left, right in on.items())
+        if isinstance(lookup, pa.Table):
+            tables[alias] = lookup
+            query += f" LEFT JOIN {alias if finds_variables else _written_out(lookup)} ON {condition}"
+        else:
+            relations.append((lookup.set_alias(alias), condition))
+    frame = eval("frame.query(name, query)", {"frame": frame, "name": name, "query": query, **tables})
+    for relation, condition in relations:
+        frame = frame.join(relation, condition, how="left")
+    return frame
+
+
+def _written_out(table: pa.Table) -> str:
+    """As a subquery that holds each column as one constant. It is in hexadecimal, so no value needs quoting."""
+    with duckdb.connect(config={"threads": 1}) as scratch:
+        rows = scratch.from_arrow(table)
+        [texts] = rows.aggregate("hex(coalesce(list(COLUMNS(*)), [])::VARCHAR)").fetchall()
+        columns = zip(texts, rows.types, rows.columns, strict=True)
+        lists = [f"unnest(decode(unhex('{text}'))::{dtype}[]) AS {name}" for text, dtype, name in columns]
+    return f"(SELECT {', '.join(lists)})"
 
 
 def stacked(frame: Any, kept: Sequence[str], slots: Mapping[str, Sequence[str | None]]) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
+import pyspark
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -23,6 +24,12 @@ def _without_constraints(frame: Any) -> Any:
 
 
 def renamed(frame: Any, names: Sequence[str]) -> Any:
+    for version in pyspark.__version__, frame.sparkSession.version:
+        if int(version.partition(".")[0]) < 4:  # it can't exchange Arrow tables
+            raise TypeError(
+                f"Spark {version} is too old: a DataFrame is read in place from Spark 4.0 on. Fit on toPandas() of a "
+                "sample, or on the table's files with DuckDB, and apply encoder_.to_sql(..., dialect='spark')."
+            )
     return _without_constraints(frame).toDF(*names)
 
 
@@ -43,12 +50,16 @@ def indexed(frame: Any, name: str, is_shuffled: bool) -> Any:
 
 
 def joined(frame: Any, lookups: Sequence[tuple[Any, Mapping[str, str]]]) -> Any:
+    """Spark obeys a hint to broadcast whatever the size, so only tables that are known to be small get one."""
+    has_queries = any(isinstance(lookup, DataFrame) for lookup, _ in lookups)
+    frame = indexed(frame, "place", is_shuffled=has_queries)
     for lookup, on in lookups:
-        other = lookup if isinstance(lookup, DataFrame) else frame.sparkSession.createDataFrame(lookup)
-        if isinstance(lookup, DataFrame) or lookup.nbytes <= _MOST_BROADCAST_BYTES:
-            other = F.broadcast(other)
-        frame = frame.join(other, F.expr(" AND ".join(f"{a} <=> {b}" for a, b in on.items())), "left")
-    return frame
+        if not isinstance(lookup, DataFrame):
+            is_small = lookup.nbytes <= _MOST_BROADCAST_BYTES
+            lookup = frame.sparkSession.createDataFrame(lookup)
+            lookup = F.broadcast(lookup) if is_small else lookup
+        frame = frame.join(lookup, F.expr(" AND ".join(f"{a} <=> {b}" for a, b in on.items())), "left")
+    return frame.sort("place").drop("place") if has_queries else frame
 
 
 def stacked(frame: Any, kept: Sequence[str], slots: Mapping[str, Sequence[str | None]]) -> Any:

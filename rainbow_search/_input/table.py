@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import groupby
@@ -64,11 +64,26 @@ class Table:
         except TypeError as error:
             raise TypeError(
                 f"Column {name!r} holds values that can't be levels ({error}): the argument must be "
-                "a string, a number or another hashable scalar. Convert the values, or leave the column out."
+                "a string, a number or another hashable scalar. Join lists into text, or leave the column out."
             ) from error
 
     def categorical_names(self) -> list[Hashable]:
         return [] if self.is_sparse else [name for name in self.names if columns.is_categorical(self.column(name))]
+
+    def holds_lists(self, name: Hashable) -> bool:
+        column = self.column(name)
+        dtype = str(column.dtype).lower()
+        if dtype == "object":
+            return not {list, tuple, set, frozenset, np.ndarray}.isdisjoint(map(type, column))
+        return dtype.startswith(("list", "large_list", "fixed_size_list", "array"))
+
+    def warn_of_lists(self, encoded: Container[Hashable]) -> None:
+        passed = [] if self.is_sparse else [name for name in self.names if name not in encoded]
+        if lists := [name for name in passed if self.holds_lists(name)]:
+            _messages.warn(
+                f"Columns of lists pass through unencoded: {listing(lists)}. To encode one, join its sorted items into "
+                "text, such as 'action comedy'. With wide=True, each tag can then get an effect of its own."
+            )
 
     def pandas_types(self) -> Any:
         """The columns as pandas would type them, for selectors that read nothing else. It may have no rows."""

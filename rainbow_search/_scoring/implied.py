@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from rainbow_search._objectives import Task
 from rainbow_search._training.target import FOR_SURVIVAL
@@ -68,6 +70,16 @@ def refuse_survival_and_ranking(estimator: Any) -> None:
                 )
         for member in members(layer) if is_model else []:
             refuse_survival_and_ranking(member)
+
+
+def all_take_weights(estimator: Any, scorers: Iterable[Any]) -> bool:
+    """Whether the user's judge and scoring functions can be given ``sample_weight``."""
+    functions = [getattr(scorer, "_score_func", scorer) for scorer in scorers if callable(scorer)]
+    if not all("sample_weight" in inspect.signature(function).parameters for function in functions):
+        return False
+    if estimator is None:
+        return True
+    return any(has_fit_parameter(layer, "sample_weight") or members(layer) for layer in layers(estimator))
 
 
 def regressors_task(estimator: Any) -> Task:

@@ -172,8 +172,11 @@ class Drawn(Table):
     def factorize(self, name: Hashable) -> Any:
         if name not in self._collected:
             dtype = self.population.table.dtype(name)
-            raise TypeError(f"Column {name!r} is of type {dtype}, which can't hold levels. Cast it to text.")
+            raise TypeError(f"Column {name!r} is of type {dtype}, which can't hold levels. Join or cast it to text.")
         return super().factorize(name)
+
+    def holds_lists(self, name: Hashable) -> bool:
+        return self.population.table.dtype(name) in (nw.List, nw.Array)
 
     def lots(self, copied_columns: Sequence[Hashable]) -> np.ndarray:
         """As the engine has them. Copies are found only once the sample is drawn, so theirs take another pass."""

@@ -35,6 +35,7 @@ class Problem:
     kept: np.ndarray | None
     notices: list[str]
     n_learnt: int  # the rows that the final orders come from; more than the dataset's if that is a sample
+    is_topped_up: bool = False  # whether the weights are not the user's, and only undo a sample's extra rare rows
 
     def split_by(self, cv: Any, X: Any, seed: int, in_time_order: bool = False) -> Problem:
         """Settle the folds: by a splitter, which may tell that the rows are in time order, and around any copies."""
@@ -100,6 +101,7 @@ def chosen_columns(table: Table, columns: Any, also: Any = None, declared: Itera
             )
     if aside := list(chosen.difference(table.names)):
         raise ValueError(f"Column {aside[0]!r} is the target, the weights or the groups, so it can't be encoded too.")
+    table.warn_of_lists(chosen)
     return [name for name in table.names if name in chosen]
 
 
@@ -160,7 +162,8 @@ def read_problem(
         )
     unreadable = [name for name, numbers in others.items() if numbers is None]
     notice = f"Passed through, but left out of scoring since they are not numbers: {listing(unreadable, 20)}."
-    return Problem(dataset, table.n_rows, kept, [notice] if unreadable and names else [], n_learnt)
+    is_topped_up = sample_weight is None and weights is not None
+    return Problem(dataset, table.n_rows, kept, [notice] if unreadable and names else [], n_learnt, is_topped_up)
 
 
 def _read_levels(table: Table, name: Hashable, rows: Any) -> tuple[Levels, np.ndarray]:

@@ -11,8 +11,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from engines import collect
-from helpers import quick
+from helpers import quick, spelt
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
+from sklearn.neighbors import KNeighborsClassifier
 
 from rainbow_search import Plan, PlanEncoder, RainbowEncoder, _limits, _tuning
 from rainbow_search._crossfit.lazy_fit import LazyFit
@@ -343,7 +344,11 @@ def test_sparks_optimiser_does_not_double_its_work_for_each_column(spark):
     assert n_constraints(rows) > 100
 
 
-@pytest.mark.parametrize("targets", ["wait", ["wait", "size"]])
+@pytest.mark.parametrize(
+    ("any_engine", "targets"),
+    [("duckdb", "wait"), ("polars", ["wait", "size"]), ("duckdb collected", ["wait", "size"]), ("spark", "wait")],
+    indirect=["any_engine"],
+)
 def test_a_duration_is_a_number_and_passes_through(any_engine, targets):
     level = np.arange(900) % 3
     waits = pa.array((level * 40 * 3600_000 + np.arange(900) % 2 * 500).astype("timedelta64[ms]").astype("m8[us]"))
@@ -362,3 +367,39 @@ def test_scores_are_for_the_tables_own_mix_of_classes(engine, monkeypatch):
     table = pd.DataFrame({"shop": shop.astype(str), "x": rng.random(30_000), "y": rng.random(30_000) < shop / 200})
     found, expected = (quick().fit(X, "y").results_["neg_log_loss"][0] for X in (engine(table), table))
     assert found == pytest.approx(expected, rel=0.15)
+    assert "for that mix" in " ".join(
+        str(quick(estimator=KNeighborsClassifier()).fit(engine(table), "y").report_).split()
+    )
+
+
+def test_duckdb_needs_no_replacement_scans(either_size):
+    texts = ["NULL", None, "it's", 'a "b", [c]\\', " é\n", "", "\0"]
+    rows = np.arange(980) % 7
+    moments = pa.array(1_700_000_000_000_001 + rows * 10**9, pa.timestamp("us", "Europe/Paris"))
+    table = pa.table(
+        {"text": pa.array(texts).take(rows), "rate": rows / 7, "at": moments, "y": rows + np.sin(range(980))}
+    )
+    outs = []
+    for is_on in True, False:
+        lazy = duckdb.connect(config={"python_enable_replacements": is_on}).from_arrow(table)
+        fitted = encoder(columns=["text", "rate", "at"])
+        outs.append(collect(fitted.fit_transform(lazy, "y")))
+    assert outs[0].equals(outs[1]) and outs[1]["text"].nunique() >= 7
+    assert collect(fitted.encoder_.transform(lazy)).equals(fitted.encoder_.transform(table).to_pandas())
+    words = spelt(Words(" "), {"a": 1.0, "it's": 2.0})
+    lazy = lazy.project("text AS c")
+    assert np.array_equal(
+        collect(words.transform(lazy)).iloc[:, 1:],
+        [[0.5 + 2 * (texts[row] == "it's") + (texts[row] == texts[3])] for row in rows],
+    )
+
+
+def test_spark_broadcasts_no_sums_of_words(spark):
+    out = spelt(Words(" "), {"a": 1.0}).transform(spark.sql("SELECT 'a b' AS c"))
+    assert out._jdf.queryExecution().analyzed().toString().count("strategy=broadcast") == 2  # the levels and the words
+
+
+def test_an_old_spark_is_refused_by_its_version(spark, monkeypatch):
+    monkeypatch.setattr("pyspark.__version__", "3.5.1")
+    with pytest.raises(TypeError, match=r"Spark 3\.5\.1 is too old.*to_sql"):
+        encoder().fit(spark.range(3), "id")
