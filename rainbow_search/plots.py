@@ -34,17 +34,23 @@ def plot_rainbow(report: Report, column: Hashable, ax: Axes | None = None) -> Ax
     bands = evidence.bands(_MOST_BANDS)
     ax = _axes(ax, len(bands))
     names = []
-    for place, (band, colour) in enumerate(
-        zip(bands, colormaps["turbo"](np.linspace(0.05, 0.95, len(bands))), strict=True)
-    ):
+    colours = colormaps["turbo"](np.linspace(0.05, 0.95, len(bands)))
+    for place, (band, colour) in enumerate(zip(bands, colours, strict=True)):
         ax.errorbar(band.effect, place, xerr=1.96 * band.error, fmt="o", color=colour)
         others = band.stop - band.start - 1
-        names.append(short(band.name, 28) + f" and {others:,} more" * (others > 0) + f" ({band.rows:,})")
+        name = f"{short(band.name, 28)} and {others:,} more" if others else short(band.name, 28)
+        names.append(f"{name} ({band.rows:,})")
     starts = [band.start for band in bands] + [len(evidence.levels)]
     for n, cut in enumerate(evidence.cuts):
-        ax.axhline(starts.index(cut) - 0.5, color="0.2", ls="--", lw=0.9, label=None if n else "tree cut")
+        ax.axhline(
+            starts.index(cut) - 0.5,
+            color="0.2",
+            ls="--",
+            lw=0.9,
+            label=None if n else "between groups that trees tell apart",
+        )
     if evidence.unseen_place is not None:
-        ax.plot(0, starts.index(evidence.unseen_place) - 0.5, "kD", mfc="white", label="unseen level")
+        ax.plot(0, starts.index(evidence.unseen_place) - 0.5, "kD", mfc="white", label="new level")
         ax.legend(loc="upper right")
     ax.axvline(0, color="0.75", lw=0.8, zorder=0)
     ax.set_yticks(range(len(bands)), names, **_AS_TEXT)

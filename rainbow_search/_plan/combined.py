@@ -32,8 +32,8 @@ class Combined(Feature):
     dimension: int = 0
 
     def describe(self) -> str:
-        parts = ["levels", *["combinations"] * bool(self.joint), *["words"] * bool(self.spelt)]
-        return f"sum of the effects of {', '.join(parts)}"
+        parts = {"levels": True, "combinations of levels": self.joint, "words in their names": self.spelt}
+        return f"sum of the effects of {', '.join(part for part, is_used in parts.items() if is_used)}"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         key = replace(self, dimension=0)

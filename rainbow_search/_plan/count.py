@@ -18,7 +18,7 @@ class Count(Feature):
     reads_combinations = True
 
     def describe(self) -> str:
-        return "count"
+        return "number of training rows"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         keys, joint = sample.joint(self.columns)

@@ -57,7 +57,7 @@ class Order(Feature):
 
 class RankHot(Order):
     def describe(self) -> str:
-        return f"{super().describe()} as rank-hot"
+        return f"{super().describe()}, as 0/1 steps (rank-hot)"
 
     def _precision(self, sample: Sample) -> Precision:
         return super()._precision(sample)._replace(step=0.0)  # pooling is coarse enough

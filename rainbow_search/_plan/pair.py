@@ -18,7 +18,7 @@ class Pair(Feature):
     reads_combinations = True
 
     def describe(self) -> str:
-        return "combinations by target mean"
+        return "mean target of each combination of levels"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         keys, joint = sample.joint(self.columns)

@@ -24,7 +24,7 @@ class SpellingAxis(Feature):
     axis: int
 
     def describe(self) -> str:
-        return "axes of spelling"
+        return "likeness of names"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         spelling, counts = Spelling.of(sample, self.column), sample.counts(self.column)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,9 +13,9 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._report.advice import next_steps
 from rainbow_search._report.codes import advice_on_codes
 from rainbow_search._report.columns import LearntPlan, column_notice, describe_column
-from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import Evidence
 from rainbow_search._report.summary import Summary
+from rainbow_search._report.trees import SmallModel
 from rainbow_search._scoring.budget import Budget
 from rainbow_search._threads import Run
 from rainbow_search._training.problem import Problem
@@ -36,23 +37,22 @@ def build_evidence(
     if isinstance(fitter, EngineFitter):
         summary = _for_all_rows(summary, dataset, fitter)
     encoded = encoded if problem.kept is None else encoded[problem.kept]
-    # Cuts in noise mean nothing.
-    trees = TreeCuts(dataset, encoded) if summary.comparison.has_signal and not budget.is_overdue else None
-    shares = encoding.expected_unseen or []
-    plan = LearntPlan(summary.plan, fitter)
-    columns = run(partial(describe_column, c, summary, plan, fitter, trees, share) for c, share in enumerate(shares))
+    trees, drivers = None, []
+    if summary.comparison.has_signal and not budget.is_overdue:  # what trees make of noise means nothing
+        trees = SmallModel(fitter.dataset, encoded)
+        drivers = trees.drivers(encoding)
+    plan, importance = LearntPlan(summary.plan, fitter), {driver.name: driver.share for driver in drivers}
+    unseen = enumerate(encoding.expected_unseen or [])
+    columns = run(partial(describe_column, column, summary, plan, fitter, trees, share) for column, share in unseen)
+    columns = [replace(column, importance=importance.get(column.name, 0.0)) for column in columns]
     feature_of = {fitter.learn(feature).mapping: feature for feature in summary.plan}
-    extras = [
-        f"{output.name}: {feature.describe()}"
-        + (f" ({trees.share(list(plan.outputs[feature])):.0%} of the trees' gain)" if trees else "")
-        for output in encoding.outputs
-        if output.mapping and len((feature := feature_of[output.mapping]).columns) > 1
-    ]
+    joint = [output for output in encoding.outputs if output.is_joint]
+    extras = [f"{output.name}: {feature_of[output.mapping].describe()}" for output in joint if output.mapping]
     notices = [*summary.notices, *problem.notices, *filter(None, map(column_notice, columns))]
     if budget.is_overdue:
         notices.append(
             f"The fit took {budget.seconds:.0f} s, which is past the time limit. Reading the table, one fit of "
-            "the judge for the chosen plan and one for one-hot, and the final orders can't be left out."
+            "the model for the chosen plan and one for one-hot, and the final orders can't be left out."
         )
     if one_hot := [repr(column.name) for column in columns if column.positions is None]:
         notices.append(
@@ -70,6 +70,7 @@ def build_evidence(
         notices,
         [*codes, *summary.next_steps, *next_steps(summary.comparison, columns, budget.cut_short)],
         dataset.objective.detail(),
+        drivers,
     )
 
 

@@ -11,9 +11,9 @@ from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._encoding.mappings import Mapping
 from rainbow_search._plan.feature import Feature, Features
 from rainbow_search._plan.order import Order
-from rainbow_search._report.cuts import TreeCuts
 from rainbow_search._report.evidence import ColumnEvidence
 from rainbow_search._report.summary import Summary
+from rainbow_search._report.trees import SmallModel
 from rainbow_search._report.words import word_notes
 from rainbow_search._training.sample import Sample
 from rainbow_search.strategies import Residual
@@ -25,8 +25,8 @@ class LearntPlan:
 
     def __init__(self, plan: Features, fitter: CrossFitter) -> None:
         mappings = fitter.mappings(plan)
-        ends = np.cumsum([0, *(mapping.width for mapping in mappings)]).tolist()
-        self.outputs = {feature: range(ends[i], ends[i + 1]) for i, feature in enumerate(plan)}
+        starts = np.cumsum([0, *(mapping.width for mapping in mappings)])
+        self.first_output = dict(zip(plan, starts[:-1].tolist(), strict=True))
         self.own: dict[tuple[int, ...], list[Feature]] = defaultdict(list)
         self.mappings_reading: dict[int, list[Mapping]] = defaultdict(list)
         for feature, mapping in zip(plan, mappings, strict=True):
@@ -36,9 +36,14 @@ class LearntPlan:
 
 
 def describe_column(
-    column: int, summary: Summary, plan: LearntPlan, fitter: CrossFitter, trees: TreeCuts | None, expected_unseen: float
+    column: int,
+    summary: Summary,
+    plan: LearntPlan,
+    fitter: CrossFitter,
+    trees: SmallModel | None,
+    expected_unseen: float,
 ) -> ColumnEvidence:
-    sample, own, outputs = fitter.whole, plan.own[(column,)], plan.outputs
+    sample, own = fitter.whole, plan.own[(column,)]
     first = own[0]
     effects, errors, meaning = _effects(sample, first)
     positions = fitter.learn(first).mapping.positions
@@ -48,6 +53,10 @@ def describe_column(
     if sample.n_scores > 1:  # an axis has no sign of its own
         places = np.array([1 - row if _correlation(row, np.arange(len(row)), rows) < 0 else row for row in places])
         places = places.reshape(-1, len(order))
+    cuts = []
+    is_read_alone = all(len(mapping.columns) == 1 for mapping in plan.mappings_reading[column])
+    if trees and positions is not None and type(first) is Order and is_read_alone:  # or its cuts show only a remnant
+        cuts = trees.cuts(plan.first_output[first], positions[order])
     return ColumnEvidence(
         name=sample.name(column),
         encoding=" + ".join(dict.fromkeys(feature.describe() for feature in own)),
@@ -61,10 +70,7 @@ def describe_column(
         expected_unseen=expected_unseen,
         fold_places=places,
         stability=_stability(places, rows),
-        cuts=trees.cuts(outputs[first][0], positions[order])
-        if trees and positions is not None and type(first) is Order
-        else [],
-        importance=trees.share([output for feature in own for output in outputs[feature]]) if trees else 0.0,
+        cuts=cuts,
         notes=word_notes(sample.drawn, column, plan.mappings_reading[column]),
     )
 

@@ -26,6 +26,14 @@ class Band(NamedTuple):
     fold_places: tuple[float, float] | None  # its lowest and highest place among the folds, from 0 to 1
 
 
+class Driver(NamedTuple):
+    """An input column, encoded or not, with its share of the importance."""
+
+    name: Hashable
+    share: float
+    direction: str
+
+
 @dataclass(frozen=True)
 class ColumnEvidence:
     """Arrays run along the order. A cut, or ``unseen_place``, of n lies after the first n levels."""
@@ -43,7 +51,7 @@ class ColumnEvidence:
     fold_places: np.ndarray  # a row per fold; NaN where the fold lacks the level
     stability: float | None
     cuts: list[int]
-    importance: float
+    importance: float = 0.0
     notes: Sequence[str] = ()  # further sentences about the column
 
     @property
@@ -133,7 +141,7 @@ class Comparison:
 class Evidence:
     """``comparison`` is None if there was nothing to encode.
 
-    ``extras`` describes the output columns that read several inputs, and ``next_steps`` ends the report.
+    ``extras`` describes the output columns that read several inputs.
     """
 
     task: str
@@ -146,3 +154,4 @@ class Evidence:
     notices: list[str] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
     task_detail: str = ""
+    drivers: Sequence[Driver] = ()  # the most important first

@@ -47,6 +47,11 @@ class Report:
         """The same, over a model that reads no column."""
         return self._evidence.comparison.over_constant if self._evidence.comparison else None
 
+    @property
+    def importance(self) -> dict[Hashable, float]:
+        """Each input's share of a small model's SHAP values, largest first. Empty without signal, or time to spare."""
+        return {driver.name: driver.share for driver in self._evidence.drivers}
+
     def __str__(self) -> str:
         return text.render(self._evidence)
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rainbow_search._report.evidence import ColumnEvidence, Comparison, Evidence
+from rainbow_search._input.levels import Level, label
+from rainbow_search._report.evidence import ColumnEvidence, Comparison, Driver, Evidence
 from rainbow_search._search.gain import Gain
 
 _LEADS = {"better": "Better than", "tied": "Tied with", "worse": "Worse than", "unknown": "No fair test against"}
@@ -45,7 +46,7 @@ def verdict(evidence: Evidence) -> str:
     if not result.has_signal:
         return (
             f"No gain over a constant prediction: {_change(result.over_constant, result)}. One-hot is no better than "
-            "a constant either: the table has no signal, or none that this judge and metric show."
+            "a constant either: the table has no signal, or none that this model and metric show."
         )
     if result.over_one_hot.low == result.over_one_hot.high == 0 and result.width == result.one_hot_width:
         cause = "under stray target values, any order may harm" if result.strays else "no order improved"
@@ -65,15 +66,24 @@ def setting(evidence: Evidence) -> str:
     line = f"Task: {evidence.task}{detail}, {evidence.n_rows:,} rows."
     if result := evidence.comparison:
         line += (
-            f" Judge: {result.judge}, scored by {result.titles[0]} on {counted(result.n_folds, 'fold')} of held-out "
-            f"rows. Took {evidence.seconds:.1f} s."
+            f" {result.judge} was scored on rows that it had not learnt from, in {counted(result.n_folds, 'fold')}. "
+            f"Took {evidence.seconds:.1f} s."
         )
     return line
 
 
+def leading_drivers(evidence: Evidence) -> list[Driver]:
+    return [driver for driver in evidence.drivers[:10] if driver.share >= 0.01]
+
+
+DRIVERS_NOTE = (
+    "Each input's share of what moves the predictions (mean absolute SHAP value) in a small XGBoost model. These are "
+    "associations, not causes, and inputs that say the same thing share the credit."
+)
 CANDIDATES_NOTE = (
-    "The gain is over one-hot on the same rows, with its standard error (s.e.). A plan that fell behind ran on fewer "
-    "folds, so its score is for other rows. Unlike the verdict, these figures are not corrected for picking the best."
+    "A plan is one way to encode the table. Its gain is over one-hot on the same rows, with a standard error (s.e.). "
+    "A plan that ran on fewer folds has a score for other rows. Unlike the verdict, these figures are not corrected "
+    "for picking the best."
 )
 
 
@@ -125,26 +135,25 @@ def plans(evidence: Evidence) -> list[str]:
     return shown
 
 
-def splits_sentence(column: ColumnEvidence) -> str | None:
-    if (counts := column.split_counts()) is None or len(column.levels) <= 2:
-        return None
-    needed = len(column.cuts)
-    return (
-        f"The trees cut it into {needed + 1} groups: {counted(needed, 'split')} in this order, against "
-        f"{counts.rainbow.average:,.1f} in a random order and at least {counts.one_hot.best:,} with one-hot."
-    )
-
-
 def facts(column: ColumnEvidence) -> str:
-    size, parts = len(column.levels), []
-    if column.stability is not None and size > 2:
-        parts.append(f"Stability across folds {column.stability:.2f}.")
-    if column.positions is not None and (missing := column.missing_place) is not None:
-        parts.append(f"Missing is level {missing + 1:,} of {size:,}.")
-    unseen = "Unseen" if column.missing_place is not None else "Missing and unseen"
-    place = "are all zeros" if column.unseen_place is None else f"go after level {column.unseen_place:,}"
-    parts.append(f"{unseen} levels {place} (expected in {column.expected_unseen:.1%} of new rows).")
-    return " ".join([*parts, *column.notes])
+    sentences = list(column.notes)
+    counts = column.split_counts()
+    if counts and len(column.levels) > 2:
+        needed = len(column.cuts)
+        sentences.append(
+            f"Trees tell apart {needed + 1} groups: {counted(needed, 'split')} in this order, against "
+            f"{counts.rainbow.average:,.1f} in a random order and at least {counts.one_hot.best:,} with one-hot."
+        )
+    if column.stability is not None and len(column.levels) > 2:
+        sentences.append(f"Stability of the order: {column.stability:.2f} (1 is fixed, and noise gives about 0.5).")
+    unseen = "A new level" if column.missing_place is not None else "A new level or a missing value"
+    if column.unseen_place is None:
+        treatment = "gives all zeros"
+    else:
+        neighbour = column.levels[max(column.unseen_place - 1, 0)]
+        treatment = f"is placed next to {quoted(neighbour)}"
+    sentences.append(f"{unseen} {treatment}; expect that in {column.expected_unseen:.1%} of rows.")
+    return " ".join(sentences)
 
 
 def figures(values: Iterable[float], sign: str = "", digits: int = 3) -> list[str]:
@@ -157,7 +166,11 @@ def figures(values: Iterable[float], sign: str = "", digits: int = 3) -> list[st
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def quoted(level: Level) -> str:
+    return f"'{short(level, 40)}'" if isinstance(level, str) else short(label(level), 40)
 
 
 def short(name: str, most: int) -> str:

@@ -16,11 +16,11 @@ S = TypeVar("S", bound="Strategy")
 
 # By name, so that a subclass with a name of its own does not inherit them.
 _IN_WORDS = {
-    "residual": "order by effect net of other columns",
+    "residual": "order by effect beyond the other columns",
     "target_mean": "order by mean target",
     "natural": "natural order",
     "frequency": "order by row count",
-    "context": "order by profile in other columns",
+    "context": "order by likeness in the other columns",
     "interaction": "order by effect together with another column",
     "declared": "declared order",
     "random": "best random order",

@@ -65,8 +65,10 @@ class EffectStrategy(Strategy):
         return Precision(float(np.clip(3 * effects.prior_rows, fewest, sample.reliable_rows)), step)
 
     def describe(self) -> str:
-        notes = [f"axis {self.axis + 1}"] * (self.axis > 0) + ["trusting smaller levels"] * self.less_cross_fitting
-        return super().describe() + f" ({', '.join(notes)})" * bool(notes)
+        words = super().describe()
+        if self.axis:
+            words += f", on contrast {self.axis + 1} between classes"
+        return words if self.less_cross_fitting else f"{words}, cautious with small levels"
 
     def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
         """With less cross-fitting first, if any level is of a size at which that makes a difference."""

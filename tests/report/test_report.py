@@ -46,12 +46,35 @@ def test_every_rendering_opens_with_the_verdict(default_search, tmp_path):
     assert report.to_frame().equals(pd.DataFrame(default_search.results_))
 
 
+def test_sections_run_from_the_verdict_to_the_folded_plans(default_search):
+    report, titles = default_search.report_, ["What matters", "What to do next", "Encoded columns", "Plans tried"]
+    for rendering in str(report), report.to_html():
+        assert sorted(titles, key=rendering.index) == titles
+    assert '<details class="plans"><summary><h2>Plans tried' in report.to_html()
+
+
+def test_importance_and_direction_reach_the_inputs_behind_a_sum():
+    rng, n = np.random.default_rng(0), 2500
+    rank, trade, shop, noise = rng.integers([3, 20, 40, 40], size=(n, 4)).T
+    titles = np.array(["Chief of the", "Senior", "Junior"])[rank]
+    X = pd.DataFrame({"job": [f"{title} t{code}" for title, code in zip(titles, trade, strict=True)]})
+    X = X.assign(shop=shop.astype(str), noise=noise.astype(str), age=rng.normal(size=n))
+    y = -3 * rank + rng.normal(size=40)[shop] - 0.5 * X["age"] + rng.normal(size=n)
+    search = quick(wide=True, cv=2).fit(X, y)
+    importance, text = search.report_.importance, " ".join(str(search.report_).split())
+    assert "combined" in search.get_feature_names_out() and list(importance) == ["job", "shop", "age", "noise"]
+    assert sum(importance.values()) == pytest.approx(1) and importance["noise"] < 0.1 * importance["job"]
+    assert "age: the prediction is lowered by higher values" in text
+    assert re.search("job: the prediction is raised by 'Chief[^;]*; lowered by 'Junior", text)
+    assert "is raised by 'Chief', and lowered by 'Junior'" in text
+
+
 def test_report_admits_a_loss():
     X, y, _ = planted(n_levels=30)
     report = quick(strategies=["natural"], estimator=Ridge(), output="order").fit(X, y).report_
     assert report.verdict.startswith("Worse than one-hot") and report.gain.high < 0
     assert "Ridge's" in report.verdict and "Plan 2 scores better, but it is the baseline" in str(report)
-    assert str(report).splitlines()[-1].startswith("  - Keep one-hot") and "Keep one-hot" in report.to_html()
+    assert "What to do next\n  - Keep one-hot" in str(report) and "Keep one-hot" in report.to_html()
 
 
 def test_a_report_without_signal_names_judge_and_metric_and_advises():
@@ -59,14 +82,16 @@ def test_a_report_without_signal_names_judge_and_metric_and_advises():
     X = pd.DataFrame({"id": np.arange(400).astype(str), "c": rng.integers(5, size=400).astype(str)})
     lines = str(quick(scoring="roc_auc", max_seconds=0).fit(X, rng.integers(2, size=400)).report_).splitlines()
     assert lines[0].startswith("No gain over a constant prediction: XGBoost's roc_auc is")
-    assert [line.split()[1] for line in lines[lines.index("What to do next") + 1 :]] == ["Check", "Drop", "Raise"]
+    steps = lines[lines.index("What to do next") + 1 : lines.index("Keep in mind") - 1]
+    assert [line.split()[1] for line in steps] == ["Check", "Drop", "Raise"] and "What matters" not in lines
 
 
 @pytest.mark.parametrize("search", ["default_search", "wide_search"])
 def test_the_table_has_plain_words_one_format_per_column_and_a_reason(search, request):
     search = request.getfixturevalue(search)
     results, lines = search.results_, str(search.report_).splitlines()
-    rows = [line.lstrip("* ").split(None, 8) for line in lines[5 : 5 + len(results["plan"])]]
+    first = lines.index("Plans tried (* is chosen)") + 2
+    rows = [line.lstrip("* ").split(None, 8) for line in lines[first : first + len(results["plan"])]]
     *cells, plans = zip(*rows, strict=True)
     assert all(len({len(cell.partition(".")[2]) for cell in column}) == 1 for column in cells)
     assert list(map(float, cells[3])) == pytest.approx(-np.array(results["neg_mean_squared_error"]), rel=1e-3)
@@ -105,7 +130,9 @@ def test_column_evidence_matches_the_truth():
 def test_stability_tells_signal_from_noise():
     X, y, _ = planted(n_levels=50)
     X["noise"] = np.random.default_rng(1).integers(50, size=len(y)).astype(str)
-    signal, noise = map(float, re.findall(r"Stability across folds (\S+)\.", str(quick().fit(X, y).report_)))
+    signal, noise = map(
+        float, re.findall(r"Stability of the order: (\S+)", " ".join(str(quick().fit(X, y).report_).split()))
+    )
     assert signal > 0.95 and noise < 0.8
 
 
