@@ -29,7 +29,26 @@ def _axes(ax: Axes | None, n_lines: int) -> Axes:
 
 
 def plot_rainbow(report: Report, column: Hashable, ax: Axes | None = None) -> Axes:
-    """A column's levels in order: their effects with 95% intervals, their rows, and where trees cut them."""
+    """A column's levels in order: their effects with 95% intervals, their rows, and where trees cut them.
+
+    Parameters
+    ----------
+    report : a search's ``report_``
+    column : name
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from rainbow_search import RainbowSearch
+    >>> search = RainbowSearch(strategies=["target_mean"]).fit([["S"], ["M"], ["L"]] * 20, [0.5, 1.5, 4.0] * 20)
+    >>> plot_rainbow(search.report_, 0, Figure().subplots()).get_ylabel()
+    'level (rows)'
+    """
     evidence = report._column(column)
     bands = evidence.bands(_MOST_BANDS)
     ax = _axes(ax, len(bands))
@@ -62,7 +81,25 @@ def plot_rainbow(report: Report, column: Hashable, ax: Axes | None = None) -> Ax
 
 
 def plot_candidates(report: Report, ax: Axes | None = None) -> Axes:
-    """Each candidate's gain over one-hot, with its 95% interval."""
+    """Each candidate's gain over one-hot, with its 95% interval.
+
+    Parameters
+    ----------
+    report : a search's ``report_``
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from rainbow_search import RainbowSearch
+    >>> search = RainbowSearch(strategies=["target_mean"]).fit([["S"], ["M"], ["L"]] * 20, [0.5, 1.5, 4.0] * 20)
+    >>> plot_candidates(search.report_, Figure().subplots()).get_xlabel()
+    'gain in MSE over one-hot'
+    """
     results, comparison = report._evidence.results, report._evidence.comparison
     if comparison is None:
         raise ValueError("The search had nothing to encode, so there are no candidates to plot.")
@@ -83,7 +120,25 @@ def plot_candidates(report: Report, ax: Axes | None = None) -> Axes:
 
 
 def plot_split_counts(structures: Iterable[Sequence[int]], ax: Axes | None = None, random_state: int = 0) -> Axes:
-    """The best, average and worst split counts for several lists of group sizes, with simulated averages."""
+    """The best, average and worst split counts for several lists of group sizes, with simulated averages.
+
+    Parameters
+    ----------
+    structures : lists of int
+        Each has the number of levels in each group.
+    ax : Axes, optional
+    random_state : int, default 0
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> plot_split_counts([(2, 2), (5, 5)], Figure().subplots()).get_ylabel()
+    'splits needed'
+    """
     structures = list(structures)
     ax = _axes(ax, 13)
     exact = [theory.split_counts(sizes) for sizes in structures]

@@ -21,7 +21,23 @@ class DeclaredTransformer(LevelTransformer):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the orders against the table. The target is ignored."""
+        """Check the orders against the table.
+
+        Parameters
+        ----------
+        X : table
+        y : ignored
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from rainbow_search import RainbowEncoder
+        >>> RainbowEncoder().fit([["Mar"], ["Jan"], ["Feb"]]).orders_
+        {0: ['Jan', 'Feb', 'Mar']}
+        """
         self._forget()
         self._check_handle_unknown()
         table = training_table(X)

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -68,10 +67,13 @@ class Encoding:
         joint: list[Output] = []
         for mapping in self.mappings:
             source = self.levels[mapping.columns[0]].column
-            (joint if len(mapping.columns) > 1 else by_source[source]).extend(
-                map(Output, namer.names(mapping), repeat(source), repeat(mapping), self._expressions(mapping))
-            )
-        outputs = [out for name in self.names for out in by_source.get(name, [Output(shown[name], name)])] + joint
+            own = joint if len(mapping.columns) > 1 else by_source[source]
+            for name, expression in zip(namer.names(mapping), self._expressions(mapping), strict=True):
+                own.append(Output(name, source, mapping, expression))
+        outputs = []
+        for name in self.names:
+            outputs += by_source.get(name, [Output(shown[name], name)])
+        outputs += joint
         if any(isinstance(output.name, str) for output in outputs):  # models refuse a mix of types
             return [replace(output, name=str(output.name)) for output in outputs]
         return outputs
@@ -190,13 +192,14 @@ class _Namer:
         if isinstance(mapping.expressions, Indicators):
             relation = "is" if mapping.form == "one_hot" else "ge"
             return [self._fresh(f"{column}__{relation}__{_word(values[code])}") for code in mapping.first_levels()]
-        if mapping.form != "order":
-            sources = "__x__".join(str(self._columns[each]) for each in mapping.columns)
-            is_general = len(mapping.columns) > (1 if mapping.form == "combined" else 3)
-            wanted = mapping.form if is_general else f"{sources}__{mapping.form}"
-            return [self._fresh(sources if mapping.form == "pair" else wanted)]
-        self._orders[source] += 1
-        return [column if self._orders[source] == 1 else self._fresh(f"{column}__{self._orders[source]}")]
+        if mapping.form == "order":
+            self._orders[source] += 1
+            return [column if self._orders[source] == 1 else self._fresh(f"{column}__{self._orders[source]}")]
+        sources = "__x__".join(str(self._columns[each]) for each in mapping.columns)
+        if mapping.form == "pair":
+            return [self._fresh(sources)]
+        most_named = 1 if mapping.form == "combined" else 3
+        return [self._fresh(mapping.form if len(mapping.columns) > most_named else f"{sources}__{mapping.form}")]
 
     def _fresh(self, wanted: str) -> str:
         base = name = re.sub(r"[^\w.+-]", "_", wanted)

@@ -26,6 +26,11 @@ class RankHotEncoder(DeclaredTransformer):
         Return a CSR matrix.
     handle_unknown : {"neutral", "nan", "error"}, default "neutral"
         An unseen level is coded as the middle level (the lower one of two), gives NaN, or is refused.
+
+    Examples
+    --------
+    >>> RankHotEncoder({0: ["S", "M", "L"]}).fit_transform([["M"], ["S"], ["L"]]).tolist()
+    [[1.0, 0.0], [0.0, 0.0], [1.0, 1.0]]
     """
 
     def __init__(self, orders: Any = None, *, sparse_output: bool = False, handle_unknown: str = "neutral") -> None:

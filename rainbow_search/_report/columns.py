@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
+from rainbow_search._encoding.cuts import Grams, Prefixes
+from rainbow_search._encoding.expressions import WordSum, walk
 from rainbow_search._encoding.mappings import Mapping
+from rainbow_search._input.levels import listing
+from rainbow_search._plan.combined import Combined
 from rainbow_search._plan.feature import Feature, Features
 from rainbow_search._plan.order import Order
 from rainbow_search._report.evidence import ColumnEvidence
 from rainbow_search._report.summary import Summary
 from rainbow_search._report.trees import SmallModel
-from rainbow_search._report.words import word_notes
 from rainbow_search._training.sample import Sample
 from rainbow_search.strategies import Residual
 from rainbow_search.strategies._effects import principal_axes
+
+_MOST_WORDS = 5
+# They stand in for the words around them. scikit-learn's list would also drop "fire", "system" and "part".
+_STOP_WORDS = "an and at by de del der des di du el et for from in la le of on or the to und von with".split()  # noqa: SIM905
 
 
 class LearntPlan:
@@ -51,8 +58,9 @@ def describe_column(
     rows, values = sample.counts(column)[order], sample.levels(column)
     places = summary.fold_places.get(column, np.empty((0, len(order))))[:, order]
     if sample.n_scores > 1:  # an axis has no sign of its own
-        places = np.array([1 - row if _correlation(row, np.arange(len(row)), rows) < 0 else row for row in places])
-        places = places.reshape(-1, len(order))
+        for in_fold in places:
+            if _correlation(in_fold, np.arange(len(order)), rows) < 0:
+                in_fold[:] = 1 - in_fold
     cuts = []
     is_read_alone = all(len(mapping.columns) == 1 for mapping in plan.mappings_reading[column])
     if trees and positions is not None and type(first) is Order and is_read_alone:  # or its cuts show only a remnant
@@ -71,7 +79,7 @@ def describe_column(
         fold_places=places,
         stability=_stability(places, rows),
         cuts=cuts,
-        notes=word_notes(sample.drawn, column, plan.mappings_reading[column]),
+        notes=_word_notes(sample.drawn, column, plan.mappings_reading[column]),
     )
 
 
@@ -102,8 +110,8 @@ def _correlation(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> float:
 
 def _stability(places: np.ndarray, rows: np.ndarray) -> float | None:
     """The mean rank correlation between two folds' orders, with levels weighted by their rows."""
-    known = [r for a, b in combinations(places, 2) if not np.isnan(r := _correlation(a, b, rows))]
-    return float(np.mean(known)) if known else None
+    correlations = np.array([_correlation(first, second, rows) for first, second in combinations(places, 2)])
+    return None if np.isnan(correlations).all() else float(np.nanmean(correlations))
 
 
 def column_notice(column: ColumnEvidence) -> str | None:
@@ -118,3 +126,31 @@ def column_notice(column: ColumnEvidence) -> str | None:
             "New rows will nearly all be unseen."
         )
     return None
+
+
+def _word_notes(sample: Sample, column: int, mappings: list[Mapping]) -> list[str]:
+    """For a column whose spelling the encoder reads: the strongest pieces, in a sum of that column's effects alone."""
+    if not any(_word_sums(mapping, column) for mapping in mappings):
+        return []
+    levels = sample.levels(column)
+    texts = [level for level in levels[:: len(levels) // 2000 + 1] if isinstance(level, str)]
+    effects: dict[str, tuple[float, str]] = {}
+    for node in _word_sums(Combined((column,), spelt=(0,)).learn(sample, cross_fit=False).mapping, column):
+        if node.cut == Grams(3):  # scraps of words, which tell a reader nothing
+            continue
+        for piece in sorted(set(chain.from_iterable(map(node.cut.pieces, texts))) & node.values.keys()):
+            shown = f"{piece}..." if isinstance(node.cut, Prefixes) else piece
+            if shown.lower() not in _STOP_WORDS and shown not in ("a", "s"):  # unlike a grade "A" or a size "S"
+                effects.setdefault(shown.lower(), (node.values[piece], shown))
+    least = 0.2 * max((abs(value) for value, _ in effects.values()), default=0.0)
+    clauses = []
+    for sign, verb in (1, "raised"), (-1, "lowered"):
+        strongest = sorted(effects.values(), reverse=sign > 0)[:_MOST_WORDS]
+        if words := [word for value, word in strongest if sign * value > least]:
+            clauses.append(f"{verb} by {listing(words)}")
+    subject = sample.dataset.objective.subject(np.eye(len(sample.working_target()))[0])
+    return [f"Words in a level's name matter: its {subject} is {', and '.join(clauses)}."] if clauses else []
+
+
+def _word_sums(mapping: Mapping, column: int) -> list[WordSum]:
+    return [node for node in walk(mapping.operand) if isinstance(node, WordSum) and node.column == column]

@@ -91,9 +91,12 @@ class ColumnEvidence:
 
     def _band(self, start: int, stop: int) -> Band:
         rows = self.rows[start:stop]
-        shares, places = rows / rows.sum(), self.fold_places[:, start:stop]
-        weights = np.where(np.isnan(places), 0, rows)
-        by_fold = [np.nansum(p * w) / w.sum() for p, w in zip(places, weights, strict=True) if w.any()]
+        shares = rows / rows.sum()
+        by_fold = []
+        for places in self.fold_places[:, start:stop]:
+            is_known = ~np.isnan(places)
+            if rows[is_known].any():
+                by_fold.append(np.average(places[is_known], weights=rows[is_known]))
         return Band(
             label(self.levels[start + int(rows.argmax())]),
             start,

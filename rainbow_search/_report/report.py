@@ -10,13 +10,23 @@ from typing import Any
 
 from rainbow_search._files import replacing
 from rainbow_search._input.table import suggestion
-from rainbow_search._report import html, text, wording
+from rainbow_search._report import rendering, wording
 from rainbow_search._report.evidence import ColumnEvidence, Evidence
 from rainbow_search._search.gain import Gain
 
 
 class Report:
-    """The evidence of one search. Print it, show it in a notebook, or call ``to_html`` or ``to_frame``."""
+    """The evidence of one search. Print it, show it in a notebook, or call ``to_html`` or ``to_frame``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rainbow_search import RainbowSearch
+    >>> X = pd.DataFrame({"size": ["S", "M", "L"] * 40})
+    >>> report = RainbowSearch(strategies=["target_mean"]).fit(X, [1.5, 2.5, 4.0] * 40).report_
+    >>> report.task, report.importance
+    ('regression', {'size': 1.0})
+    """
 
     def __init__(self, evidence: Evidence, frame_library: str) -> None:
         self._evidence = evidence
@@ -53,23 +63,57 @@ class Report:
         return {driver.name: driver.share for driver in self._evidence.drivers}
 
     def __str__(self) -> str:
-        return text.render(self._evidence)
+        return rendering.as_text(self._evidence)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return html.render(self._evidence, is_page=False)
+        return rendering.as_html(self._evidence, is_page=False)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """One self-contained page, also written to ``path`` if that is given."""
-        page = html.render(self._evidence, is_page=True)
+        """One self-contained page, also written to ``path`` if that is given.
+
+        Parameters
+        ----------
+        path : str or path, optional
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from rainbow_search import RainbowSearch
+        >>> search = RainbowSearch(strategies=["natural"]).fit([["S"], ["M"], ["L"]] * 20, [0.5, 1.5, 4.0] * 20)
+        >>> search.report_.to_html()[:15]
+        '<!doctype html>'
+        """
+        page = rendering.as_html(self._evidence, is_page=True)
         if path is not None:
             with replacing(path) as scratch:
                 scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
         return page
 
     def to_frame(self, column: Hashable | None = None) -> Any:
-        """The candidates, or one column's levels in order. A polars frame if X was one, or else pandas."""
+        """The candidates, or one column's levels in order.
+
+        Parameters
+        ----------
+        column : name, optional
+
+        Returns
+        -------
+        DataFrame
+            Of polars if X was, or else of pandas. Without ``column`` it holds ``results_``. With it, each ``level``
+            has its ``position``, ``rows``, ``effect``, ``effect_se`` and ``group``.
+
+        Examples
+        --------
+        >>> from rainbow_search import RainbowSearch
+        >>> search = RainbowSearch(strategies=["target_mean"]).fit([["S"], ["M"], ["L"]] * 20, [0.5, 1.5, 4.0] * 20)
+        >>> search.report_.to_frame(0)["effect"].round(2).tolist()
+        [-1.5, -0.5, 2.0]
+        """
         data = self._evidence.results if column is None else self._column(column).table()
         library = importlib.import_module(self._frame_library)
         return library.DataFrame(data, **({"strict": False} if self._frame_library == "polars" else {}))

@@ -1,18 +1,22 @@
-"""The report as text."""
+"""The report as text, and as one HTML page with no script and nothing to fetch."""
 
 from __future__ import annotations
 
 import textwrap
+from functools import cache
+from typing import Any
+
+import numpy as np
 
 from rainbow_search._input.levels import label
 from rainbow_search._report import wording
-from rainbow_search._report.evidence import ColumnEvidence, Evidence
+from rainbow_search._report.evidence import Band, ColumnEvidence, Evidence
 from rainbow_search._report.wording import counted, short
 
 _WIDTH = 110
 
 
-def render(evidence: Evidence) -> str:
+def as_text(evidence: Evidence) -> str:
     sections = {
         "What matters": _drivers(evidence),
         "What to do next": _bullets(evidence.next_steps),
@@ -54,8 +58,10 @@ def _plans(evidence: Evidence) -> list[str]:
 def _table(evidence: Evidence) -> list[str]:
     """The plan comes last, since its length varies the most."""
     numbers = [f"* {number}" if chosen else str(number) for number, chosen in enumerate(evidence.results["chosen"], 1)]
-    columns = [["  #", *numbers], *([title, *cells] for title, cells, _ in wording.candidate_columns(evidence))]
-    padded = [[cell.rjust(max(map(len, cells))) for cell in cells] for cells in columns]
+    padded = []
+    for title, cells, _ in [wording.TableColumn("  #", numbers), *wording.candidate_columns(evidence)]:
+        width = max(map(len, [title, *cells]))
+        padded.append([cell.rjust(width) for cell in [title, *cells]])
     plans = ["plan", *(short(plan, 200) for plan in wording.plans(evidence))]
     return ["  ".join(row) for row in zip(*padded, plans, strict=True)]
 
@@ -69,3 +75,31 @@ def _order_line(column: ColumnEvidence) -> str:
 def _wrapped(paragraph: str, indent: str, hang: int = 0) -> str:
     safe, later = short(paragraph, 2000), indent + " " * hang
     return textwrap.fill(safe, _WIDTH, initial_indent=indent, subsequent_indent=later, break_on_hyphens=False)
+
+
+def as_html(evidence: Evidence, is_page: bool) -> str:
+    """A whole page, or the part of it that a notebook shows."""
+    return _template().render(evidence=evidence, is_page=is_page, wording=wording, scaled=_scaled)
+
+
+@cache
+def _template() -> Any:
+    import jinja2  # which a service that only unpickles a search may lack
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html")
+
+
+def _scaled(bands: list[Band]) -> list[list[float]]:
+    """For each band, where zero, its effect and its interval's ends lie on the chart, in percent."""
+    effects, errors = np.array([[band.effect, band.error] for band in bands]).T
+    shown = np.minimum(1.96 * errors, errors.max())  # a few very rare levels must not squeeze the rest
+    low, high = min(0, *(effects - shown)), max(0, *(effects + shown))
+    marks = np.column_stack([np.zeros(len(bands)), effects, effects - 1.96 * errors, effects + 1.96 * errors])
+    return (2 + 96 * (marks - low) / (high - low or 1)).clip(0, 100).tolist()
