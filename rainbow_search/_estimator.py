@@ -27,7 +27,8 @@ from rainbow_search._search import settings
 from rainbow_search._search.search import run_search
 from rainbow_search._search.standing import Search
 from rainbow_search._threads import in_threads
-from rainbow_search._training.problem import Problem, chosen_columns, read_problem
+from rainbow_search._training.problem import Problem, chosen_columns
+from rainbow_search._training.roles import values_of
 from rainbow_search._training.target import is_numeric_task, target_columns
 from rainbow_search.strategies._declared import DeclaredOrder, read_orders
 
@@ -64,6 +65,10 @@ class RainbowSearch(SupervisedTransformer):
         The most extra columns for pairs of columns. Without ``wide``, none by default.
     output : {"auto", "order", "rank_hot"}, default "auto"
         "auto" may emit one-hot where that is clearly better; "order" never does. "rank_hot" is for linear models.
+    refresh : str, timedelta or number, optional
+        For a fit with ``time``: how often you will call ``update``, such as "1D" or "6h". By default never.
+    delay : str, timedelta or number, optional
+        How long after its time a row's target becomes known.
     handle_unknown : {"neutral", "nan", "error"}, default "neutral"
     n_trials : int, optional
         For each of "random" and "optuna". By default 3 beside other strategies, and 100 without.
@@ -104,6 +109,8 @@ class RainbowSearch(SupervisedTransformer):
         max_orders: int | None = None,
         max_pairs: int | None = None,
         output: str = "auto",
+        refresh: Any = None,
+        delay: Any = None,
         handle_unknown: str = "neutral",
         n_trials: int | None = None,
         max_seconds: float | None = None,
@@ -124,6 +131,8 @@ class RainbowSearch(SupervisedTransformer):
         self.max_orders = max_orders
         self.max_pairs = max_pairs
         self.output = output
+        self.refresh = refresh
+        self.delay = delay
         self.handle_unknown = handle_unknown
         self.n_trials = n_trials
         self.max_seconds = max_seconds
@@ -146,21 +155,25 @@ class RainbowSearch(SupervisedTransformer):
         if self.max_seconds is not None and not (isinstance(self.max_seconds, numbers.Real) and self.max_seconds >= 0):
             raise ValueError(f"max_seconds must be a number of seconds, or None; got {self.max_seconds!r}.")
 
-    def _learn(self, table: Table, seed: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> np.ndarray:
+    def _learn(self, table: Table, seed: int, X: Any, roles: dict[str, Any]) -> np.ndarray:
         with closing(Budget(self.max_seconds, self.verbose)) as budget:
             orders, run = read_orders(self.orders, table), in_threads(self.n_jobs)
             names = chosen_columns(table, self.columns, self.also_encode, orders)
             task = settings.resolve_task(self.task, self.estimator, named_scorers(self.scoring))
-            if self.task == "auto" and is_numeric_task(task.name) and len(target_columns(y)) > 1:
+            if (
+                self.task == "auto"
+                and is_numeric_task(task.name)
+                and len(target_columns(values_of(roles["y"], table))) > 1
+            ):
                 task = Task("regression")  # the other losses are for one column, and the user asked for none
-            problem = read_problem(table, names, y, task, sample_weight, groups, seed, run)
+            problem = self._read_problem(table, names, task, roles, seed)
             problem, summary = self._search(problem, X, orders, seed, budget) if names else (problem, None)
             features = renamed(summary.plan if summary else (), names.__getitem__)
             plan = Plan(problem.dataset.objective.task, features, problem.dataset.folds.in_time_order, task.parameter)
 
             budget.enter("final orders", 1.0)
             final = PlanEncoder(plan, handle_unknown=self.handle_unknown, cross_fit=self.cross_fit, n_jobs=self.n_jobs)
-            fitter, encoded = final._learn_plan(plan, table, problem)
+            fitter, encoded = final._learn_plan(plan, table, problem, roles)
             evidence = build_evidence(problem, summary, fitter, final._encoding, encoded, budget, run)
         self._adopt(final._encoding)
         self.plan_, self.encoder_, self._leak = plan, final.encoder_, final._leak

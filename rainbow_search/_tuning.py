@@ -2,8 +2,6 @@
 
 # Cross-fitting
 CROSS_FIT_FOLDS = 10  # with fewer, training rows get visibly noisier positions than new rows will
-# As shares of the rows. Early blocks are short, so that few rows have nothing before them to learn from.
-TIME_BLOCK_ENDS = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 RELIABLE_ROWS = 100  # from here on, one row's own target barely moves its level
 RELIABLE_EVENTS = 10  # with a rare class, a single event decides a level of a hundred rows
 FEWEST_RELIABLE_ROWS = 5  # for a level whose effect is mostly signal, if the scorer finds that this pays

@@ -9,6 +9,7 @@ import numpy as np
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.mappings import Mapping, blocks
 from rainbow_search._plan.feature import Feature, Features, Learnt
+from rainbow_search._plan.moving import in_time
 from rainbow_search._threads import Run, in_turn
 from rainbow_search._training.sample import Dataset, Memo, Sample
 
@@ -25,7 +26,8 @@ class CrossFitter:
         self._memo = Memo()
 
     def learn(self, feature: Feature) -> Learnt:
-        return self._memo.get(feature, lambda: feature.learn(self.whole, self._cross_fit))
+        learnt_as = in_time(feature) if self.dataset.folds.in_time_order else feature
+        return self._memo.get(feature, lambda: learnt_as.learn(self.whole, self._cross_fit))
 
     def mappings(self, features: Features, run: Run = in_turn) -> list[Mapping]:
         return [learnt.mapping for learnt in run(partial(self.learn, feature) for feature in features)]
@@ -34,14 +36,20 @@ class CrossFitter:
         """Fill ``out`` with the features' values for the training rows."""
         learnt = [self.learn(feature) for feature in features]
         jobs = list(zip(learnt, blocks([each.mapping for each in learnt], out), strict=True))
-        run(partial(each.mapping.write, Cells(self.dataset.codes), own) for each, own in jobs if not each.from_fold)
+        run(partial(self._write_whole, each, own) for each, own in jobs if not each.from_fold)
         if refitted := [job for job in jobs if job[0].from_fold]:
             run(partial(self._write_block, block, refitted) for block in np.unique(self.dataset.folds.blocks).tolist())
+
+    def _write_whole(self, learnt: Learnt, out: np.ndarray) -> None:
+        if learnt.values is None:
+            learnt.mapping.write(Cells(self.dataset.codes), out)
+        else:
+            out[:, 0] = learnt.values
 
     def _write_block(self, block: int, jobs: list[tuple[Learnt, np.ndarray]]) -> None:
         cut = partial(self._cut, block)
         rows, cells, fold = self._memo.get(block, cut) if self._keeps_folds else cut()
-        for (mapping, from_fold, _), out in jobs:
+        for (mapping, from_fold, *_), out in jobs:
             values = np.empty((len(rows), mapping.width), dtype=np.float32, order="F")
             (from_fold(fold) if from_fold and fold else mapping).write(cells, values)
             out[rows] = values

@@ -49,6 +49,8 @@ class LazyFit(Drawn):
                 raise TypeError(
                     f"X is a lazy table, so {role} must be the name of one of its columns; got {given!r:.60}."
                 )
+        if roles["time"] is not None:
+            raise ValueError(_NO_TIME)
         set_roles_aside(table, **roles)
         named = Roles(names_in(roles["y"], table), roles["sample_weight"], roles["groups"])
         super().__init__(Population(table, named, seed), task)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
+from rainbow_search._crossfit.in_time import learning_of, write_rows_left_out
 from rainbow_search._crossfit.lazy_fit import LazyFit
 from rainbow_search._crossfit.supervised import SupervisedTransformer, fingerprint
 from rainbow_search._encoding.encoder import RainbowEncoder
@@ -15,10 +16,11 @@ from rainbow_search._encoding.expressions import Cells
 from rainbow_search._input.table import Table
 from rainbow_search._objectives import Task
 from rainbow_search._plan.feature import arranged
+from rainbow_search._plan.moving import Moving
 from rainbow_search._plan.order import Order
 from rainbow_search._plan.plan import Plan, renamed
 from rainbow_search._threads import in_threads
-from rainbow_search._training.problem import Problem, chosen_columns, read_problem
+from rainbow_search._training.problem import Problem, chosen_columns
 from rainbow_search._tuning import OTHERS_SHARE
 from rainbow_search.strategies import Residual
 
@@ -39,7 +41,7 @@ class PlanEncoder(SupervisedTransformer):
         For the default plan. A plan has its own.
     cv : splitter, optional
         Only tells whether the rows are in time order. A plan that was searched on such rows assumes so.
-    handle_unknown, cross_fit, n_jobs, random_state : as in ``RainbowSearch``
+    refresh, delay, handle_unknown, cross_fit, n_jobs, random_state : as in ``RainbowSearch``
 
     Attributes
     ----------
@@ -56,6 +58,8 @@ class PlanEncoder(SupervisedTransformer):
         also_encode: Any = None,
         task: str = "auto",
         cv: Any = None,
+        refresh: Any = None,
+        delay: Any = None,
         handle_unknown: str = "neutral",
         cross_fit: bool = True,
         n_jobs: int | None = None,
@@ -66,6 +70,8 @@ class PlanEncoder(SupervisedTransformer):
         self.also_encode = also_encode
         self.task = task
         self.cv = cv
+        self.refresh = refresh
+        self.delay = delay
         self.handle_unknown = handle_unknown
         self.cross_fit = cross_fit
         self.n_jobs = n_jobs
@@ -79,19 +85,22 @@ class PlanEncoder(SupervisedTransformer):
         if self.plan and not is_plain:
             raise ValueError("A plan has its own columns and task. Leave those arguments out, or the plan.")
 
-    def _learn(self, table: Table, seed: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> np.ndarray:
+    def _learn(self, table: Table, seed: int, X: Any, roles: dict[str, Any]) -> np.ndarray:
         plan = self.plan
         if plan:
             plan = replace(plan, features=renamed(plan.features, partial(table.resolve, argument="The plan")))
         names = chosen_columns(table, plan.columns if plan else self.columns, self.also_encode)
-        task, run = Task(plan.task, plan.parameter) if plan else Task(self.task), in_threads(self.n_jobs)
-        problem = read_problem(table, names, y, task, sample_weight, groups, seed, run)
+        task = Task(plan.task, plan.parameter) if plan else Task(self.task)
+        problem = self._read_problem(table, names, task, roles, seed)
         problem = problem.split_by(self.cv, X, seed, in_time_order=bool(plan and plan.is_time_ordered))
-        default = tuple(Order((name,), DEFAULT_RECIPE) for name in names)
-        plan = plan or Plan(problem.dataset.objective.task, default, problem.dataset.folds.in_time_order)
-        return self._learn_plan(plan, table, problem)[1]
+        in_time_order = problem.dataset.folds.in_time_order
+        default = tuple(Moving((name,)) if in_time_order else Order((name,), DEFAULT_RECIPE) for name in names)
+        plan = plan or Plan(problem.dataset.objective.task, default, in_time_order)
+        return self._learn_plan(plan, table, problem, roles)[1]
 
-    def _learn_plan(self, plan: Plan, table: Table, problem: Problem) -> tuple[CrossFitter, np.ndarray]:
+    def _learn_plan(
+        self, plan: Plan, table: Table, problem: Problem, roles: dict[str, Any]
+    ) -> tuple[CrossFitter, np.ndarray]:
         dataset, run = problem.dataset, in_threads(self.n_jobs)
         place = {levels.column: column for column, levels in enumerate(dataset.levels)}
         features = arranged(renamed(plan.features, place.get))
@@ -101,12 +110,16 @@ class PlanEncoder(SupervisedTransformer):
         expected = run(partial(fitter.expected_unseen, column) for column in place.values())
         encoding = Encoding(table.names, table.has_names, list(dataset.levels), mappings, self.handle_unknown, expected)
         encoding = replace(encoding, level_rows=[fitter.whole.counts(c).astype(np.int64) for c in place.values()])
+        readouts = {place: own for place, feature in enumerate(features) if (own := fitter.learn(feature).readout)}
+        encoding = replace(encoding, learning=learning_of(readouts, problem, table, roles))
         encoded = encoding.allocate(len(dataset))
         fitter.write_training(features, encoded, run)
         cells = Cells(dataset.codes)
         if problem.kept is not None:  # rows without weight taught nothing, so they are like new ones
             cells = encoding.read(table)
             cross_fitted, encoded = encoded, encoding.encode(cells, table.n_rows)
+            if encoding.learning and self.cross_fit:
+                write_rows_left_out(encoding, problem, cells, encoded)
             encoded[problem.kept] = cross_fitted
         leaky = [f.column for f in features if fitter.learn(f).cross_fitted_rows > _LEAK_SHARE * problem.n_learnt]
         self._leak = (dataset.levels[leaky[0]].column, fingerprint(cells.codes)) if leaky else None

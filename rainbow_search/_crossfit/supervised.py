@@ -13,13 +13,17 @@ from threadpoolctl import threadpool_limits
 
 from rainbow_search._crossfit.lazy_fit import LazyFit, check_folds
 from rainbow_search._encoding.encoder import RainbowEncoder
+from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
-from rainbow_search._encoding.transformer import LevelTransformer, check_choice, training_table
+from rainbow_search._encoding.transformer import check_choice, training_table
+from rainbow_search._encoding.update import UpdatableTransformer
 from rainbow_search._engines.table import LazyTable, is_lazy
 from rainbow_search._input.table import Table
-from rainbow_search._messages import warn
-from rainbow_search._objectives import TASKS
+from rainbow_search._messages import Argument, Message, warn
+from rainbow_search._objectives import TASKS, Task
 from rainbow_search._plan.plan import Plan
+from rainbow_search._threads import in_threads
+from rainbow_search._training.problem import Problem, Timing, read_problem
 from rainbow_search._training.roles import set_roles_aside, values_of
 
 # A lazy frame is known by its identity, since a fingerprint would take a pass. That can't be pickled with the rest.
@@ -30,19 +34,29 @@ class LeakWarning(UserWarning):
     """``transform`` was given the training table, whose own targets placed its levels."""
 
 
-class SupervisedTransformer(LevelTransformer):
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+class SupervisedTransformer(UpdatableTransformer):
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "time": True}
     task: str
     cv: Any
+    refresh: Any
+    delay: Any
     cross_fit: bool
+    n_jobs: int | None
     random_state: Any
     plan_: Plan
     encoder_: RainbowEncoder
     _leak: tuple[Hashable, tuple[int, int]] | None  # a cross-fitted column, and the fitted table's fingerprint
 
-    def _learn(self, table: Table, seed: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> np.ndarray:
-        """Set the fitted attributes, and return the encoded training rows."""
+    def _learn(self, table: Table, seed: int, X: Any, roles: dict[str, Any]) -> np.ndarray:
+        """Set the fitted attributes, and return the encoded training rows. ``roles`` has the other arguments of fit."""
         raise NotImplementedError
+
+    def _read_problem(
+        self, table: Table, names: list[Hashable], task: Task, roles: dict[str, Any], seed: int
+    ) -> Problem:
+        y, sample_weight, groups, time = (values_of(given, table) for given in roles.values())
+        timing = None if time is None else Timing(time, self.refresh, self.delay)
+        return read_problem(table, names, y, task, sample_weight, groups, seed, in_threads(self.n_jobs), timing)
 
     def _check_arguments(self) -> None:
         check_choice("task", self.task, TASKS)
@@ -50,11 +64,14 @@ class SupervisedTransformer(LevelTransformer):
         if not isinstance(self.cross_fit, bool | np.bool_):
             raise TypeError(f"cross_fit must be True or False; got {self.cross_fit!r}.")
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Table, np.ndarray]:
+    def _fit(self, X: Any, **roles: Any) -> tuple[Table, np.ndarray]:
         self._forget()
         self._check_arguments()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        roles = {"y": y, "sample_weight": sample_weight, "groups": groups}
+        for name in "refresh", "delay":
+            if roles["time"] is None and getattr(self, name) is not None:
+                fix = " to fit: the name of the column that has each row's time."
+                raise ValueError(Message(Argument(name), " is for rows in time order. Pass ", Argument("time"), fix))
         _FITTED_FRAMES.pop(self, None)
         if is_lazy(X):
             plan = getattr(self, "plan", None)
@@ -65,34 +82,78 @@ class SupervisedTransformer(LevelTransformer):
         else:
             table = training_table(X)
             set_roles_aside(table, **roles)
-        y, sample_weight, groups = (values_of(given, table) for given in roles.values())
         with threadpool_limits(1):  # n_jobs alone says how many threads run
-            encoded = self._learn(table, seed, X, y, sample_weight, groups)
+            encoded = self._learn(table, seed, X, roles)
         for transformer in self, self.encoder_:
             transformer._pass_through(table.aside)
         return table, encoded
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn the orders. ``y``, ``sample_weight`` and ``groups`` name columns of X, or match its rows in order."""
-        self._fit(X, y, sample_weight, groups)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
+        """Learn the orders. For rows to train a model on, use ``fit_transform``.
+
+        Parameters
+        ----------
+        X : table
+            In memory, or a lazy frame of polars, DuckDB or Spark.
+        y, sample_weight, groups, time : values or names of columns
+            Only ``y`` is needed. Named columns pass through, and ``transform`` doesn't need them. With ``time``
+            (dates, timestamps or numbers), a row learns from earlier targets alone, and a missing one is not known yet.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from rainbow_search import PlanEncoder
+        >>> X = pd.DataFrame({"shop": ["a", "b", "c"] * 20})
+        >>> PlanEncoder().fit(X, [3.0, 1.0, 2.0] * 20).orders_
+        {'shop': ['b', 'c', 'a']}
+        """
+        self._fit(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Any:
-        """Learn the orders, and return the training rows with cross-fitted positions."""
-        table, encoded = self._fit(X, y, sample_weight, groups)
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Any:
+        """Learn the orders, and give each training row the positions that were learnt without it.
+
+        Parameters
+        ----------
+        X : table
+            In memory, or a lazy frame of polars, DuckDB or Spark.
+        y, sample_weight, groups, time : values or names of columns
+            Only ``y`` is needed. Named columns pass through, and ``transform`` doesn't need them. With ``time``
+            (dates, timestamps or numbers), a row learns from earlier targets alone, and a missing one is not known yet.
+
+        Returns
+        -------
+        table
+            Of the same kind as X.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from rainbow_search import PlanEncoder
+        >>> X = pd.DataFrame({"shop": ["a", "b", "c"] * 20})
+        >>> PlanEncoder().fit_transform(X, [3.0, 1.0, 2.0] * 20).shape
+        (60, 1)
+        """
+        table, encoded = self._fit(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
         if isinstance(table, LazyFit):
             return table.output(self._encoding, encoded)
-        return self._assemble(table, encoded)
+        return self._assemble(self._encoding, table, encoded)
 
-    def _transform(self, table: Table, cells: Cells) -> Any:
+    def _transform(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
         if self._leak and self._leak[1][0] == table.n_rows and self._leak[1] == fingerprint(cells.codes):
             _warn_of_leak(self._leak[0])
-        return super()._transform(table, cells)
+        return super()._transform(encoding, table, cells)
 
-    def _transform_lazily(self, table: LazyTable) -> Any:
+    def _transform_lazily(self, encoding: Encoding, table: LazyTable) -> Any:
         if self._leak and self in _FITTED_FRAMES and _FITTED_FRAMES[self]() is table.data:
             _warn_of_leak(self._leak[0])
-        return super()._transform_lazily(table)
+        return super()._transform_lazily(encoding, table)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

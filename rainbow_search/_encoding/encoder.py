@@ -7,9 +7,10 @@ from rainbow_search._encoding import storage
 from rainbow_search._encoding.declared import DeclaredTransformer, rank_positions
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.mappings import Mapping, order_mapping
+from rainbow_search._encoding.update import UpdatableTransformer
 
 
-class RainbowEncoder(DeclaredTransformer):
+class RainbowEncoder(DeclaredTransformer, UpdatableTransformer):
     """Replace each level by its position in an order.
 
     A search's ``encoder_`` is one of these, already fitted. Used alone, it takes the orders that

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from rainbow_search._encoding.declared import DeclaredTransformer, rank_positions
+from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.mappings import Mapping, rank_hot_mapping
 from rainbow_search._input.columns import to_numbers
@@ -41,10 +42,9 @@ class RankHotEncoder(DeclaredTransformer):
     def _mapping(self, column: int, n_levels: int) -> Mapping:
         return rank_hot_mapping(column, rank_positions(n_levels), np.arange(1, n_levels))
 
-    def _encode(self, table: Table, cells: Cells) -> Any:
+    def _encode(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
         if not self.sparse_output:
-            return super()._encode(table, cells)
-        encoding = self._encoding
+            return super()._encode(encoding, table, cells)
         parts = {}
         for column, levels in enumerate(encoding.levels):
             ranks, fills = rank_positions(len(levels)).astype(np.int64), np.ones(len(levels) + 1, dtype=np.float32)

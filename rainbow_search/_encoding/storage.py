@@ -12,6 +12,7 @@ import numpy as np
 
 from rainbow_search._encoding import version_1, version_2
 from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.learning import Learning
 from rainbow_search._encoding.typed_values import from_json, to_json
 from rainbow_search._files import replacing
 from rainbow_search._input.levels import Levels
@@ -118,7 +119,7 @@ def _describe(encoding: Encoding, version: int, others: list[Any] | None = None)
         "mappings": mappings,
     }
     if version == 3:
-        content["learning"] = encoding.learning.describe()
+        content["learning"] = encoding.learning.describe(others)
     return content
 
 
@@ -148,4 +149,5 @@ def _restore(content: dict[str, Any], others: Sequence[Any] = ()) -> Encoding:
         handle_unknown=content["handle_unknown"],
         expected_unseen=None if None in expected_unseen else expected_unseen,
         level_rows=level_rows if len(level_rows) == len(columns) else None,
+        learning=Learning.restore(content["learning"], others) if content["version"] == 3 else None,
     )

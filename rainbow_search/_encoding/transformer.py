@@ -45,6 +45,8 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
     def _adopt(self, encoding: Encoding) -> None:
         self._encoding = encoding
         self.n_features_in_ = len(encoding.names)
+        if encoding.learning:
+            self._pass_through([name for names in encoding.learning.roles.values() for name in names])
         if encoding.has_names and all(isinstance(name, str) for name in encoding.names):
             self.feature_names_in_ = np.array(encoding.names, dtype=object)
 
@@ -124,24 +126,25 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
     def transform(self, X: Any) -> Any:
         """Encode new rows. A frame comes back as a frame of its own kind, and a lazy one stays lazy."""
         table = self._aligned(X)
+        encoding = self._encoding  # read once, since an update in another thread may replace it
         if isinstance(table, LazyTable):
-            return self._transform_lazily(table)
-        return self._transform(table, self._encoding.read(table))
+            return self._transform_lazily(encoding, table)
+        return self._transform(encoding, table, encoding.read(table))
 
-    def _transform_lazily(self, table: LazyTable) -> Any:
-        return lazy.transformed(self._encoding, table)
+    def _transform_lazily(self, encoding: Encoding, table: LazyTable) -> Any:
+        return lazy.transformed(encoding, table)
 
-    def _transform(self, table: Table, cells: Cells) -> Any:
-        self._encoding.check_unseen(cells)
-        for message in drift_messages(self._encoding, cells).values():
+    def _transform(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
+        encoding.check_unseen(cells)
+        for message in drift_messages(encoding, cells).values():
             warn(message, DriftWarning)
-        return self._encode(table, cells)
+        return self._encode(encoding, table, cells)
 
-    def _encode(self, table: Table, cells: Cells) -> Any:
-        return self._assemble(table, self._encoding.encode(cells, table.n_rows))
+    def _encode(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
+        return self._assemble(encoding, table, encoding.encode(cells, table.n_rows))
 
-    def _assemble(self, table: Table, numbers: np.ndarray) -> Any:
-        output = self._encoding.assemble(table, numbers)
+    def _assemble(self, encoding: Encoding, table: Table, numbers: np.ndarray) -> Any:
+        output = encoding.assemble(table, numbers)
         wanted = getattr(self, "_sklearn_output_config", {}).get("transform") or get_config()["transform_output"]
         return as_pandas(output) if wanted == "pandas" else output
 

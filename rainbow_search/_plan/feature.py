@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from rainbow_search._encoding.learning import Readout
 from rainbow_search._encoding.mappings import Mapping
 from rainbow_search._training.sample import Sample
 
@@ -18,6 +19,8 @@ class Learnt(NamedTuple):
     mapping: Mapping
     from_fold: Callable[[Sample], Mapping] | None = None
     cross_fitted_rows: int = 0
+    readout: Readout | None = None  # if it follows a filter through time
+    values: np.ndarray | None = None  # those of the training rows, which then need no folds
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,9 @@ def replaced(features: Features, new: dict[int, Feature]) -> Features:
 
 
 def unreliable(sample: Sample, rows: np.ndarray, reliable_rows: float) -> np.ndarray:
-    """The levels to cross-fit. Both orders of two levels are the same to a model, so those never are."""
+    """The levels to cross-fit. Both orders of two levels are the same to a model, so those are only in time."""
     is_settled = (rows >= reliable_rows) & sample.dataset.folds.rows_are_independent
-    return (rows > 0) & (len(rows) > 2) & ~is_settled
+    return (rows > 0) & (len(rows) > 2 or sample.dataset.folds.in_time_order) & ~is_settled
 
 
 def combinations_in(sample: Sample, columns: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:

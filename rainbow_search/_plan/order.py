@@ -38,7 +38,7 @@ class Order(Feature):
         column, counts = self.column, sample.counts(self.column)
         rows = sample.sizes(column).rows
         scores, precision = checked_scores(self.recipe, sample, column), self._precision(sample)
-        if len(rows) == 2:
+        if len(rows) == 2 and not sample.dataset.folds.in_time_order:
             scores = np.array([0.5, -0.5, 0.0] if scores[0] > scores[1] else [-0.5, 0.5, 0.0])
         refitted = unreliable(sample, rows, precision.reliable_rows) & cross_fit & self.recipe.uses_target
         steps = np.where(refitted & (rows < precision.reliable_rows), precision.step, 0.0)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from rainbow_search._rounding import power_of_two, rounded
+from rainbow_search._rounding import power_of_two, rounded, untied
 from rainbow_search._training.sample import Sample
 
 # Boosters keep up to 255 distinct values apart. With more, HistGradientBoosting cuts right at a value.
 _MOST_KNOTS = 250
 _KNOTS_FROM = 128  # distinct positions; the folds add values between them
-_HAIR_AT_ZERO = 2.0**-120  # zero to LightGBM, which always cuts there; a normal float32, so no engine flushes it
 
 
 class Placement:
@@ -66,11 +65,6 @@ def _distinct(values: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.nd
     if (tied := own[:-1][scores[own[:-1]] == scores[-1]]).size:
         ties[-1] = tied[(len(tied) - 1) // 2] + 0.5
     order = own[np.lexsort((ties, scores[own], values[own]))]
-    rising, steps = values[order], np.arange(len(order))
-    rising[1:][(rising[1:] == 0) & (rising[:-1] == 0)] = _HAIR_AT_ZERO
-    # Neighbouring floats have neighbouring bit patterns, so each tie moves by the least amount.
-    bits = rising.view(np.int32).astype(np.int64)
-    ranks = np.maximum.accumulate(np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) - steps) + steps
     positions = np.zeros(len(scores), dtype=np.float32)
-    positions[order] = np.where(ranks < 0, -ranks | 0x80000000, ranks).astype(np.uint32).view(np.float32)
+    positions[order] = untied(values[order])
     return np.where(np.append(rows, 1) > 0, positions, positions[-1])

@@ -14,7 +14,8 @@ from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import _safe_indexing
 
 from rainbow_search._messages import Argument, Message
-from rainbow_search._tuning import CROSS_FIT_FOLDS, TIME_BLOCK_ENDS
+from rainbow_search._time.calendar import Calendar, Times
+from rainbow_search._tuning import CROSS_FIT_FOLDS
 
 Split = tuple[np.ndarray, np.ndarray]  # the rows to learn from, and those held out
 
@@ -33,6 +34,7 @@ class Folds:
     known_from: np.ndarray | None = None
     given: Sequence[Split] = ()
     is_purged: bool = False  # whether the given splits leave a gap around each block of held-out rows
+    calendar: Calendar | None = None  # if the periods come from the rows' times
 
     @classmethod
     def shuffled(cls, n_rows: int, seed: int, groups: np.ndarray | None = None) -> Folds:
@@ -51,6 +53,8 @@ class Folds:
         """With a splitter's splits. If they only look forward, the rows are in time order, and its gap holds."""
         n_rows = len(self.lots)
         folds = replace(self, given=splits)
+        if self.calendar:
+            return replace(self, given=[self._forward(train, test) for train, test in splits])
         if all(train.max() < test.min() for train, test in splits):
             return folds.in_row_order(gap=min(test.min() - train.max() - 1 for train, test in splits))
         growing = sorted(splits, key=lambda split: len(split[0]))
@@ -65,6 +69,18 @@ class Folds:
         is_partition = (np.bincount(np.concatenate([test for _, test in splits]), minlength=n_rows) == 1).all()
         has_gaps = any(len(train) + len(test) < n_rows for train, test in splits)
         return replace(folds, is_purged=bool(is_partition and has_gaps))
+
+    def _forward(self, train: np.ndarray, test: np.ndarray) -> Split:
+        """Without the training rows whose targets some of the held-out rows come too early for."""
+        assert self.period is not None and self.known_from is not None
+        train = train[self.known_from[train] <= self.period[test].min()]
+        if not len(train):
+            cause = " has a fold with no known target before its held-out rows. Pass a number of folds."
+            raise ValueError(Message("By ", Argument("time"), ", ", Argument("cv"), cause))
+        return train, test
+
+    def timed(self, times: np.ndarray, calendar: Calendar) -> Folds:
+        return replace(self, period=calendar.period(times), known_from=calendar.known_from(times), calendar=calendar)
 
     def in_row_order(self, gap: int = 0) -> Folds:
         """Each row is a period, and its target is known ``gap`` rows after the next."""
@@ -108,14 +124,31 @@ class Folds:
     def blocks(self) -> np.ndarray:
         """Each row's block in cross-fitting. A block's rows all learn from those that are ``visible_to`` it."""
         if self.period is not None:
-            ends = np.unique(np.quantile(self.period, TIME_BLOCK_ENDS, method="lower"))
-            return np.searchsorted(ends, self.period).astype(np.uint8)
+            return self._in_blocks.period(self.period).astype(np.uint8)
         if not self.is_purged:
             return self.parts(CROSS_FIT_FOLDS)
         blocks = np.full(len(self.lots), len(self.given))
         for block, (_, test) in enumerate(self.given):
             blocks[test] = block
         return blocks
+
+    @cached_property
+    def _in_blocks(self) -> Calendar:
+        assert self.period is not None
+        return Calendar.of(Times(self.period, are_dates=False))
+
+    @cached_property
+    def steps(self) -> tuple[np.ndarray, np.ndarray]:
+        """``period`` and ``known_from`` for a filter. A splitter tells of no refresh, so its periods are the blocks."""
+        assert self.period is not None and self.known_from is not None
+        period, known_from = self.period, self.known_from
+        if self.calendar is None:
+            period, known_from = self._in_blocks.period(period), self._in_blocks.known_from(known_from - 1)
+        if self.groups is not None:  # a group's targets come in together, so none of its rows sees another
+            of_group = np.full(int(self.groups.max()) + 1, known_from.min())
+            np.maximum.at(of_group, self.groups, known_from)
+            known_from = of_group[self.groups]
+        return period, known_from
 
     def visible_to(self, block: int) -> np.ndarray:
         """As a mask."""
@@ -149,6 +182,8 @@ class Folds:
         if self.given:
             self._check_groups_are_whole()
             return self.given
+        if self.period is not None:
+            return self._forward_splits(n_folds)
         if self.groups is None:
             fold = np.argsort(np.lexsort((self.lots, strata))) % n_folds
         else:
@@ -157,6 +192,20 @@ class Folds:
                 cause = f"There are {fold.max() + 1} groups, too few for {n_folds} folds."
                 raise ValueError(Message(f"{cause} Lower ", Argument("cv"), ", or add groups."))
         return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(n_folds)]
+
+    def _forward_splits(self, n_folds: int) -> list[Split]:
+        """The later half of the rows, in stretches of whole periods."""
+        assert self.period is not None
+        starts = np.unique(np.quantile(self.period, 0.5 + np.arange(n_folds) / (2 * n_folds), method="lower"))
+        stretch = np.searchsorted(starts, self.period, side="right") - 1
+        tests = [stretch == fold for fold in range(len(starts))]
+        splits = [(np.flatnonzero(self._known_before(test)), np.flatnonzero(test)) for test in tests]
+        if not any(len(train) for train, _ in splits):
+            cause = (
+                "No target is known before the later rows, so nothing can be scored on the future. Add earlier rows, "
+            )
+            raise ValueError(Message(cause, "or shorten ", Argument("refresh"), " or ", Argument("delay"), "."))
+        return [split for split in splits if len(split[0])]
 
     def _check_groups_are_whole(self) -> None:
         if self.groups is None or self.in_time_order:

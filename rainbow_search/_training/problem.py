@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -19,16 +19,33 @@ from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
 from rainbow_search._objectives._tails import strays
 from rainbow_search._threads import Run
+from rainbow_search._time.calendar import Calendar, read_times
 from rainbow_search._training.copies import find_copies
 from rainbow_search._training.folds import Folds, splits_of
 from rainbow_search._training.population import Drawn
 from rainbow_search._training.sample import Dataset, Header
-from rainbow_search._training.target import read_groups, read_target, read_weights, without_brief_exposures
+from rainbow_search._training.target import (
+    checked_column,
+    has_target,
+    read_groups,
+    read_target,
+    read_weights,
+    target_parts,
+    without_brief_exposures,
+)
+
+
+class Timing(NamedTuple):
+    """As the user gave them."""
+
+    time: Any
+    refresh: Any
+    delay: Any
 
 
 @dataclass(frozen=True)
 class Problem:
-    """``kept`` lists the table's rows in the dataset, if some were left out for their zero weight."""
+    """``kept`` lists the table's rows in the dataset, if some were left out for a zero weight or an unknown target."""
 
     dataset: Dataset
     n_rows: int
@@ -36,18 +53,29 @@ class Problem:
     notices: list[str]
     n_learnt: int  # the rows that the final orders come from; more than the dataset's if that is a sample
     is_topped_up: bool = False  # whether the weights are not the user's, and only undo a sample's extra rare rows
+    times: np.ndarray | None = None  # of all the table's rows
+    weight_unit: float = 1.0  # what a weight of 1 in the dataset is in the table
+
+    @property
+    def rows(self) -> Any:
+        return slice(None) if self.kept is None else self.kept
 
     def split_by(self, cv: Any, X: Any, seed: int, in_time_order: bool = False) -> Problem:
         """Settle the folds: by a splitter, which may tell that the rows are in time order, and around any copies."""
         dataset, folds, notices = self.dataset, self.dataset.folds, []
         if splits := splits_of(cv, X, dataset.y, folds.groups, self.n_rows, self.kept):
             folds = folds.following(splits)
-        elif in_time_order:
+        elif in_time_order and not folds.in_time_order:
             folds = folds.in_row_order()
         if _groups_recur_over_time(folds):
-            notices.append("The groups recur across cv's time-ordered folds, so they are ignored; time decides.")
+            notices.append("The groups recur across the time-ordered folds, so they are ignored; time decides.")
             folds = replace(folds, groups=None).redrawn(seed)
-        copies = find_copies(dataset) if folds.groups is None else None
+        if folds.calendar and folds.steps[0].max() < folds.steps[1].min():
+            cause = "No target is known before the last training row, so a model can learn nothing of the levels. "
+            fix = "Add earlier rows, or shorten ", Argument("refresh"), " or ", Argument("delay"), "."
+            notices.append(Message(cause, *fix))
+        # Copies share their time, so where that is given they never see each other.
+        copies = find_copies(dataset) if folds.groups is None and folds.calendar is None else None
         if copies:
             notices.append(copies.notice())
             if copies.are_sure:
@@ -100,7 +128,7 @@ def chosen_columns(table: Table, columns: Any, also: Any = None, declared: Itera
                 f"orders names {listing(left_out)}, which columns leaves out. Add it there, or drop its order."
             )
     if aside := list(chosen.difference(table.names)):
-        raise ValueError(f"Column {aside[0]!r} is the target, the weights or the groups, so it can't be encoded too.")
+        raise ValueError(f"Column {aside[0]!r} is the target, weights, groups or time, so it can't be encoded too.")
     table.warn_of_lists(chosen)
     return [name for name in table.names if name in chosen]
 
@@ -118,10 +146,25 @@ def _named_columns(table: Table, given: Any, argument: str) -> set[Hashable]:
 
 
 def read_problem(
-    table: Table, names: Sequence[Hashable], y: Any, task: Task, sample_weight: Any, groups: Any, seed: int, run: Run
+    table: Table,
+    names: Sequence[Hashable],
+    y: Any,
+    task: Task,
+    sample_weight: Any,
+    groups: Any,
+    seed: int,
+    run: Run,
+    timing: Timing | None = None,
 ) -> Problem:
     weights = read_weights(sample_weight, table.n_rows)
-    kept = None if weights is None or weights.all() else np.flatnonzero(weights)
+    is_kept = np.ones(table.n_rows, dtype=bool) if weights is None else weights > 0
+    times = None
+    if timing:
+        times = read_times(checked_column(timing.time, "time", table.n_rows))
+        is_kept &= has_target(target_parts(y, table.n_rows))
+        if not is_kept.any():
+            raise ValueError("No row has a known target. Add some that do.")
+    kept = None if is_kept.all() else np.flatnonzero(is_kept)
     rows = slice(None) if kept is None else kept
     objective, y = read_target(y, task, table.n_rows, rows)
     beyond = np.empty(0)
@@ -130,11 +173,16 @@ def read_problem(
         if y.ndim == 1 and not objective.has_classes:
             beyond = table.targets_beyond(y)
             objective.check(np.append(y, beyond))
+    weight_unit = 1.0
     if weights is not None:
         weights = weights[rows]
-        if objective.weighs_exposure:
+        if objective.weighs_exposure and not timing:  # there the target has bounds, which hold in updates too
             y, weights = without_brief_exposures(y, weights)
-        weights = None if np.ptp(weights) == 0 else weights / weights.mean()
+        weight_unit = float(weights.mean())
+        weights = None if np.ptp(weights) == 0 else weights / weight_unit
+    folds = Folds.shuffled(len(y), seed, read_groups(groups, table.n_rows, rows))
+    if timing and times:
+        folds = folds.timed(times.values[rows], Calendar.of(times, timing.refresh, timing.delay))
     encoded = run(partial(_read_levels, table, name, rows) for name in names)
     others = {
         name: _read_numbers(table, name, rows) for name in table.names if not table.is_sparse and name not in names
@@ -147,7 +195,7 @@ def read_problem(
         [numbers for numbers in others.values() if numbers is not None],
         objective,
         y,
-        Folds.shuffled(len(y), seed, read_groups(groups, table.n_rows, rows)),
+        folds,
         weights,
         share=len(y) / n_learnt,
         dtype_orders={c: order for c, name in enumerate(names) if (order := declared_order(table.column(name)))},
@@ -163,7 +211,10 @@ def read_problem(
     unreadable = [name for name, numbers in others.items() if numbers is None]
     notice = f"Passed through, but left out of scoring since they are not numbers: {listing(unreadable, 20)}."
     is_topped_up = sample_weight is None and weights is not None
-    return Problem(dataset, table.n_rows, kept, [notice] if unreadable and names else [], n_learnt, is_topped_up)
+    notices = [notice] if unreadable and names else []
+    return Problem(
+        dataset, table.n_rows, kept, notices, n_learnt, is_topped_up, times.values if times else None, weight_unit
+    )
 
 
 def _read_levels(table: Table, name: Hashable, rows: Any) -> tuple[Levels, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The target, the weights and the groups, given as names of the table's own columns."""
+"""The target, the weights, the groups and the time, given as names of the table's own columns."""
 
 from __future__ import annotations
 
@@ -21,7 +21,9 @@ def set_roles_aside(table: Table, **roles: Any) -> None:
     """Take the columns that the arguments name out of the features."""
     table.set_aside([table.resolve(name, role) for role, given in roles.items() for name in names_in(given, table)])
     if not table.names:
-        raise ValueError("X has no column besides the target, the weights and the groups. Add some to encode.")
+        raise ValueError(
+            "X has no column besides the target, the weights, the groups and the time. Add some to encode."
+        )
 
 
 def values_of(given: Any, table: Table) -> Any:

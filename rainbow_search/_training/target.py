@@ -28,20 +28,20 @@ FOR_SURVIVAL = (
 )
 
 
-def _checked_column(values: Any, name: str, n_rows: int) -> Any:
+def checked_column(values: Any, name: str, n_rows: int) -> Any:
     column = columns.as_column(values, name)
     if len(column) != n_rows:
         raise ValueError(f"X has {n_rows:,} rows and {name} has {len(column):,}. Pass one value per row.")
     return column
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+def read_weights(sample_weight: Any, n_rows: int, may_be_zero: bool = False) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    weights = columns.to_numbers(_checked_column(sample_weight, "sample_weight", n_rows))
+    weights = columns.to_numbers(checked_column(sample_weight, "sample_weight", n_rows))
     if weights is None:
         raise TypeError(NO_NUMBERS)
-    check_weights(np.count_nonzero(~np.isfinite(weights) | (weights < 0)), np.count_nonzero(weights))
+    check_weights(np.count_nonzero(~np.isfinite(weights) | (weights < 0)), np.count_nonzero(weights) + may_be_zero)
     return weights
 
 
@@ -67,18 +67,35 @@ def without_brief_exposures(rates: np.ndarray, exposures: np.ndarray) -> tuple[n
 def read_groups(groups: Any, n_rows: int, rows: Any) -> np.ndarray | None:
     if groups is None:
         return None
-    found = columns.factorize(_checked_column(groups, "groups", n_rows)).take(rows)
+    found = columns.factorize(checked_column(groups, "groups", n_rows)).take(rows)
     return Levels.learn("groups", found).codes(found)
 
 
-def read_target(y: Any, task: Task, n_rows: int, rows: Any) -> tuple[Objective, np.ndarray]:
-    """Read the target of ``rows``, and work out the task if it is "auto"."""
+def target_parts(y: Any, n_rows: int) -> list[Any]:
+    """The target's columns, checked for their length."""
     if y is None:
         raise ValueError("This encoder requires y to be passed, but the target y is None.")
     fields = y.dtype.names if isinstance(y, np.ndarray) else None
     if fields and len(fields) == 2 and y.dtype[0] == np.bool_:  # as scikit-survival has them
         raise ValueError(f"The target holds survival times, in the fields {listing(fields)}. {FOR_SURVIVAL}")
-    parts = [_durations_in_seconds(_checked_column(part, "y", n_rows)) for part in target_columns(y)]
+    return [_durations_in_seconds(checked_column(part, "y", n_rows)) for part in target_columns(y)]
+
+
+def has_target(parts: list[Any]) -> np.ndarray:
+    """Whether each row has a value in all of the target's columns."""
+    is_known = np.ones(len(parts[0]), dtype=bool)
+    for part in parts:
+        numbers = columns.to_numbers(part)
+        if numbers is None:
+            found = columns.factorize(part)
+            numbers = np.array([np.nan if value is None else 0.0 for value in found.values]).take(found.index)
+        is_known &= ~np.isnan(numbers)
+    return is_known
+
+
+def read_target(y: Any, task: Task, n_rows: int, rows: Any) -> tuple[Objective, np.ndarray]:
+    """Read the target of ``rows``, and work out the task if it is "auto"."""
+    parts = target_parts(y, n_rows)
     if len(parts) == 1 and task.name in _SEVERAL_COLUMNS:
         raise ValueError(f"The task is {task.name}, but the target has one column. Pass all of its columns.")
     if len(parts) == 1:

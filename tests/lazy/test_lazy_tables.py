@@ -123,7 +123,9 @@ def test_transform_gives_the_numbers_that_it_gives_in_memory(any_engine, sales, 
 def test_the_engine_gives_each_row_the_values_of_its_fold(engine, small_sample, sales):
     sums = Combined(("shop", "day", "colour"), joint=((1, 2), (0, 1, 2)), spelt=(0,))
     fitted = encoder(*SUMMED, Order(("shop",), Median()), SpellingAxis(("shop",), 0), sums, SUMMED[-1])
-    sample, in_memory = fitted._fit(engine(sales.assign(row=range(1800))), "sales", None, None)
+    sample, in_memory = fitted._fit(
+        engine(sales.assign(row=range(1800))), y="sales", sample_weight=None, groups=None, time=None
+    )
     out = collect(sample.output(fitted._encoding, in_memory)).iloc[sample.column("row").to_numpy()]
     names = [output.name for output in fitted._encoding.outputs if output.mapping]
     assert np.array_equal(out[names], in_memory)

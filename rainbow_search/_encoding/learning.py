@@ -1,0 +1,95 @@
+"""What an encoder needs to go on learning, its form in a file, and the mappings that it stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rainbow_search._encoding.expressions import Add, Constant, Lookup, joint_keys
+from rainbow_search._encoding.mappings import Mapping, order_mapping
+from rainbow_search._encoding.typed_values import from_json, to_json
+from rainbow_search._input.levels import Level
+from rainbow_search._rounding import power_of_two, rounded, untied
+from rainbow_search._time.calendar import Calendar
+from rainbow_search._time.filter import Filter, Track
+
+
+class Readout(NamedTuple):
+    """An output column: the sum of some of a filter's tracks. ``form`` is that of its mapping."""
+
+    filter: Filter
+    tracks: tuple[int, ...]
+    form: str
+
+    def values(self, served: np.ndarray) -> np.ndarray:
+        """From what a replay of the filter served."""
+        return served[list(self.tracks)].sum(axis=0)
+
+    def mapping(self, sizes: Sequence[int]) -> Mapping:
+        """``sizes`` has each categorical column's number of levels."""
+        tracks = [self.filter.tracks[place] for place in self.tracks]
+        terms = {t: t.read(self.filter.quantity, slice(None), self.filter.now) for t in tracks if t.columns}
+        overall = sum(track.mean.sum() for track in tracks if not track.columns)
+        if self.form == "combined":
+            largest = abs(overall) + sum(np.abs(values).max(initial=0) for values in terms.values())
+            grid = power_of_two(largest) * 2.0**-20
+            lookups = [_lookup(track, sizes, rounded(values, grid), 0.0) for track, values in terms.items()]
+            total = Add((*lookups, Constant(float(rounded(np.array(overall), grid)))))
+            return Mapping(self.filter.columns, (total,), self.form)
+        [(track, values)] = terms.items()
+        lookup = _lookup(track, sizes, values + overall, overall)
+        if self.form == "order":
+            return order_mapping(track.columns[0], untied(lookup.table))
+        return Mapping(track.columns, (lookup,), self.form)
+
+
+def _lookup(track: Track, sizes: Sequence[int], values: np.ndarray, otherwise: float) -> Lookup:
+    own = tuple(sizes[column] for column in track.columns)
+    fallback = Constant(float(np.float32(otherwise)))
+    return Lookup(track.columns, own, joint_keys(track.codes, own), values.astype(np.float32), fallback)
+
+
+@dataclass(frozen=True, eq=False)
+class Learning:
+    """``readouts`` are by the mapping's place. Mappings without one stay as they were fitted."""
+
+    calendar: Calendar
+    readouts: dict[int, Readout]
+    roles: dict[str, list[Hashable]]  # the columns that the fit's y, sample_weight, groups and time named
+    classes: list[list[Level]]  # for each column of the target; none for one of numbers
+    weight_unit: float
+    batches: tuple[int, ...] = ()  # checksums of the latest ones
+
+    @property
+    def filters(self) -> list[Filter]:
+        return list(dict.fromkeys(readout.filter for readout in self.readouts.values()))
+
+    def describe(self, others: list[Any] | None) -> dict[str, Any]:
+        filters = self.filters
+        return {
+            "calendar": asdict(self.calendar),
+            "roles": {role: [to_json(name, others) for name in names] for role, names in self.roles.items()},
+            "classes": [[to_json(label, others) for label in labels] for labels in self.classes],
+            "weight_unit": self.weight_unit,
+            "batches": list(self.batches),
+            "readouts": [
+                {"mapping": place, "filter": filters.index(own), "tracks": list(tracks), "form": form}
+                for place, (own, tracks, form) in self.readouts.items()
+            ],
+            "filters": [own.describe() for own in filters],
+        }
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any], others: Sequence[Any]) -> Learning:
+        filters = [Filter.restore(own) for own in stored["filters"]]
+        return cls(
+            Calendar(**stored["calendar"]),
+            {r["mapping"]: Readout(filters[r["filter"]], tuple(r["tracks"]), r["form"]) for r in stored["readouts"]},
+            {role: [from_json(name, others) for name in names] for role, names in stored["roles"].items()},
+            [[from_json(label, others) for label in labels] for labels in stored["classes"]],
+            stored["weight_unit"],
+            tuple(stored["batches"]),
+        )

@@ -1,0 +1,150 @@
+"""``update``: a new encoding from the old one and a batch. The old one is never changed."""
+
+from __future__ import annotations
+
+import threading
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from rainbow_search._encoding.batch import Batch, BatchPart, read_batch
+from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.expressions import Add, Compare, Lookup, joint_keys
+from rainbow_search._encoding.mappings import Indicators, Mapping, order_mapping
+from rainbow_search._encoding.transformer import LevelTransformer
+from rainbow_search._input.levels import Levels
+from rainbow_search._input.table import Table
+from rainbow_search._messages import Argument, Message, warn
+from rainbow_search._time.filter import Entries, Filter
+from rainbow_search._training.roles import names_in, values_of
+
+REMEMBERED_BATCHES = 200  # half a year of nights; a bound, so that the state doesn't grow with the history
+_ONE_AT_A_TIME = threading.Lock()  # or one of two updates would be lost
+
+
+class UpdatableTransformer(LevelTransformer):
+    def update(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
+        """Learn further rows in place. Output columns keep their names, meaning and scale, so a trained model stays.
+
+        Rows may come in any order, or late. A batch that was learnt already is skipped with a warning. If the update
+        fails, nothing has changed.
+
+        Parameters
+        ----------
+        X : table
+            With the fit's columns. It may be lazy.
+        y, sample_weight, groups, time : values or names of columns, optional
+            As in ``fit``. By default, the columns that the fit named. Rows without a target are left out.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from rainbow_search import PlanEncoder
+        >>> X = pd.DataFrame({"shop": ["a", "b"] * 4, "day": [0, 0, 1, 1, 2, 2, 3, 3]})
+        >>> encoder = PlanEncoder(refresh=1).fit(X, [1.0, 2.0] * 3 + [1.5, 2.5], time="day")
+        >>> encoder.update(pd.DataFrame({"shop": ["c", "a"], "day": [4, 4]}), [4.0, 1.0]).orders_
+        {'shop': ['a', 'b', 'c']}
+        """
+        self._fitted()
+        keeper = getattr(self, "encoder_", self)  # it has the same state, unless it was updated on its own
+        with _ONE_AT_A_TIME:
+            encoding = keeper._fitted()
+            given = {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}
+            table = Table(X)
+            roles = _roles(encoding, table, given)
+            table.set_aside([*self._aside, *(name for own in roles.values() for name in names_in(own, table))])
+            table.align(encoding.names, encoding.has_names, type(self).__name__)
+            values = (values_of(roles[role], table) for role in ("y", "sample_weight", "time"))
+            batch = read_batch(encoding, table, *values)
+            keeper._encoding = self._encoding = updated(encoding, batch)[0]
+        return self
+
+
+def _roles(encoding: Encoding, table: Table, given: dict[str, Any]) -> dict[str, Any]:
+    """The arguments, and for those left out, the columns that the fit named."""
+    if encoding.learning is None:
+        cause = (
+            "This encoder has no effects that move, so it can't be updated. Fit a RainbowSearch or a PlanEncoder with "
+        )
+        raise ValueError(Message(cause, Argument("time"), " and a built-in order by effect, or fit again on all rows."))
+    roles = dict(given)
+    for role, names in encoding.learning.roles.items():
+        if roles[role] is None and names and role != "groups":
+            roles[role] = names if len(names) > 1 else names[0]
+    for role, own in roles.items():
+        if own is None and role in ("y", "time"):
+            raise ValueError(Message("The update needs ", Argument(role), ": its values, or the name of its column."))
+        for name in names_in(own, table):
+            table.resolve(name, role)
+    return roles
+
+
+def updated(encoding: Encoding, batch: Batch) -> tuple[Encoding, dict[Filter, np.ndarray]]:
+    """Also what each of the new filters served to the entries of its part."""
+    learning = encoding.learning
+    if batch.latest == -np.inf:  # no target is known
+        return encoding, {}
+    part_with = {column: part for part in batch.parts.values() for column in part.found}
+    levels = [_extended(own, part_with[c], c) if c in part_with else own for c, own in enumerate(encoding.levels)]
+    coded = {part: part.coded(levels) for part in set(batch.parts.values())}
+    entries = {own: coded[batch.parts[own.columns]] for own in learning.filters}
+    if (checksum := batch_checksum(entries, batch.latest)) in learning.batches:
+        warn("These rows have been learnt already, so the update changes nothing.")
+        return encoding, {}
+
+    replays = {old: old.replay(own) for old, own in entries.items()}
+    readouts = {place: own._replace(filter=replays[own.filter][0]) for place, own in learning.readouts.items()}
+    learning = replace(learning, readouts=readouts, batches=(*learning.batches, checksum)[-REMEMBERED_BATCHES:])
+    sizes = [len(own) for own in levels]
+    mappings = [
+        readouts[place].mapping(sizes) if place in readouts else _for_more_levels(mapping, sizes)
+        for place, mapping in enumerate(encoding.mappings)
+    ]
+    level_rows = list(encoding.level_rows or ())
+    for column, part in part_with.items():
+        added = np.bincount(coded[part].codes[column], part.counts, sizes[column] + 1)[:-1].astype(np.int64)
+        level_rows[column] = added + np.pad(level_rows[column], (0, len(added) - len(level_rows[column])))
+    encoding = replace(encoding, levels=levels, mappings=mappings, level_rows=level_rows, learning=learning)
+    return encoding, dict(replays.values())
+
+
+def batch_checksum(entries: dict[Filter, Entries], latest: float) -> int:
+    """The same for the same rows in any order, and for an engine's sums of them."""
+    total = sum(own.checksum(rows) for own, rows in entries.items())
+    return zlib.crc32(f"{total:.9e} {latest!r}".encode())
+
+
+def _extended(levels: Levels, part: BatchPart, column: int) -> Levels:
+    """New levels come last, so that every code keeps its meaning."""
+    found = part.found[column].take(part.counts > 0)
+    new = Levels.learn(levels.column, found.take(levels.codes(found) == len(levels)))
+    return Levels(levels.column, levels.values + new.values) if len(new) else levels
+
+
+def _for_more_levels(mapping: Mapping, sizes: Sequence[int]) -> Mapping:
+    """A mapping that doesn't learn goes on treating the new levels as unseen."""
+    if mapping.form == "order":
+        table = mapping.operand.table
+        return order_mapping(mapping.columns[0], np.pad(table, (0, sizes[mapping.columns[0]] + 1 - len(table)), "edge"))
+    if isinstance(mapping.expressions, Indicators):
+        return replace(mapping, expressions=replace(mapping.expressions, operand=_resized(mapping.operand, sizes)))
+    return replace(mapping, expressions=tuple(_resized(node, sizes) for node in mapping.expressions))
+
+
+def _resized(node: Any, sizes: Sequence[int]) -> Any:
+    match node:
+        case Lookup():
+            own = tuple(sizes[column] for column in node.columns)
+            return Lookup(node.columns, own, joint_keys(node.codes, own), node.values, _resized(node.fallback, sizes))
+        case Add():
+            return Add(tuple(_resized(term, sizes) for term in node.terms))
+        case Compare():
+            return replace(node, operand=_resized(node.operand, sizes))
+    return node

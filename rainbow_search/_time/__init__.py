@@ -1,0 +1,1 @@
+"""Periods, and the filter that follows each level's effect through them."""

@@ -1,0 +1,251 @@
+"""A Kalman filter for every level: its effect is a random walk, seen through the noise of its rows.
+
+Variances are in units of that noise, and time is in periods. A fit runs all candidate settings side by side, and in
+each period uses those that have predicted best so far. So not even a setting tells a row of later targets.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+Columns = tuple[int, ...]  # one categorical column, a pair of them, or none for the overall level
+KEY_BASE = 2**31  # a pair's key has the codes as its digits, so it stays the same as columns gain levels
+
+# A row per candidate: the variance of a new level's effect, and what a period adds to it. The first wins ties.
+_PRIORS = 4.0 ** np.array([-2, -4, -3, -1, 0, 1, 2])
+_LEVEL_SETTINGS = np.array([(prior, prior * pace) for prior in _PRIORS for pace in (0, 2**-11, 2**-8, 2**-5, 2**-2)])
+_OVERALL_SETTINGS = np.array([(1e6, drift) for drift in (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 0)])
+_SWEEPS = 3  # over the terms of a net filter, in each period
+_COUNT_KEPT = 0.8  # of a level's recent rows, from one period to the next
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """Rows, or an engine's groups of rows with their total weight and mean target. Weight 0 teaches nothing."""
+
+    codes: Mapping[int, np.ndarray]
+    period: np.ndarray
+    known_from: np.ndarray
+    weights: np.ndarray
+    y: np.ndarray  # as a dataset has it
+
+    def keys(self, columns: Columns) -> np.ndarray:
+        return _keys([self.codes[column] for column in columns], len(self.period))
+
+    @cached_property
+    def turns(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """In time order: the entries that are served now, and those whose targets come in next."""
+        steps = np.unique(self.known_from[self.weights > 0])
+        served_in = np.searchsorted(steps, self.period, side="right")
+        learnt_in = np.where(self.weights > 0, np.searchsorted(steps, self.known_from), len(steps) + 1)
+        return list(zip(_by_turn(served_in, len(steps) + 1), _by_turn(learnt_in, len(steps) + 1), strict=True))
+
+
+def _keys(codes: Sequence[Any], size: int) -> np.ndarray:
+    keys = np.zeros(size, dtype=np.int64)
+    for digits in codes:
+        keys = keys * KEY_BASE + np.asarray(digits, dtype=np.int64)
+    return keys
+
+
+def _by_turn(turns: np.ndarray, n_turns: int) -> list[np.ndarray]:
+    order = np.argsort(turns, kind="stable")
+    return np.split(order, np.searchsorted(turns[order], np.arange(1, n_turns + 1)))[:n_turns]
+
+
+@dataclass(eq=False)
+class Track:
+    """One term's state. Arrays have a row per key, and ``mean`` and ``variance`` a column per candidate."""
+
+    columns: Columns
+    settings: np.ndarray
+    keys: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+    last: np.ndarray  # the period in which the level's latest target came in
+    rows: np.ndarray  # its recent weight, as of then
+    losses: Any = field(default=0.0, repr=False)
+    best: int = 0
+
+    @classmethod
+    def blank(cls, columns: Columns, settings: np.ndarray) -> Track:
+        by_candidate = np.empty((0, len(settings)))
+        return cls(columns, settings, np.empty(0, np.int64), by_candidate, by_candidate, np.empty(0), np.empty(0))
+
+    @property
+    def codes(self) -> tuple[np.ndarray, ...]:
+        """For each column, the code that goes with each key."""
+        return np.divmod(self.keys, KEY_BASE)[2 - len(self.columns) :]
+
+    def describe(self) -> dict[str, Any]:
+        """Of a settled track."""
+        [(prior, drift)] = self.settings.tolist()
+        state = {name: getattr(self, name).ravel().tolist() for name in ("mean", "variance", "last", "rows")}
+        codes = [own.tolist() for own in self.codes]
+        return {"columns": list(map(int, self.columns)), "prior": prior, "drift": drift, "codes": codes, **state}
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> Track:
+        mean, variance, last, rows = (np.array(stored[name], float) for name in ("mean", "variance", "last", "rows"))
+        settings, keys = np.array([[stored["prior"], stored["drift"]]]), _keys(stored["codes"], len(last))
+        return cls(tuple(stored["columns"]), settings, keys, mean[:, None], variance[:, None], last, rows)
+
+    def including(self, keys: np.ndarray) -> Track:
+        """A copy with room for these keys."""
+        keys = np.union1d(self.keys, keys)
+        known = np.searchsorted(keys, self.keys)
+        grown = {}
+        for name, at_first in {"mean": 0.0, "variance": self.settings[:, 0], "last": -np.inf, "rows": 0.0}.items():
+            old = getattr(self, name)
+            grown[name] = np.full((len(keys), *old.shape[1:]), at_first)
+            grown[name][known] = old
+        return Track(self.columns, self.settings, keys, grown["mean"], grown["variance"], grown["last"], grown["rows"])
+
+    def settled(self) -> Track:
+        """With the best candidate alone, and only the keys that have had a target."""
+        kept, best = np.isfinite(self.last), [self.best]
+        mean, variance = self.mean[:, best][kept], self.variance[:, best][kept]
+        return Track(
+            self.columns, self.settings[best], self.keys[kept], mean, variance, self.last[kept], self.rows[kept]
+        )
+
+    def read(self, quantity: str, slots: Any, now: float) -> np.ndarray:
+        """Each is 0 for a level without a known target."""
+        if quantity == "effect":
+            return self.mean[slots, self.best]
+        idle = now - self.last[slots]
+        return self.rows[slots] * _COUNT_KEPT**idle if quantity == "count" else 1 / (1 + idle)
+
+
+class _Arrival:
+    """The targets that come in for one track in one period."""
+
+    def __init__(self, track: Track, slots: np.ndarray, weights: np.ndarray, period: int) -> None:
+        self.track, self.weights, self.period = track, weights, period
+        self.slots, self.place = np.unique(slots, return_inverse=True)
+        self.mass = np.bincount(self.place, weights)[:, None]
+        self.before = track.mean[self.slots]
+        last = track.last[self.slots]
+        self.elapsed = np.where(np.isfinite(last), period - last, 0.0)[:, None]
+        drift = track.settings[:, 1]
+        doubt = track.variance[self.slots] + drift * self.elapsed.clip(min=0)
+        noise = 1 / self.mass
+        if self.elapsed.min() < 0:  # the effect has moved on since these rows, so they tell less
+            noise = noise - drift * self.elapsed.clip(max=0)
+        self.gain = doubt / (doubt + noise)
+        self.variance = self.gain * noise
+        self.seen = np.zeros(len(self.slots))
+
+    def fit(self, left_over: np.ndarray) -> np.ndarray:
+        """Take in what the other terms leave of each entry's target, and return this term's new part of it."""
+        self.seen = np.bincount(self.place, self.weights * left_over) / self.mass[:, 0]
+        before, gain = self.before[:, self.track.best], self.gain[:, self.track.best]
+        return (before + gain * (self.seen - before))[self.place]
+
+    def commit(self) -> None:
+        track, slots = self.track, self.slots
+        surprise = self.seen[:, None] - self.before
+        track.mean[slots] = self.before + self.gain * surprise
+        track.variance[slots] = self.variance
+        elapsed = self.elapsed[:, 0]
+        arrived = self.mass[:, 0] * _COUNT_KEPT ** (-elapsed).clip(min=0)
+        track.rows[slots] = track.rows[slots] * _COUNT_KEPT ** elapsed.clip(min=0) + arrived
+        track.last[slots] = np.maximum(track.last[slots], self.period)
+        track.losses = track.losses + (self.mass * surprise**2).sum(axis=0)
+        track.best = int(track.losses.argmin())
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    """The overall level as track 0, and then the terms. If there are several, each effect is net of the others.
+
+    It follows one number per row: the class's entry in ``direction``, or the target's columns, held within
+    ``bounds`` and weighed by it. The overall level is counted from ``origin``, which is the mean of the first targets.
+    """
+
+    tracks: Sequence[Track]
+    direction: np.ndarray
+    bounds: np.ndarray
+    quantity: str = "effect"  # what a row is told of its level; or "count" or "recency"
+    origin: float | None = None
+
+    @classmethod
+    def blank(cls, terms: Sequence[Columns], direction: np.ndarray, bounds: np.ndarray, quantity: str) -> Filter:
+        settings = _LEVEL_SETTINGS if quantity == "effect" else _LEVEL_SETTINGS[:1]
+        tracks = [Track.blank((), _OVERALL_SETTINGS), *(Track.blank(columns, settings) for columns in terms)]
+        return cls(tracks, direction, bounds, quantity)
+
+    def forgotten(self) -> Filter:
+        return self.blank([track.columns for track in self.tracks[1:]], self.direction, self.bounds, self.quantity)
+
+    def describe(self) -> dict[str, Any]:
+        head = {"quantity": self.quantity, "direction": self.direction.tolist(), "bounds": self.bounds.tolist()}
+        return head | {"origin": self.origin, "tracks": [track.describe() for track in self.tracks]}
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> Filter:
+        tracks = [Track.restore(track) for track in stored["tracks"]]
+        return cls(
+            tracks, np.array(stored["direction"]), np.array(stored["bounds"]), stored["quantity"], stored["origin"]
+        )
+
+    @property
+    def columns(self) -> Columns:
+        return tuple(sorted({column for track in self.tracks for column in track.columns}))
+
+    @property
+    def now(self) -> float:
+        """The period in which the latest target came in."""
+        return float(self.tracks[0].last.max(initial=np.iinfo(np.int64).min))
+
+    def bounded(self, y: np.ndarray) -> np.ndarray:
+        return y.reshape(len(y), self.bounds.shape[1]).clip(*self.bounds)
+
+    def _followed(self, y: np.ndarray) -> np.ndarray:
+        is_class = y.ndim == 1 and y.dtype.kind != "f"
+        return self.direction[y] if is_class else self.bounded(y) @ self.direction
+
+    def checksum(self, entries: Entries) -> float:
+        """A sum over the rows, in which each counts by an arbitrary function of its levels and its period."""
+        marks = np.sin(entries.period + sum(np.sqrt(2 + c) * entries.codes[c] for c in self.columns))
+        return float((entries.weights * (2 + marks) * (np.pi + self._followed(entries.y))).sum())
+
+    def replay(self, entries: Entries) -> tuple[Filter, np.ndarray]:
+        """The filter after these entries, and for each track what every entry was served in its period."""
+        keys = [entries.keys(track.columns) for track in self.tracks]
+        tracks = [track.including(own) for track, own in zip(self.tracks, keys, strict=True)]
+        slots = [np.searchsorted(track.keys, own) for track, own in zip(tracks, keys, strict=True)]
+        y = self._followed(entries.y)
+        served = np.zeros((len(tracks), len(y)), dtype=np.float32)
+        origin, now = self.origin, self.now
+        for asking, arriving in entries.turns:
+            for track, own, values in zip(tracks, slots, served, strict=True):
+                values[asking] = track.read(self.quantity, own[asking], now)
+            if len(arriving):
+                weights, period = entries.weights[arriving], int(entries.known_from[arriving[0]])
+                origin = float(np.average(y[arriving], weights=weights)) if origin is None else origin
+                arrivals = [_Arrival(t, own[arriving], weights, period) for t, own in zip(tracks, slots, strict=True)]
+                _share_out(y[arriving] - origin, arrivals)
+                now = max(now, period)
+        return replace(self, tracks=[track.settled() for track in tracks], origin=origin), served
+
+
+def _share_out(targets: np.ndarray, arrivals: Sequence[_Arrival]) -> None:
+    """Backfit one period. Coarse terms go first, so that a fine one is left with what they can't explain."""
+    arrivals = sorted(arrivals, key=lambda arrival: len(arrival.slots))
+    is_net = len(arrivals) > 2
+    # Beside a single term, the overall level is that of the targets themselves, and so is the same for all columns.
+    parts = [each.before[each.place, each.track.best] if is_net else 0.0 for each in arrivals]
+    residual = targets - sum(parts)
+    for _ in range(_SWEEPS if is_net else 1):
+        for term, arrival in enumerate(arrivals):
+            residual += parts[term]
+            parts[term] = arrival.fit(residual)
+            residual -= parts[term]
+    for arrival in arrivals:
+        arrival.commit()
