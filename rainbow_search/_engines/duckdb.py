@@ -13,12 +13,12 @@ import pyarrow as pa
 
 def renamed(frame: Any, names: Sequence[str]) -> Any:
     """Also without collations: under one that ignores case, a row would join two levels and be repeated."""
-    columns = (
-        f"#{place}" + ' COLLATE "binary"' * (str(dtype).partition(" ")[0] == "VARCHAR")
-        for place, dtype in enumerate(frame.types, 1)
-    )
-    quoted = (name.replace('"', '""') for name in names)
-    return frame.project(", ".join(f'{column} AS "{name}"' for column, name in zip(columns, quoted, strict=True)))
+    columns = []
+    for place, (dtype, name) in enumerate(zip(frame.types, names, strict=True), 1):
+        collation = ' COLLATE "binary"' if str(dtype).partition(" ")[0] == "VARCHAR" else ""
+        quoted = name.replace('"', '""')
+        columns.append(f'#{place}{collation} AS "{quoted}"')
+    return frame.project(", ".join(columns))
 
 
 def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:

@@ -35,8 +35,8 @@ def renamed(frame: Any, names: Sequence[str]) -> Any:
 
 def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
     # Spark refuses to hash a map or a variant. It also skips nulls, so it can't tell (a, null) from (null, a).
-    as_text = {column for column, dtype in frame.dtypes if "map<" in dtype or "variant" in dtype}
-    values = ", ".join(f"{f'string({c})' if c in as_text else c}, isnull({c})" for c in columns)
+    as_text = {c: f"string({c})" for c, dtype in frame.dtypes if "map<" in dtype or "variant" in dtype}
+    values = ", ".join(f"{as_text.get(c, c)}, isnull({c})" for c in columns)
     frame = frame.withColumn(name, F.expr(f"shiftrightunsigned(xxhash64({seed}, {values}), 1)"))
     return _without_constraints(frame)
 

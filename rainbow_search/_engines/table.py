@@ -122,17 +122,18 @@ class LazyTable(Table):
         for layer, columns in enumerate(keys):
             taken: Counter[Any] = Counter()
             for column in columns:
-                taken[schema[column]] += 1
-                slots[slot_of.setdefault((schema[column], taken[schema[column]]), f"s{len(slot_of)}")][layer] = column
+                dtype = schema[column]
+                taken[dtype] += 1
+                slot = slot_of.setdefault((dtype, taken[dtype]), f"s{len(slot_of)}")
+                slots[slot][layer] = column
         kept = [column for column in schema if column not in used]
         stacked = nw.from_native(self.engine.stacked(frame.to_native(), kept, slots))
         sums = self.collect(stacked.group_by("layer", *slots, *by).agg(**aggregates))
-        return [
-            sums.filter(nw.col("layer") == layer).select(
-                *by, *aggregates, **{key: slot for slot, own in slots.items() if (key := own[layer])}
-            )
-            for layer in range(len(keys))
-        ]
+        tables = []
+        for layer in range(len(keys)):
+            held = [nw.col(slot).alias(str(own[layer])) for slot, own in slots.items() if own[layer]]
+            tables.append(sums.filter(nw.col("layer") == layer).select(*by, *aggregates, *held))
+        return tables
 
     def indexed(self, is_shuffled: bool = False) -> Frame:
         """The frame to build an output on, which ``finished`` puts back in order."""
@@ -140,7 +141,8 @@ class LazyTable(Table):
 
     def numbered(self, frame: Frame, name: str, within: str, order: Sequence[str]) -> Frame:
         """With the rows numbered from 1 among those that agree in ``within``. It takes a shuffle."""
-        order = [*order, *[_INDEX] * (_INDEX in frame.collect_schema())]
+        if _INDEX in frame.collect_schema():
+            order = [*order, _INDEX]
         return frame.with_columns(nw.col(within).cum_count().over(within, order_by=order).cast(nw.Int64).alias(name))
 
     def finished(self, frame: Frame, outputs: Mapping[Hashable, nw.Expr]) -> Any:

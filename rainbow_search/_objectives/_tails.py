@@ -21,7 +21,8 @@ class Fence(NamedTuple):
         """None unless the far tail adds much to the variance."""
         centre = float(np.median(values))
         distances = np.abs(values - centre)
-        if len(distances := distances[distances > 0]) < 2:
+        distances = distances[distances > 0]
+        if len(distances) < 2:
             return None
         usual = float(np.quantile(distances, 0.9, method="lower"))
         distances = (distances / usual).clip(max=1e100)
@@ -34,8 +35,8 @@ class Fence(NamedTuple):
         far, sizes = np.flatnonzero(distances > 1), np.log((PEER_REACH * distances).clip(1))
         allowed = np.zeros(len(far))
         for column in codes:
-            peers = (np.bincount(column, sizes)[column[far]] - sizes[far]) / np.bincount(column)[column[far]]
-            allowed = np.maximum(allowed, peers)
+            of_other_rows = np.bincount(column, sizes)[column[far]] - sizes[far]
+            allowed = np.maximum(allowed, of_other_rows / np.bincount(column)[column[far]])
         values, reach = values.copy(), self.reach * np.exp(allowed)
         values[far] = values[far].clip(self.centre - reach, self.centre + reach)
         return values
@@ -45,7 +46,8 @@ def tamed(values: np.ndarray, codes: Sequence[np.ndarray] = ()) -> np.ndarray:
     """Within their own fence, column by column."""
     if values.ndim > 1:
         return np.column_stack([tamed(column, codes) for column in values.T])
-    return fence.tamed(values, codes) if (fence := Fence.around(values)) else values
+    fence = Fence.around(values)
+    return fence.tamed(values, codes) if fence else values
 
 
 def strays(values: np.ndarray, codes: Sequence[np.ndarray], beyond: np.ndarray) -> list[float]:
