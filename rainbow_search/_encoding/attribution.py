@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_polars_dataframe
 
 from rainbow_search._encoding.encoding import Encoding, Output
-from rainbow_search._encoding.expressions import Add, Cells, Compare, Expression, Lookup, WordSum
+from rainbow_search._encoding.expressions import Add, Cells, Compare, Constant, Expression, Lookup, WordSum
 from rainbow_search._input.table import Table
 
 # A sum that is this share of its terms' root sum of squares is split half by the terms, and half by their sizes.
@@ -117,9 +117,11 @@ def _shares(encoding: Encoding, output: Output, cells: Cells) -> dict[int, np.nd
         terms[column] += np.nan_to_num(term)  # handle_unknown="nan" adds a term that is 0 or NaN
     stacked = np.array(list(terms.values()))
     stacked[:, ~stacked.any(axis=0)] = 1
-    total, squares = stacked.sum(axis=0), (stacked**2).sum(axis=0)
-    slope = total / (total**2 + _CANCELLING**2 * squares)
-    shares = slope * stacked + (1 - slope * total) * stacked**2 / squares
+    # The overall level of a sum in time order is no column's own, so it too goes by the terms' sizes.
+    level = sum(term.value for term in getattr(output.mapping.operand, "terms", ()) if isinstance(term, Constant))
+    total, squares = stacked.sum(axis=0) + level, (stacked**2).sum(axis=0)
+    by_terms = stacked * total / (total**2 + _CANCELLING**2 * squares)
+    shares = by_terms + (1 - by_terms.sum(axis=0)) * stacked**2 / squares
     return dict(zip(terms, shares, strict=True))
 
 

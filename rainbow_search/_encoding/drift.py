@@ -19,7 +19,7 @@ from rainbow_search._messages import warn
 
 _FEWEST_WARNED_ROWS = 100  # a smaller batch is often one customer's, and so no fair sample
 _LEAST_MOVED = 0.1  # of the rows, beyond what chance moves
-_CHANCE = 1e-5  # of a false alarm, for one share in one batch
+_CHANCE = 1e-5  # of a false alarm, for one rule in one column of one batch
 _ASSUMED_TRAINING_ROWS = 10**6  # for a file that doesn't say
 
 
@@ -134,17 +134,22 @@ def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrif
     if n_now == 0:
         return ColumnDrift(levels.column, False, math.nan, unseen_then, math.nan, missing_then, math.nan, "")
 
-    # Each event has its rows now, and its share then. The first to have surged is the finding.
-    events = {"is missing": (batch.missing, missing_then), "has an unseen level": (batch.by_code[-1], unseen_then)}
+    # Each event has its rows now, its share then, and its room for a false alarm. The first to surge is the finding.
+    events = {
+        "is missing": (batch.missing, missing_then, _CHANCE),
+        "has an unseen level": (batch.by_code[-1], unseen_then, _CHANCE),
+    }
     moved, finding = math.nan, ""
     if fitted is not None:
         commonest = int(batch.by_code[:-1].argmax())
-        events[f"is {levels.values[commonest]!r:.80}"] = batch.by_code[commonest], fitted[commonest] / n_then
+        share_then = fitted[commonest] / n_then
+        chance = _CHANCE * max(share_then, 1 / n_then)  # any level could have been the commonest, so they share it
+        events[f"is {levels.values[commonest]!r:.80}"] = batch.by_code[commonest], share_then, chance
         moved, most_by_chance = _moved(fitted, unseen_then, batch)
         if moved > most_by_chance:
             finding = f"has another mix of levels than at fit: {moved:.0%} of {n_now:,} rows have moved"
-    for event, (rows, share_then) in events.items():
-        if _has_surged(rows, n_now, share_then, n_then):
+    for event, (rows, share_then, chance) in events.items():
+        if _has_surged(rows, n_now, share_then, n_then, chance):
             finding = f"{event} in {rows / n_now:.0%} of {n_now:,} rows, where the fit expected {share_then:.0%}"
             break
     shares = unseen_then, batch.unseen_share, missing_then, batch.missing / n_now
@@ -162,13 +167,13 @@ def _missing_share(levels: Levels, fitted: np.ndarray | None) -> float:
     return math.nan if fitted is None else float(fitted[levels.code_of[None]] / fitted.sum())
 
 
-def _has_surged(rows: int, n_now: int, share_then: float, n_then: int) -> bool:
+def _has_surged(rows: int, n_now: int, share_then: float, n_then: int, chance: float) -> bool:
     """Whether a share has risen by enough to matter, and by more than chance in Fisher's exact test."""
     matters_from = min(2 * share_then + 0.05, (1 + share_then) / 2)
     if math.isnan(share_then) or rows / n_now <= matters_from:
         return False
     all_such_rows = rows + round(share_then * n_then)
-    return hypergeom.sf(rows - 1, n_then + n_now, all_such_rows, n_now) < _CHANCE
+    return hypergeom.sf(rows - 1, n_then + n_now, all_such_rows, n_now) < chance
 
 
 def _moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> tuple[float, float]:

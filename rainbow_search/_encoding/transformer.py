@@ -13,16 +13,9 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from rainbow_search._encoding import lazy, packing, storage
+from rainbow_search._encoding import drift, lazy, packing, storage
 from rainbow_search._encoding.attribution import by_input, read_contributions
-from rainbow_search._encoding.drift import (
-    DriftWarning,
-    LevelCounts,
-    count_cells,
-    count_lazily,
-    drift_messages,
-    drift_table,
-)
+from rainbow_search._encoding.drift import LevelCounts
 from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, Encoding
 from rainbow_search._encoding.expressions import Cells, Lookup
 from rainbow_search._encoding.inverse import invert
@@ -124,7 +117,25 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         return table
 
     def transform(self, X: Any) -> Any:
-        """Encode new rows. A frame comes back as a frame of its own kind, and a lazy one stays lazy."""
+        """Encode new rows.
+
+        Parameters
+        ----------
+        X : table
+            A frame, a lazy frame, an array or records. Columns are matched by name, or by position for arrays.
+
+        Returns
+        -------
+        table
+            A frame comes back as a frame of its own kind, and a lazy one stays lazy. Anything else gives an array.
+
+        Examples
+        --------
+        >>> from rainbow_search import RainbowEncoder
+        >>> encoder = RainbowEncoder({0: ["S", "M", "L"]}).fit([["M"], ["S"], ["L"]])
+        >>> encoder.transform([["L"], ["new"]]).tolist()
+        [[2.0], [1.5]]
+        """
         table = self._aligned(X)
         encoding = self._encoding  # read once, since an update in another thread may replace it
         if isinstance(table, LazyTable):
@@ -136,8 +147,8 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
 
     def _transform(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
         encoding.check_unseen(cells)
-        for message in drift_messages(encoding, cells).values():
-            warn(message, DriftWarning)
+        for message in drift.drift_messages(encoding, cells).values():
+            warn(message, drift.DriftWarning)
         return self._encode(encoding, table, cells)
 
     def _encode(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
@@ -149,7 +160,25 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         return as_pandas(output) if wanted == "pandas" else output
 
     def inverse_transform(self, X: Any) -> Any:
-        """Turn the output of ``transform`` back into levels. An unseen level comes back as None."""
+        """Turn the output of ``transform`` back into levels.
+
+        Parameters
+        ----------
+        X : table
+            From ``transform``. The cross-fitted rows of ``fit_transform`` can't be inverted.
+
+        Returns
+        -------
+        table
+            Of the same kind, with None for an unseen level.
+
+        Examples
+        --------
+        >>> from rainbow_search import RainbowEncoder
+        >>> encoder = RainbowEncoder({0: ["S", "M", "L"]}).fit([["M"], ["S"], ["L"]])
+        >>> encoder.inverse_transform([[2.0], [1.5]]).tolist()
+        [['L'], [None]]
+        """
         return invert(self._fitted(), X, type(self).__name__)
 
     def unseen_share(self, X: Any) -> dict[Hashable, float]:
@@ -204,13 +233,13 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         1   size    False          0.0
         """
         encoding = self._fitted()
-        return _new_frame(drift_table(encoding, self._count_levels(encoding, X)), like=X)
+        return _new_frame(drift.drift_table(encoding, self._count_levels(encoding, X)), like=X)
 
     def _count_levels(self, encoding: Encoding, X: Any) -> list[LevelCounts]:
         table = self._aligned(X)
         if isinstance(table, LazyTable):
-            return count_lazily(encoding, table)
-        return count_cells(encoding, encoding.read(table))
+            return drift.count_lazily(encoding, table)
+        return drift.count_cells(encoding, encoding.read(table))
 
     def attribute(self, X: Any, contributions: Any) -> Any:
         """Credit a model's SHAP values, or a booster's own contributions, to the input columns.
@@ -253,7 +282,24 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         return frames if given.is_by_class else frames[0]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the output columns."""
+        """The names of the output columns.
+
+        Parameters
+        ----------
+        input_features : list of str, optional
+            Names for the input columns, if the fit had none.
+
+        Returns
+        -------
+        array of str
+
+        Examples
+        --------
+        >>> from rainbow_search import RainbowEncoder
+        >>> encoder = RainbowEncoder({0: ["S", "M", "L"]}).fit([["M"], ["S"], ["L"]])
+        >>> encoder.get_feature_names_out(["size"]).tolist()
+        ['size']
+        """
         encoding = self._fitted()
         outputs = encoding.outputs
         if input_features is not None:

@@ -81,6 +81,11 @@ def test_slight_shift_in_a_large_batch_is_measured_but_no_alarm():
     assert table["moved"][0] == pytest.approx(0.02) and drifted(table) == []
 
 
+def test_a_few_rows_of_one_rare_level_are_chance():
+    encoder = RainbowEncoder().fit(pd.DataFrame({"c": np.arange(20_000) % 4000}))
+    assert drifted(encoder.drift(pd.DataFrame({"c": [0, *range(0, 3800, 200)]}))) == []
+
+
 def test_empty_batch_has_no_shares(encoder):
     table = encoder.drift(NEW.head(0))
     assert drifted(table) == [] and table["missing_now"].isna().all()
