@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rainbow_search import _exports  # noqa: F401 (adds the to_* methods)
 from rainbow_search._encoding.drift import DriftWarning
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.rank_hot import RankHotEncoder

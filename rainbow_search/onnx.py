@@ -5,19 +5,29 @@ Their options are those of ``to_onnx``: ``options={RainbowSearch: {"missing": "?
 
 from typing import Any
 
+from sklearn import linear_model
 from sklearn.frozen import FrozenEstimator
 
 from rainbow_search._crossfit.plan_encoder import PlanEncoder
 from rainbow_search._encoding.encoder import RainbowEncoder
+from rainbow_search._encoding.exports.onnx_graph import Graph, Tensor
 from rainbow_search._encoding.rank_hot import RankHotEncoder
 from rainbow_search._estimator import RainbowSearch
-from rainbow_search._exports._onnx.graph import Graph, Tensor
 
 # isort: split
 from onnx import helper
-from skl2onnx import update_registered_converter, update_registered_parser
-from skl2onnx._parse import _parse_sklearn
-from skl2onnx.common.data_types import FloatTensorType, guess_proto_type
+
+# skl2onnx 1.20 imports two classes that scikit-learn 1.10 has dropped. They have stand-ins while it does.
+_dropped = {"PassiveAggressiveClassifier", "PassiveAggressiveRegressor"} - set(dir(linear_model))
+for _name in _dropped:
+    setattr(linear_model, _name, type(_name, (), {}))
+try:
+    from skl2onnx import update_registered_converter, update_registered_parser
+    from skl2onnx._parse import _parse_sklearn
+    from skl2onnx.common.data_types import FloatTensorType, guess_proto_type
+finally:
+    for _name in _dropped:
+        delattr(linear_model, _name)
 
 __all__: list[str] = []
 
@@ -32,16 +42,22 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     if getattr(transformer, "sparse_output", False):
         raise ValueError("ONNX output is dense, which a model may read differently. Fit with sparse_output=False.")
     encoding = transformer._fitted()
-    encoding.check_one_type("ONNX")
     options = container.get_options(transformer, {"missing": "", "skip_spelling": False})
-    graph = Graph(
-        encoding, scope.get_unique_variable_name("rainbow") + "_", options["missing"], options["skip_spelling"]
-    )
-    graph.encode(_columns(graph, operator.inputs, list(encoding.text_names.values())), operator.outputs[0].full_name)
+    prefix = scope.get_unique_variable_name("rainbow") + "_"
+    graph = Graph(encoding, prefix, options["missing"], options["skip_spelling"])
+    columns = _columns(graph, _unmerged(operator.inputs), list(encoding.text_names.values()))
+    graph.encode(columns, operator.outputs[0].full_name)
     for node in graph.nodes:
         attributes = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
         where = {"name": node.name, "op_domain": node.domain, "op_version": graph.opsets[node.domain]}
         container.add_node(node.op_type, list(node.input), list(node.output), **where, **attributes)
+
+
+def _unmerged(inputs: list[Any]) -> list[Any]:
+    """A ``ColumnTransformer`` casts its columns to the type of the first, and merges them. These are as they came."""
+    merger = inputs[0]._parent
+    is_merged = len(inputs) == 1 and merger is not None and merger.type == "SklearnConcat"
+    return list(merger.inputs) if is_merged else inputs
 
 
 def _columns(graph: Graph, inputs: list[Any], names: list[str]) -> list[Tensor]:

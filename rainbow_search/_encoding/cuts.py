@@ -1,4 +1,7 @@
-"""Ways to cut a text into pieces. Each is simple enough for a query to repeat exactly."""
+"""Ways to cut a text into pieces. Each is simple enough for a query to repeat exactly.
+
+For polars and the lazy engines, the pieces are the matches of each of ``patterns``, in the text from that place on.
+"""
 
 import re
 from collections import defaultdict
@@ -23,6 +26,10 @@ class Words:
     def pieces(self, text: str) -> list[str]:
         return self._word.findall(text)
 
+    def patterns(self) -> list[tuple[int, str]]:
+        escaped = "".join(rf"\x{{{ord(mark):x}}}" for mark in self.separators)
+        return [(0, f"[^{escaped}]+")]
+
 
 @dataclass(frozen=True)
 class Prefixes:
@@ -33,6 +40,9 @@ class Prefixes:
     def pieces(self, text: str) -> list[str]:
         return [text[:end] for end in range(1, min(self.longest, len(text)) + 1)]
 
+    def patterns(self) -> list[tuple[int, str]]:
+        return [(0, rf"(?s)\A.{{{length}}}") for length in range(1, self.longest + 1)]
+
 
 @dataclass(frozen=True)
 class Grams:
@@ -42,6 +52,10 @@ class Grams:
 
     def pieces(self, text: str) -> list[str]:
         return [text[start : start + self.length] for start in range(len(text) - self.length + 1)]
+
+    def patterns(self) -> list[tuple[int, str]]:
+        """Matches never overlap, so each start takes a pass."""
+        return [(start, rf"(?s).{{{self.length}}}") for start in range(self.length)]
 
 
 Cut = Words | Prefixes | Grams

@@ -127,7 +127,7 @@ class Encoding:
         """Refuse unseen levels, if asked to."""
         if self.handle_unknown == "error":
             for levels, found in zip(self.levels, cells.values or (), strict=True):
-                if unseen := found and [v for v in dict.fromkeys(found.used_values()) if v not in levels.code_of]:
+                if unseen := found and [v for v in dict.fromkeys(found.used_values()) if v not in levels.keys]:
                     text = f"Column {levels.column!r} has levels not seen at fit: {listing(unseen)}. "
                     fix = "Fit on data that holds them, or pass "
                     raise ValueError(Message(text, fix, Argument("handle_unknown", "neutral"), "."))

@@ -7,10 +7,10 @@ puts its terms on one binary grid, so that it is exact in any order and precisio
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -137,6 +137,9 @@ class WordSum:
         """The values that can count: a piece is never empty."""
         return {piece: float(value) for piece, value in self.values.items() if piece}
 
+    def values_of(self, pieces: Iterable[str]) -> list[float]:
+        return list(map(self.pieces.get, pieces, repeat(0.0)))
+
     def evaluate(self, cells: Cells) -> np.ndarray:
         found = cells.values[self.column] if cells.values else None
         if found is None:
@@ -144,7 +147,7 @@ class WordSum:
         texts, cut = found.used_values(), cells.cut_texts.get((self.column, self.cut))
         if cut is None or cut.texts != texts:
             cut = cells.cut_texts[self.column, self.cut] = CutTexts.of(texts, self.cut)
-        values = np.fromiter(map(self.pieces.get, cut.pieces, repeat(0.0)), float, len(cut.pieces))
+        values = np.array(self.values_of(cut.pieces), dtype=float)
         sums = np.zeros(len(found.values), dtype=np.float32)
         sums[found.used()] = np.bincount(cut.owners, values[cut.places], len(texts))
         return sums.take(found.index)
@@ -185,6 +188,10 @@ def walk(node: Expression) -> Iterator[Expression]:
         case Add():
             for term in node.terms:
                 yield from walk(term)
+
+
+def all_pieces(sums: Iterable[WordSum]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(node.pieces for node in sums)))
 
 
 def joint_keys(codes: Sequence[np.ndarray], sizes: Sequence[int]) -> np.ndarray:

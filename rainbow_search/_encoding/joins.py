@@ -6,14 +6,13 @@ import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from rainbow_search._encoding.cuts import Cut, Grams, Prefixes, Words
-from rainbow_search._encoding.expressions import Add, Cells, Compare, Constant, Expression, Lookup, WordSum
+from rainbow_search._encoding.cuts import Cut
+from rainbow_search._encoding.expressions import Add, Cells, Compare, Constant, Expression, Lookup, WordSum, all_pieces
 from rainbow_search._engines.engine import Frame
 from rainbow_search._engines.table import LazyTable
 from rainbow_search._input.levels import Factorized, Levels
@@ -75,43 +74,51 @@ class Joins:
         if isinstance(first, WordSum):
             self._word_sums[first.column, first.cut][name] = first
             return nw.coalesce(name, _number(0))
-        own = {fold: f"{name}_{fold}" for fold in nodes}
-        self._lookups[first.columns] |= {own[fold]: node for fold, node in nodes.items()}
-        found = _by_fold({fold: nw.col(column) for fold, column in own.items()}, nw.lit(None, nw.Float32))
+        self._lookups[first.columns] |= {f"{name}_{fold}": node for fold, node in nodes.items()}
+        found = _by_fold({fold: nw.col(f"{name}_{fold}") for fold in nodes}, nw.lit(None, nw.Float32))
         return nw.coalesce(found, self._sum({fold: node.fallback for fold, node in nodes.items()}))
 
     def applied(self, frame: Frame) -> Frame:
         table = self._table
-        used = sorted({column for columns in self._lookups for column in columns} | {c for c, _ in self._word_sums})
-        keys = {column: table.keys_of(self._levels[column]) for column in used}
-        frame = frame.with_columns(table.key(self._levels[c].column).alias(f"k{c}") for c in used) if used else frame
+        used = sorted(set().union(*self._lookups, (column for column, _ in self._word_sums)))
+        keys = {column: self._key_table(column) for column in used}
+        if used:
+            frame = frame.with_columns(table.key(self._levels[c].column).alias(f"k{c}") for c in used)
         lookups = [self._lookup_table(columns, keys) for columns in self._lookups]
-        return table.joined(frame, *lookups, *(self._sums_by_text(column, cut) for column, cut in self._word_sums))
+        sums = [self._sums_by_text(column, cut) for column, cut in self._word_sums]
+        return table.joined(frame, *lookups, *sums)
 
-    def _lookup_table(self, columns: tuple[int, ...], keys_of: dict[int, Any]) -> tuple[Any, dict[str, str]]:
+    def _key_table(self, column: int) -> nw.DataFrame[Any]:
+        keys, codes = self._table.keys_of(self._levels[column])
+        return self._table.new_table({"key": keys, f"code{column}": codes})
+
+    def _lookup_table(self, columns: tuple[int, ...], key_tables: dict[int, Any]) -> tuple[Any, dict[str, str]]:
         """A row for every key that any of the look-ups has, and a column for each of them. Then what to join on."""
         lookups = self._lookups[columns]
         widest = max(lookups.values(), key=lambda node: len(node.keys))
         keys = widest.keys if widest.is_complete else np.unique(np.concatenate([n.keys for n in lookups.values()]))
         codes = dict(zip(columns, replace(widest, keys=keys).codes, strict=True))
-        is_held = np.all([keys_of[column][1][own] for column, own in codes.items()], axis=0)
-        cells = Cells([codes.get(column, keys)[is_held] for column in range(max(columns) + 1)])
+        cells = Cells([codes.get(column, keys) for column in range(max(columns) + 1)])
         values = {name: replace(node, fallback=Constant(np.nan)).evaluate(cells) for name, node in lookups.items()}
-        on = {f"k{column}": f"{next(iter(lookups))}_key{column}" for column in columns}
-        return self._new_table({on[f"k{c}"]: keys_of[c][0][cells.codes[c]] for c in columns}, values), on
+        rows = self._new_table({f"code{column}": codes[column] for column in columns}, values)
+        on = {}
+        for column in columns:
+            key = on[f"k{column}"] = f"{next(iter(lookups))}_key{column}"
+            rows = rows.join(key_tables[column].rename({"key": key}), on=f"code{column}").drop(f"code{column}")
+        return rows, on
 
     def _sums_by_text(self, column: int, cut: Cut) -> tuple[Any, dict[str, str]]:
         """The engine cuts each distinct text once, which takes one more scan of that column."""
         table, sums = self._table, self._word_sums[column, cut]
-        name, pieces = self._levels[column].column, list({piece: 0 for node in sums.values() for piece in node.pieces})
-        values = {own: np.array([node.pieces.get(p, 0) for p in pieces], np.float32) for own, node in sums.items()}
-        patterns = {f"from{place}": each for place, each in enumerate(_patterns(cut))}
         key = f"{next(iter(sums))}_key"
-        texts, text = table.frame.select(table.key(name).alias(key)).unique(), nw.col(key).cast(nw.String)
-        texts = texts.with_columns(text.str.slice(start).alias(own) for own, (start, _) in patterns.items())
-        found = nw.from_native(
-            table.engine.matches(texts.to_native(), key, {own: p for own, (_, p) in patterns.items()})
-        )
+        texts = table.frame.select(table.key(self._levels[column].column).alias(key)).unique()
+        patterns = {}
+        for place, (start, pattern) in enumerate(cut.patterns()):
+            texts = texts.with_columns(nw.col(key).cast(nw.String).str.slice(start).alias(f"rest{place}"))
+            patterns[f"rest{place}"] = pattern
+        found = nw.from_native(table.engine.matches(texts.to_native(), key, patterns))
+        pieces = all_pieces(sums.values())
+        values = {name: np.array(node.values_of(pieces), np.float32) for name, node in sums.items()}
         found = table.joined(found, (self._new_table({"known": pieces}, values), {"piece": "known"}))
         return found.group_by(key).agg(nw.col(*values).sum().cast(nw.Float32)), {f"k{column}": key}
 
@@ -141,15 +148,6 @@ def _number(value: float) -> nw.Expr:
 def _by_fold(values: dict[int | None, nw.Expr], otherwise: nw.Expr) -> nw.Expr:
     if None in values:
         return values[None]
-    return reduce(lambda rest, f: nw.when(nw.col(FOLD) == f).then(values[f]).otherwise(rest), values, otherwise)
-
-
-def _patterns(cut: Cut) -> list[tuple[int, str]]:
-    """The pieces are the matches of each regular expression, in the text from that character on."""
-    match cut:
-        case Words():
-            return [(0, "[^" + "".join(rf"\x{{{ord(mark):x}}}" for mark in cut.separators) + "]+")]
-        case Prefixes():
-            return [(0, rf"(?s)\A.{{{length}}}") for length in range(1, cut.longest + 1)]
-        case Grams():
-            return [(start, rf"(?s).{{{cut.length}}}") for start in range(cut.length)]
+    for fold, value in values.items():
+        otherwise = nw.when(nw.col(FOLD) == fold).then(value).otherwise(otherwise)
+    return otherwise

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from decimal import Decimal
 from functools import cached_property
 from importlib import import_module
 from typing import Any, cast
@@ -15,16 +13,12 @@ import numpy as np
 from narwhals.stable.v2 import dependencies
 
 from rainbow_search._engines.engine import Engine, Frame
-from rainbow_search._input.levels import Level, Levels, kind_of
+from rainbow_search._input.levels import Levels
+from rainbow_search._input.matching import kind_of_dtype
 from rainbow_search._input.table import Table
 
 _INDEX = "row_index"
-_WIDE_INTEGERS = {
-    nw.Int64: (-(2**63), 2**63 - 1),
-    nw.UInt64: (0, 2**64 - 1),
-    nw.Int128: (-(2**127), 2**127 - 1),
-    nw.UInt128: (0, 2**128 - 1),
-}
+_WIDE_INTEGERS = (nw.Int64, nw.UInt64, nw.Int128, nw.UInt128)
 
 
 def is_lazy(X: Any) -> bool:
@@ -65,6 +59,9 @@ class LazyTable(Table):
             return column.cast(nw.String)
         if dtype.is_float():
             return column.cast(nw.Float64).fill_nan(None)
+        unit = getattr(dtype, "time_unit", "us")
+        if unit in ("s", "ms") or (unit == "ns" and self.frame.implementation.is_polars()):  # as Python is given them
+            return column.cast(nw.Duration("us") if dtype == nw.Duration else nw.Datetime("us", dtype.time_zone))
         return column.cast(nw.Int64) if dtype.is_integer() and dtype.base_type() not in _WIDE_INTEGERS else column
 
     def number(self, name: Hashable) -> nw.Expr:
@@ -89,16 +86,14 @@ class LazyTable(Table):
         return nw.from_dict(native, backend=self._no_keys.implementation)
 
     def keys_of(self, levels: Levels) -> tuple[nw.Series[Any], np.ndarray]:
-        """The levels as values of their column's ``key``, and which of them that type can hold."""
+        """The values of the column's ``key`` that are levels, and the code of each. A level has none, one or two."""
         dtype = self._no_keys.schema[self.alias(levels.column)]
-        values = levels.values if dtype == nw.String and levels.kinds <= {"text"} else _as(dtype, levels.values)
-        is_held = np.array([(new is None) == (old is None) for new, old in zip(values, levels.values, strict=True)])
-        if levels.kinds and all(value is None for value in values) and self._has_values(levels.column):
-            raise TypeError(
-                f"Column {levels.column!r} held {' and '.join(sorted(levels.kinds))} values at fit and is of type "
-                f"{self.dtype(levels.column)} now, so no level would match. Cast it to the type it had."
-            )
-        return nw.new_series("", values, dtype, backend=self._no_keys.implementation), is_held
+        kind = kind_of_dtype(dtype)
+        if levels.kinds and kind not in levels.kinds and self._has_values(levels.column):
+            raise levels.wrong_type(f"{kind} ({self.dtype(levels.column)})")
+        keys = levels.keys_as(dtype)
+        codes = np.fromiter(keys.values(), np.int64, len(keys))
+        return nw.new_series("", list(keys), dtype, backend=self._no_keys.implementation), codes
 
     def _has_values(self, name: Hashable) -> bool:
         """A column that is all null can have any type."""
@@ -153,16 +148,3 @@ class LazyTable(Table):
         else:
             frame = frame.select(**values)
         return self.engine.renamed(frame.to_native(), [*map(str, outputs)])
-
-
-def _as(dtype: Any, levels: Sequence[Level]) -> list[Level]:
-    """With None for each level that no value of this type equals."""
-    base = dtype.base_type()
-    if not (dtype.is_numeric() or base is nw.Boolean):
-        kind = {nw.String: "text", nw.Binary: "bytes", nw.Duration: "timedelta"}.get(base, base.__name__.lower())
-        return [level if kind_of(type(level)) == kind else None for level in levels]
-    convert: Any = {nw.Float64: float, nw.Boolean: bool, nw.Decimal: Decimal}.get(base, int)
-    low, high = _WIDE_INTEGERS.get(base, (-math.inf, math.inf))
-    return [
-        convert(v) if kind_of(type(v)) == "number" and low <= v <= high and convert(v) == v else None for v in levels
-    ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from rainbow_search._input.levels import Factorized, Level, as_levels, kinds_of
+from rainbow_search._input.levels import Factorized, Level, as_levels
+from rainbow_search._input.matching import kinds_of
 
 # Below this, a dict beats the set-up cost of any vectorised route.
 _FEW_ROWS = 64
@@ -52,7 +54,7 @@ def _factorize_list(values: list[Any]) -> Factorized:
 
 def _has_datetimes(values: Iterable[Any]) -> bool:
     """Until they are levels, the two passes of the hour that repeats at the end of summer time are equal."""
-    return "datetime" in kinds_of(values)
+    return any(issubclass(value_type, datetime.datetime) for value_type in set(map(type, values)))
 
 
 def _factorize_arrow(column: Any) -> Factorized:
@@ -106,6 +108,16 @@ def is_categorical(column: Any) -> bool:
     return hashable and any(issubclass(value_type, str | bool | np.bool_) for value_type in types)
 
 
+def is_blank(column: Any) -> bool:
+    """Whether it has no value. Readers then make it numbers, whatever it is meant to hold."""
+    first = column[:1] if isinstance(column, np.ndarray) else column.head(1)
+    for rows in first, column:  # the first row mostly settles it
+        numbers = to_numbers(rows)
+        if numbers is None or not np.isnan(numbers).all():
+            return False
+    return True
+
+
 def declared_order(column: Any) -> list[Level] | None:
     """The order that an ordered Categorical or an Enum carries."""
     if (arrow := _arrow(column)) is not None:
@@ -121,7 +133,8 @@ def to_numbers(column: Any) -> np.ndarray | None:
         is_numeric = str(arrow.type).startswith(_ARROW_NUMBERS)
         return arrow.cast("float64", safe=False).to_numpy() if is_numeric else None
     if isinstance(column, nw.Series):
-        if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        is_null_type = column.dtype == nw.Unknown and column.null_count() == len(column)
+        if column.dtype.is_numeric() or column.dtype == nw.Boolean or is_null_type:
             return column.cast(nw.Float64).to_numpy()
         return None
     if column.dtype.kind in "biuf":

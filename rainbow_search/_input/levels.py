@@ -1,10 +1,10 @@
-"""What counts as a level, and how a column's values are matched to the levels seen in training."""
+"""A column's levels, and the code of each of its values."""
 
 from __future__ import annotations
 
 import datetime
-import numbers
 import sys
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from rainbow_search import _limits
-from rainbow_search._input.matching import Matcher
+from rainbow_search._input.matching import Matcher, keys_as, kind_of, kinds_of, repeated_decimals, with_twins
 
 Level = Any  # any hashable scalar; None is the missing level
 
@@ -46,21 +46,6 @@ def as_levels(values: Sequence[Any]) -> list[Level]:
     if set(map(type, values)) <= {str, int, bool, type(None)}:
         return list(values)
     return [as_level(value) for value in values]
-
-
-def kind_of(level_type: type) -> str:
-    """Name the family of types whose values can equal each other."""
-    if issubclass(level_type, str):
-        return "text"
-    if issubclass(level_type, numbers.Real | Decimal):
-        return "number"
-    if issubclass(level_type, datetime.datetime):
-        return "datetime"
-    return level_type.__name__
-
-
-def kinds_of(levels: Iterable[Level]) -> set[str]:
-    return {kind_of(level_type) for level_type in set(map(type, levels)) - {type(None)}}
 
 
 def label(level: Level) -> str:
@@ -113,12 +98,14 @@ class Levels:
     @classmethod
     def learn(cls, column: Hashable, found: Factorized) -> Levels:
         distinct = set(found.used_values())
+        distinct -= repeated_decimals(distinct)
         if len(distinct) > _limits.MAX_LEVELS:
             raise ValueError(
                 f"Column {column!r} has {len(distinct):,} levels; the limit is {_limits.MAX_LEVELS:,}. "
                 "Drop the column if it is an ID, or pool its rare levels."
             )
-        return cls(column, _sorted(distinct) + [None] * (None in distinct))
+        missing = [None] if None in distinct else []
+        return cls(column, _sorted(distinct) + missing)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -131,36 +118,52 @@ class Levels:
         return {level: code for code, level in enumerate(self.values)}
 
     @cached_property
+    def keys(self) -> dict[Any, int]:
+        """Every value that is a level, with its code."""
+        return with_twins(self.code_of) if "number" in self.kinds else self.code_of
+
+    def keys_as(self, dtype: Any) -> dict[Any, int]:
+        """The ``keys`` that a column of this narwhals type can hold."""
+        return keys_as(self.keys, dtype)
+
+    @cached_property
     def kinds(self) -> set[str]:
         return kinds_of(self.values)
 
     @cached_property
-    def _matcher(self) -> Matcher:
+    def matcher(self) -> Matcher:
         return Matcher(self.values)
+
+    def wrong_type(self, now: str) -> TypeError:
+        return TypeError(
+            f"Column {self.column!r} held {' and '.join(sorted(self.kinds))} values at fit and holds {now} values "
+            "now, so no level would match. Convert it to the type it had."
+        )
 
     def _refuse_other_types(self, found: Factorized, codes: np.ndarray) -> None:
         """A column whose type has changed must not pass for one full of unseen levels."""
-        if self.kinds and not self.kinds & kinds_of(found.values) and kinds_of(found.used_values()):
-            raise TypeError(
-                f"Column {self.column!r} held {_type_names(self.values)} values at fit and holds "
-                f"{_type_names(found.values)} values now, so no level would match. Convert it to the type it had."
-            )
+        if self.kinds and not self.kinds & kinds_of(found.values) and (kinds := kinds_of(found.used_values())):
+            raise self.wrong_type(" and ".join(sorted(kinds)))
         if self.kinds == {"text"} or any(found.values[i] is not None for i in (codes < len(self)).nonzero()[0]):
             return
         for value in set(found.used_values()) - {None}:
-            level = self._matcher.restored(value) if len(self.kinds) > 1 else value
-            if level is value and not isinstance(value, str):
-                level = self._matcher.lookalike(value)
+            level = self.matcher.restored(value) if len(self.kinds) > 1 else value
+            if level is value and isinstance(value, float):
+                level = self.matcher.lookalike(value)
             if level is not None and level is not value:
                 raise TypeError(
                     f"Column {self.column!r} has {value!r} ({type(value).__name__}) where the fit had {level!r} "
-                    f"({type(level).__name__}), so no level would match. Restore its type, precision or time zone."
+                    f"({type(level).__name__}), so no level would match. Restore its type or precision."
                 )
 
     def lookup(self, found: Factorized, check_types: bool = True) -> np.ndarray:
         """The code of each of ``found.values``."""
         unseen = len(self.values)
         codes = np.fromiter(map(self.code_of.get, found.values, repeat(unseen)), np.int64, len(found.values))
+        if "number" in self.kinds:  # twins take a while to list, and most columns never need them
+            for place in np.flatnonzero(codes == unseen).tolist():
+                if isinstance(found.values[place], float | Decimal):
+                    codes[place] = self.keys.get(found.values[place], unseen)
         if check_types:
             self._refuse_other_types(found, codes)
         return codes.astype(np.min_scalar_type(unseen))
@@ -171,8 +174,8 @@ class Levels:
 
     def declared_ranks(self, order: Iterable[Level]) -> np.ndarray:
         """Each level's rank in a user's order. Missing goes last unless the order lists it."""
-        rank_of = {level: rank for rank, level in enumerate(checked_order(self.column, order))}
-        rank_of.setdefault(None, len(rank_of))
+        declared = Levels(self.column, checked_order(self.column, order))
+        rank_of = {None: len(declared)} | declared.keys
         if omitted := [level for level in self.values if level not in rank_of]:
             raise ValueError(
                 f"The order declared for column {self.column!r} omits {listing(omitted)}. "
@@ -186,17 +189,7 @@ def checked_order(column: Hashable, order: Any) -> list[Level]:
     if isinstance(order, str | set | frozenset) or not isinstance(order, Iterable):
         raise TypeError(f"The order declared for column {column!r} must be a list of levels, not {order!r}.")
     levels = as_levels(list(order))
-    seen: set[Level] = set()
-    repeated = []
-    for level in levels:
-        if level in seen:
-            repeated.append(level)
-        seen.add(level)
+    repeated = [level for level, count in Counter(levels).items() if count > 1]
     if repeated:
         raise ValueError(f"The order declared for column {column!r} repeats {listing(repeated)}. List each level once.")
     return levels
-
-
-def _type_names(levels: Iterable[Level]) -> str:
-    types = set(map(type, levels)) - {type(None)}
-    return " and ".join(sorted({f"{kind_of(t)} ({t.__name__})" for t in types}))

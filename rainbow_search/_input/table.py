@@ -68,7 +68,11 @@ class Table:
             ) from error
 
     def categorical_names(self) -> list[Hashable]:
-        return [] if self.is_sparse else [name for name in self.names if columns.is_categorical(self.column(name))]
+        """Beside categories a blank column counts as one: the model can't learn it, and text may come later."""
+        if self.is_sparse:
+            return []
+        found = {name for name in self.names if columns.is_categorical(self.column(name))}
+        return [name for name in self.names if name in found or (found and columns.is_blank(self.column(name)))]
 
     def holds_lists(self, name: Hashable) -> bool:
         column = self.column(name)
@@ -112,9 +116,8 @@ class Table:
             absent = [name for name in fitted if name not in self._place]
             added = [name for name in self.names if name not in known]
             if absent or added:
-                problems = [
-                    f"{what}: {listing(names, 20)}." for what, names in [("Absent", absent), ("Added", added)] if names
-                ]
+                differences = {"Absent": absent, "Added": added}
+                problems = [f"{what}: {listing(names, 20)}." for what, names in differences.items() if names]
                 raise ValueError(f"The columns differ from those at fit. {' '.join(problems)} Pass the same columns.")
         elif len(self.names) != len(fitted):
             raise ValueError(

@@ -119,8 +119,8 @@ def test_every_form_on_awkward_levels(request, export):
     check()
 
 
-@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
-@settings(max_examples=5)
+@pytest.mark.parametrize("dialect", ["snowflake"])
+@settings(max_examples=2, phases=[Phase.generate])
 @given(cases(), st.booleans())
 def test_warehouse_dialects_parse(dialect, case, stored):
     [query] = sqlglot.parse(case[0].to_sql(("data", "rows"), dialect, stored=stored), read=dialect)

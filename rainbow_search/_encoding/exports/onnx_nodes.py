@@ -1,16 +1,53 @@
-"""Cutting text with ONNX's one tool for it, a split at a fixed separator.
+"""A growing list of ONNX nodes, and how they cut text with ONNX's one tool for it, a split at a fixed separator.
 
 Pieces are kept flat, beside the row that each came from, since padding would multiply with every split.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from rainbow_search._encoding.cuts import Prefixes, Words
-from rainbow_search._exports._onnx.nodes import Nodes, texts
-from rainbow_search._exports._spelling import Cutting
+from rainbow_search._encoding.exports.cuttings import Cutting
 
+try:
+    from onnx import helper, numpy_helper
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "ONNX export needs the extra 'onnx' of rainbow-search. Run: pip install onnx skl2onnx"
+    ) from error
+
+ML = "ai.onnx.ml"
 MOST_CHARACTERS = 200  # each costs a split of every text
 _TEXT_OPSET = 20
+
+
+class Nodes:
+    """``nodes``, whose names start with ``prefix``, and the lowest ``opsets`` that will do, for older runtimes."""
+
+    def __init__(self, prefix: str) -> None:
+        self.nodes: list[Any] = []
+        self.opsets = {"": 13, ML: 2}
+        self._prefix = prefix
+
+    def add(self, operator: str, *inputs: Any, n_outputs: int = 1, **attributes: Any) -> str:
+        """Add a node, and name its first output; a second has one more underscore. An input is a name or a constant."""
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        name, domain = f"{self._prefix}{len(self.nodes)}", ML if operator == "LabelEncoder" else ""
+        outputs = [name + "_" * place for place in range(n_outputs)]
+        self.nodes.append(helper.make_node(operator, names, outputs, name, domain=domain, **attributes))
+        return name
+
+    def _constant(self, value: Any) -> str:
+        array = np.asarray(value)
+        if array.dtype.kind == "i":
+            array = array.astype(np.int64)
+        return self.add("Constant", value=numpy_helper.from_array(array))
+
+
+def texts(*values: str) -> np.ndarray:
+    """Of objects, since NumPy's own text type drops a trailing NUL."""
+    return np.array(values, dtype=object)
 
 
 class Pieces(NamedTuple):
@@ -29,9 +66,8 @@ def cut(graph: Nodes, cutting: Cutting, column: str) -> Pieces:
     pieces = _without_empty(graph, column, _places(graph, column))
     if isinstance(cutting.cut, Words):
         for separator in cutting.cut.separators:
-            pieces = _without_empty(
-                graph, graph.add("StringSplit", pieces.texts, n_outputs=2, delimiter=separator), pieces.rows
-            )
+            parts = graph.add("StringSplit", pieces.texts, n_outputs=2, delimiter=separator)
+            pieces = _without_empty(graph, parts, pieces.rows)
         return pieces
     for character in alphabet(cutting):
         pieces = _split_off(graph, pieces, character)
@@ -46,10 +82,10 @@ def _places(graph: Nodes, tensor: str, axis: int = 0) -> str:
 
 def _without_empty(graph: Nodes, padded: str, rows: str) -> Pieces:
     """``rows`` runs along the first axis of ``padded``."""
-    places = graph.add("Transpose", graph.add("NonZero", graph.add("Not", graph.add("Equal", padded, texts("")))))
-    return Pieces(
-        graph.add("GatherND", padded, places), graph.add("Gather", rows, graph.add("Gather", places, 0, axis=1))
-    )
+    is_kept = graph.add("Not", graph.add("Equal", padded, texts("")))
+    places = graph.add("Transpose", graph.add("NonZero", is_kept))
+    owners = graph.add("Gather", places, 0, axis=1)
+    return Pieces(graph.add("GatherND", padded, places), graph.add("Gather", rows, owners))
 
 
 def _split_off(graph: Nodes, pieces: Pieces, character: str) -> Pieces:
@@ -68,9 +104,8 @@ def _runs(graph: Nodes, characters: Pieces, lengths: range, only_first: bool) ->
     padded_rows = graph.add("Concat", [-1], characters.rows, [-1] * lengths[-1], axis=0)
 
     def is_same_row(offset: int) -> str:
-        return graph.add(
-            "Equal", graph.add("Gather", padded_rows, graph.add("Add", places, offset + 1)), characters.rows
-        )
+        rows = graph.add("Gather", padded_rows, graph.add("Add", places, offset + 1))
+        return graph.add("Equal", rows, characters.rows)
 
     run, runs = characters.texts, []
     for length in range(1, lengths[-1] + 1):

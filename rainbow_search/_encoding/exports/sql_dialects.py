@@ -1,13 +1,18 @@
 """What differs between engines, as templates in which ``x`` and ``message`` stand for expressions."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from rainbow_search._input.matching import TRUTH
+
+_YES, _NO = (", ".join(repr(word) for word in TRUTH if TRUTH[word] is truth) for truth in (True, False))
 # In sqlglot's own dialect. The first ones turn a column, however it is typed, into the key for a kind of level.
 COMMON = {
     "text": "CAST(x AS TEXT)",
     "number": "NULLIF(CAST(x AS DOUBLE), CAST('NaN' AS DOUBLE))",
-    "truth": """CASE WHEN LOWER(CAST(x AS TEXT)) IN ('true', 't', 'yes', '1', '1.0') THEN 1
-        WHEN LOWER(CAST(x AS TEXT)) IN ('false', 'f', 'no', '0', '0.0') THEN 0
+    "truth": f"""CASE WHEN LOWER(CAST(x AS TEXT)) IN ({_YES}, '1') OR RTRIM(CAST(x AS TEXT), '0') = '1.' THEN 1
+        WHEN LOWER(CAST(x AS TEXT)) IN ({_NO}, '0', '-0') OR RTRIM(CAST(x AS TEXT), '0') IN ('0.', '-0.') THEN 0
         WHEN LOWER(CAST(x AS TEXT)) NOT IN ('', 'nan') THEN -1 END""",
     "date": "CAST(x AS TIMESTAMP)",
     "zoned date": "CAST(x AS TIMESTAMPTZ)",
@@ -28,8 +33,20 @@ class Dialect:
 
     name: str
     templates: dict[str, str | None] = field(default_factory=dict)
+    casts_booleans: bool = False  # to floats
     ignores_case_of_names: bool = True
-    longest_name: int | None = None  # in bytes, where longer ones are cut short without an error
+    longest_name: int | None = None  # in bytes
+    longest_query: int | None = None  # in characters
+    stored_name: Callable[[str], str] = str  # what the engine calls a column or table that was made with this name
+    column_name: Callable[[str], str] = str  # the nearest name that a column can have
+
+
+def _as_if_unquoted(name: str) -> str:
+    return name.upper() if re.fullmatch(r"[a-z_][a-z0-9_$]*", name) else name
+
+
+def _without_punctuation(name: str) -> str:
+    return re.sub(r"""[\x00-\x1f!"$()*,./;?@[\\\]^`{}~]""", "_", name)
 
 
 _ALL = [
@@ -41,6 +58,7 @@ _ALL = [
             "row": "CAST(ROW_NUMBER() OVER () AS UINTEGER)",  # sorts faster than 64 bits
             "places": "SELECT *, UNNEST(GENERATE_SERIES(1, LENGTH(_text))) AS _place FROM _texts",
         },
+        casts_booleans=True,
     ),
     Dialect(
         "sqlite",
@@ -63,6 +81,8 @@ _ALL = [
         "postgres",
         {
             "text": 'CAST(x AS TEXT) COLLATE "C"',
+            # A cast drops the padding of char(n), which a driver hands to Python.
+            "padded text": 'CASE WHEN x IS NOT NULL THEN CONCAT(x) COLLATE "C" END',
             "bytes": "ENCODE(x, 'hex')",
             "type": "CAST(PG_TYPEOF(x) AS TEXT)",
             "row": "ROW_NUMBER() OVER ()",
@@ -79,6 +99,7 @@ _ALL = [
             "fail": "RAISE_ERROR(message || x)",
             "places": "SELECT *, EXPLODE(SEQUENCE(1, LENGTH(_text))) AS _place FROM _texts",
         },
+        casts_booleans=True,
     ),
     Dialect(
         "bigquery",
@@ -89,6 +110,9 @@ _ALL = [
             "fail": "ERROR(message || x)",
             "places": "SELECT * FROM _texts, UNNEST(GENERATE_ARRAY(1, LENGTH(_text))) AS _place",
         },
+        longest_name=300,
+        longest_query=1_024_000,
+        column_name=_without_punctuation,
     ),
     Dialect(
         "snowflake",
@@ -101,6 +125,7 @@ _ALL = [
                 FROM _texts, LATERAL FLATTEN(INPUT => ARRAY_GENERATE_RANGE(0, LENGTH(_text)))""",
         },
         ignores_case_of_names=False,
+        stored_name=_as_if_unquoted,
     ),
 ]
 DIALECTS = {dialect.name: dialect for dialect in _ALL}

@@ -1,5 +1,7 @@
 """The query: a chain of steps that add columns to the input's rows, by equality joins on unique keys."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
@@ -9,16 +11,22 @@ from sqlglot import exp
 
 from rainbow_search._encoding.cuts import Cut, Grams, Prefixes, Words
 from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.exports.cuttings import Cutting
+from rainbow_search._encoding.exports.sql_dialects import COMMON, Dialect
+from rainbow_search._encoding.exports.sql_syntax import Sql, fill, idiom, inline_table, literal, quoted, table_named
+from rainbow_search._encoding.exports.sql_tables import Keys, LookupTable, LookupTables, are_plain_integers
 from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup, WordSum
-from rainbow_search._exports._spelling import Cutting
-from rainbow_search._exports._sql import retyping
-from rainbow_search._exports._sql.dialects import COMMON, Dialect
-from rainbow_search._exports._sql.syntax import Sql, fill, idiom, inline_table, literal, quoted, table_named
-from rainbow_search._exports._sql.tables import LookupTable, Tables
 from rainbow_search._input.levels import listing
+from rainbow_search._input.matching import EXACT_DOUBLES
 
 _MOST_JOINS = 60  # in a step; SQLite allows 64 tables
 _MOST_CASES = 24  # up to here a CASE beats a join, which also takes long to plan
+# The first four letters of every engine's names for these types.
+_FLOATS = "'doub', 'floa', 'real'"
+_NUMBERS = _FLOATS + ", 'int', 'int6', 'inte', 'tiny', 'smal', 'bigi', 'huge', 'deci', 'nume', 'bign', "
+_NUMBERS += "'utin', 'usma', 'uint', 'ubig', 'uhug'"
+_MOMENT = re.compile(r"\d{1,4}([-/. ])\d\d?\1\d{1,4}([ T].*)?|\d{4}-\d\d|\d\d?:\d\d.*")
+_AS_ENGINES_PRINT = ("0000-00-00", "00:00:00", "0000-00-00 00:00:00")
 
 
 class Query:
@@ -29,7 +37,8 @@ class Query:
     ) -> None:
         if dialect.name != "sqlite" or encoding.spelt_columns:
             encoding.check_one_type(dialect.name)
-        self._dialect, self._stored, self._tables = dialect, stored, Tables(encoding)
+        self._dialect, self._tables = dialect, LookupTables(encoding)
+        self._stored = stored
         self._steps: list[Sql] = []
         self._joins: list[tuple[str, Sql]] = []
         self._defined: dict[LookupTable, str] = {}
@@ -37,32 +46,41 @@ class Query:
 
         names = encoding.text_names
         inputs = {name: f"_input_{place}" for place, name in enumerate(dict.fromkeys([*names.values(), *keep]))}
-        output_names = [*keep, *(str(output.name) for output in encoding.outputs)]
-        _check_names(dialect, list(inputs))
-        _check_names(dialect, output_names)
+        input_names = _checked_names(dialect, [dialect.stored_name(name) for name in inputs])
         # Qualified, or SQLite would read an absent column's quoted name as text.
-        columns = [exp.column(quoted(name), "input_rows").as_(alias) for name, alias in inputs.items()]
-        # Where a join may reorder the rows, the dialect numbers them.
-        row = [idiom(dialect, "row").as_("_row")] if "row" in dialect.templates else []
-        self._rows = self._define(exp.select(*columns, *row).from_(table_named(source, "input_rows")))
+        columns: list[Sql] = [exp.column(quoted(name), "input_rows") for name in input_names]
+        columns = [column.as_(alias) for column, alias in zip(columns, inputs.values(), strict=True)]
+        if "row" in dialect.templates:  # a join may reorder the rows
+            columns.append(idiom(dialect, "row").as_("_row"))
+        self._rows = self._define(exp.select(*columns).from_(table_named(dialect, source, "input_rows")))
         self._add_keys([exp.column(inputs[names[levels.column]]) for levels in encoding.levels])
         self._keyed_rows = self._rows
-        values = [exp.column(inputs[name]) for name in keep] + [
-            exp.cast(self._render(out.expression), "FLOAT") if out.expression else exp.column(inputs[names[out.source]])
-            for out in encoding.outputs
-        ]
+
+        values: list[Sql] = [exp.column(inputs[name]) for name in keep]
+        for output in encoding.outputs:
+            passed = exp.column(inputs[names[output.source]])
+            values.append(exp.cast(self._render(output.expression), "FLOAT") if output.expression else passed)
+        output_names = _checked_names(dialect, [*keep, *(str(output.name) for output in encoding.outputs)])
         self._outputs = [exp.Alias(this=v, alias=quoted(name)) for v, name in zip(values, output_names, strict=True)]
 
     def sql(self) -> str:
-        query = self._select(self._outputs)
+        dialect, query = self._dialect, self._select(self._outputs)
         query.set("with_", exp.With(expressions=self._steps))
-        if "row" in self._dialect.templates and self._defined:
+        if "row" in dialect.templates and self._defined:
             query.order_by("_row", copy=False)
-        return query.sql(self._dialect.name, pretty=True, copy=False)
+        text = query.sql(dialect.name, pretty=True, copy=False)
+        if dialect.longest_query and len(text) > dialect.longest_query:
+            fix = "Load the tables of to_tables(), and call to_sql with stored=True."
+            raise ValueError(
+                f"The query has {len(text):,} characters, and {dialect.name} takes {dialect.longest_query:,}. "
+                + ("Encode fewer columns in one encoder." if self._stored else fix)
+            )
+        return text
 
     def _define(self, select: Sql, is_table: bool = False) -> str:
         """Name a step. SQLite indexes only the tables that it has materialized."""
-        name, materialized = f"_step_{len(self._steps) + 1}", (is_table and self._dialect.name == "sqlite") or None
+        name = f"_step_{len(self._steps) + 1}"
+        materialized = True if is_table and self._dialect.name == "sqlite" else None
         alias = exp.TableAlias(this=exp.to_identifier(name))
         self._steps.append(exp.CTE(this=select, alias=alias, materialized=materialized))
         return name
@@ -91,13 +109,15 @@ class Query:
         if table not in self._defined:
             content = table.keys | table.values
             if self._stored:
-                source = table_named([*self._stored[:-1], f"{self._stored[-1]}_{table.name}"], "entries")
-                cells = [exp.column(quoted(name), "entries") for name in content]
+                *schema, prefix = self._stored
+                source = table_named(self._dialect, [*schema, f"{prefix}_{table.name}"], "entries")
+                cells = [exp.column(quoted(self._dialect.stored_name(name)), "entries") for name in content]
             else:
                 source, cells = inline_table(self._dialect, list(content.values()))
             columns = []
             for (name, values), cell in zip(content.items(), cells, strict=True):
-                kind = table.kind if name in table.keys else "text" if isinstance(values[0], str) else "number"
+                kind_of_values = "text" if isinstance(values[0], str) else "number"
+                kind = table.kind if name in table.keys else kind_of_values
                 typed = exp.cast(cell, "DOUBLE") if kind == "number" else idiom(self._dialect, kind, x=cell)
                 columns.append(typed.as_(_column(table, name).name))
             select = exp.select(*columns).from_(source, copy=False)
@@ -108,22 +128,28 @@ class Query:
 
     def _add_keys(self, inputs: list[Sql]) -> None:
         """Give each encoded column its key: comparable to the levels in its tables, and NULL if missing."""
-        dialect, all_keys = self._dialect, list(enumerate(self._tables.keys))
-        if numbers := {f"_number_{c}": retyping.as_number(dialect, inputs[c]) for c, k in all_keys if k.by_number}:
-            self._extend(numbers)
-        added = {}
-        for column, keys in all_keys:
+        dialect, numbers = self._dialect, {}
+        for column, keys in enumerate(self._tables.keys):
             if not (COMMON | dialect.templates).get(keys.kind):
                 keys.refuse(f"{keys.kind} levels, which {dialect.name} can't match")
-            number, respelt = exp.column(f"_number_{column}"), None
-            if table := self._tables.respellings.get(column):
-                self._join(self._table(table), number.eq(_column(table, "number")))
-                respelt = _column(table, "level")
-            if keys.kind == "text":
-                added[_key(column).name] = retyping.spelling(dialect, keys, inputs[column], number, respelt)
-            else:
-                added[_key(column).name] = idiom(dialect, keys.kind, x=inputs[column])
-        self._extend(added)
+            if keys.by_number:  # through text, since PostgreSQL checks a cast that never runs
+                template = f"CASE WHEN type IN ({_NUMBERS}) THEN CAST(CAST(x AS TEXT) AS DOUBLE) END"
+                numbers[f"_number_{column}"] = fill(template, type=_type_of(dialect, inputs[column]), x=inputs[column])
+        if numbers:
+            self._extend(numbers)
+        self._extend({_key(column).name: self._key_of(column, given) for column, given in enumerate(inputs)})
+
+    def _key_of(self, column: int, given: Sql) -> Sql:
+        dialect, keys = self._dialect, self._tables.keys[column]
+        if keys.kind == "number" and set(keys.keys) <= {0, 1} and not dialect.casts_booleans:
+            return idiom(dialect, "truth", x=given)
+        if keys.kind != "text":
+            return idiom(dialect, keys.kind, x=given)
+        number, respelt = exp.column(f"_number_{column}"), None
+        if table := self._tables.respellings.get(column):
+            self._join(self._table(table), number.eq(_column(table, "number")))
+            respelt = _column(table, "level")
+        return _text_key(dialect, keys, given, number, respelt)
 
     def _render(self, node: Expression) -> Sql:
         match node:
@@ -155,8 +181,9 @@ class Query:
                 matches = (key.eq(_column(table, each)) for key, each in zip(keys, table.keys, strict=True))
                 self._join(self._table(table), exp.and_(*matches))
             found = exp.Coalesce(this=_column(table, name), expressions=[found])
-        if is_single and (own := node.values[node.keys == self._tables.keys[node.columns[0]].missing_code]).size:
-            missing = self._render(Constant(own[0]))
+        if_missing = node.values[node.keys == self._tables.keys[node.columns[0]].missing_code]
+        if is_single and if_missing.size:
+            missing = self._render(Constant(if_missing[0]))
             return fill("CASE WHEN x IS NULL THEN missing ELSE found END", x=key, missing=missing, found=found)
         return found
 
@@ -213,13 +240,52 @@ def _column(table: LookupTable, name: str) -> Sql:
     return exp.column(f"_table_{table.name.partition('_')[0]}_{name}")
 
 
-def _check_names(dialect: Dialect, names: Sequence[str]) -> None:
-    folded = Counter(name.lower() if dialect.ignores_case_of_names else name for name in names)
-    if clashing := [name for name in names if folded[name.lower() if dialect.ignores_case_of_names else name] > 1]:
+def _type_of(dialect: Dialect, column: Sql) -> Sql:
+    return fill("SUBSTRING(LOWER(name), 1, 4)", name=idiom(dialect, "type", x=column))
+
+
+def _text_key(dialect: Dialect, keys: Keys, column: Sql, number: Sql, respelt: Sql | None) -> Sql:
+    """The text level that ``column`` stands for, even if a loader took it for a ``number``, a boolean or a date.
+
+    The level's spelling is restored where only one can be meant. Otherwise the query fails.
+    """
+    is_padded = len(set(map(len, keys.texts))) == 1 and any(level.endswith(" ") for level in keys.texts)
+    text = idiom(dialect, "padded text" if is_padded and "padded text" in dialect.templates else "text", x=column)
+    message = f"Column {keys.levels.column!r} was text at fit. Load it as text, since its level can't be told from: "
+    parts = {"type": _type_of(dialect, column), "text": text, "number": number, "respelt": respelt}
+    parts["fail"] = idiom(dialect, "fail", message=literal(dialect, message), x=exp.paren(text))
+    cases = ["WHEN respelt = '' THEN fail WHEN respelt <> '' THEN respelt"] if respelt else []
+    if keys.by_number:
+        digits = "CASE WHEN number = CAST(number AS BIGINT) THEN CAST(CAST(number AS BIGINT) AS TEXT) ELSE text END"
+        cases.append(f"WHEN ABS(number) < {EXACT_DOUBLES} THEN {digits}")
+    huge = [texts for value, texts in keys.by_number.items() if abs(value) >= EXACT_DOUBLES]
+    if huge:
+        lossy = _FLOATS if all(map(are_plain_integers, huge)) else _NUMBERS
+        cases.append(f"WHEN ABS(number) >= {EXACT_DOUBLES} AND type IN ({lossy}) THEN fail")
+    for truth in True, False:
+        if words := keys.by_meaning.get(("truth", truth)):
+            parts[f"{truth}_word"] = literal(dialect, words[0]) if len(words) == 1 else parts["fail"]
+            cases.append(f"WHEN type = 'bool' AND text = '{str(truth).lower()}' THEN {truth}_word")
+    shapes = {re.sub(r"\d", "0", level) for level in filter(_MOMENT.fullmatch, keys.texts)}
+    if shapes:
+        length = len(min(shapes)) if len(shapes) == 1 and min(shapes) in _AS_ENGINES_PRINT else 0
+        cases.append(f"WHEN type IN ('date', 'time') AND LENGTH(text) <> {length} THEN fail")
+    return idiom(dialect, "text", x=fill(f"CASE {' '.join(cases)} ELSE text END", **parts)) if cases else text
+
+
+def _checked_names(dialect: Dialect, wanted: Sequence[str]) -> list[str]:
+    """What these columns are called in the dialect."""
+    names = list(map(dialect.column_name, wanted))
+    compared = [name.lower() if dialect.ignores_case_of_names else name for name in names]
+    counts = Counter(compared)
+    clashing = [name for name, key in zip(wanted, compared, strict=True) if counts[key] > 1]
+    if clashing:
         raise ValueError(f"The columns {listing(clashing)} have one name to {dialect.name}. Rename all but one.")
-    longest = dialect.longest_name or np.inf
-    if unfit := [name for name in names if len(name.encode()) > longest or (dialect.name == "spark" and "${" in name)]:
+    longest = dialect.longest_name or math.inf
+    unfit = [name for name in names if len(name.encode()) > longest or (dialect.name == "spark" and "${" in name)]
+    if unfit:
         raise ValueError(
             f"The column names {listing(unfit)} would be changed by {dialect.name}. "
             "Give the columns short, plain names, and fit again."
         )
+    return names

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rainbow_search._encoding.cuts import Cut
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.expressions import Lookup, WordSum, walk
+from rainbow_search._encoding.expressions import Lookup, WordSum, all_pieces, walk
 
 
 class Cutting(NamedTuple):
@@ -15,19 +15,17 @@ class Cutting(NamedTuple):
 
     @property
     def pieces(self) -> list[str]:
-        return list(dict.fromkeys(piece for each in self.sums for piece in each.pieces))
+        return all_pieces(self.sums)
 
 
 def cuttings(encoding: Encoding) -> dict[WordSum, Cutting]:
     """For each sum that has any pieces."""
     nodes = [node for mapping in encoding.mappings for node in mapping.nodes()]
-    known = {
-        inner: node
-        for node in nodes
-        if isinstance(node, Lookup) and node.is_complete
-        for inner in walk(node.fallback)
-        if isinstance(inner, WordSum) and (inner.column,) == node.columns
-    }
+    known = {}
+    for node in nodes:
+        if isinstance(node, Lookup) and node.is_complete:
+            sums = [inner for inner in walk(node.fallback) if isinstance(inner, WordSum)]
+            known |= {inner: node for inner in sums if (inner.column,) == node.columns}
     groups: dict[tuple[int, Cut, bool], list[WordSum]] = {}
     for node in nodes:
         if isinstance(node, WordSum) and node.pieces:

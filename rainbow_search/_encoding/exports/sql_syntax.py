@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache
 from typing import Any
 
 import sqlglot
 from sqlglot import exp
 
-from rainbow_search._exports._sql.dialects import COMMON, Dialect
+from rainbow_search._encoding.exports.sql_dialects import COMMON, Dialect
 
 Sql = Any  # a sqlglot tree
 # What some engine, its settings or sqlglot would read as an escape or a variable, even inside quotes.
@@ -38,43 +38,48 @@ def idiom(dialect: Dialect, name: str, /, **parts: Sql) -> Sql:
 
 def literal(dialect: Dialect, value: str | float) -> Sql:
     if isinstance(value, str):
-        if not _UNSAFE.search(value):
-            return exp.Literal.string(value)
-        parts: list[Sql] = [
-            exp.Chr(expressions=[exp.Literal.number(ord(part))]) if place % 2 else exp.Literal.string(part)
-            for place, part in enumerate(_UNSAFE.split(value))
-        ]
-        return exp.Paren(this=reduce(lambda left, right: exp.DPipe(this=left, expression=right), parts))
+        return _text(value)
     if isinstance(value, int):
         return exp.Literal(this=str(int(value)), is_string=False)
     if math.isfinite(value):  # with an exponent, or it would be read as a decimal
-        return exp.Literal(this=text if "e" in (text := repr(float(value))) else f"{text}e0", is_string=False)
+        digits = repr(float(value))
+        return exp.Literal(this=digits if "e" in digits else f"{digits}e0", is_string=False)
     if math.isnan(value):
         return exp.Null()
     return idiom(dialect, "infinity") if value > 0 else exp.Neg(this=idiom(dialect, "infinity"))
 
 
+def _text(value: str) -> Sql:
+    first, *rest = _UNSAFE.split(value)
+    text: Sql = exp.Literal.string(first)
+    for unsafe, safe in zip(rest[::2], rest[1::2], strict=True):
+        text = exp.DPipe(this=text, expression=exp.Chr(expressions=[exp.Literal.number(ord(unsafe))]))
+        text = exp.DPipe(this=text, expression=exp.Literal.string(safe))
+    return exp.Paren(this=text) if rest else text
+
+
 def inline_table(dialect: Dialect, columns: list[list[Any]]) -> tuple[Sql, list[Sql]]:
-    """A ``VALUES`` list, and its columns."""
-    rows: Any = (
-        exp.Tuple(expressions=[literal(dialect, value) for value in row]) for row in zip(*columns, strict=True)
-    )
-    if dialect.name != "bigquery":  # for which sqlglot rewrites the rows
-        # Each is written at once: a tree of them all would keep the garbage collector busy.
-        write = sqlglot.Dialect.get_or_raise(dialect.name).generator().sql
-        rows = [exp.Var(this=",\n".join(map(write, rows)))]
+    """A list of rows to select from, and its columns."""
+    # Each cell is written at once: a tree of them all would keep the garbage collector busy.
+    write = sqlglot.Dialect.get_or_raise(dialect.name).generator().sql
     names = [f"column{place + 1}" for place in range(len(columns))]  # SQLite's own, since it takes no others
-    listed = [] if dialect.name == "sqlite" else list(map(exp.to_identifier, names))
-    alias = exp.TableAlias(this=exp.to_identifier("entries"), columns=listed)
-    return exp.Values(expressions=list(rows), alias=alias), list(map(exp.column, names))
+    cells = [[write(literal(dialect, value)) for value in column] for column in columns]
+    if dialect.name == "bigquery":  # which has no VALUES. The first row names the fields.
+        for column, name in zip(cells, names, strict=True):
+            column[0] += f" AS {name}"
+    rows = ",\n".join(f"({', '.join(row)})" for row in zip(*cells, strict=True))
+    forms = {"bigquery": f"UNNEST([STRUCT{rows}])", "sqlite": f"(VALUES {rows}) AS entries"}
+    source = forms.get(dialect.name) or f"(VALUES {rows}) AS entries({', '.join(names)})"
+    return exp.Var(this=source), list(map(exp.column, names))
 
 
 def quoted(name: str) -> Sql:
     return exp.Identifier(this=name, quoted=True)
 
 
-def table_named(parts: Sequence[str], alias: str) -> Sql:
+def table_named(dialect: Dialect, parts: Sequence[str], alias: str) -> Sql:
     if not 1 <= len(parts) <= 3:
         raise ValueError(f"A table is named by one to three parts, as in (catalog, schema, name); got {parts!r}.")
-    named = dict(zip(["this", "db", "catalog"], map(quoted, reversed(parts)), strict=False))
+    names = [quoted(dialect.stored_name(part)) for part in reversed(parts)]
+    named = dict(zip(["this", "db", "catalog"], names, strict=False))
     return exp.Table(**named, alias=exp.TableAlias(this=exp.to_identifier(alias)))

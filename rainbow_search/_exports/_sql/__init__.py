@@ -1,1 +1,0 @@
-"""An encoding as look-up tables and a query that joins them."""
