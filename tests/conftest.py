@@ -124,6 +124,40 @@ def postgres():
             control("stop", "-m", "immediate")
 
 
+@pytest.fixture(scope="session")
+def bigquery():
+    """Gives the rows of a query in ZetaSQL, the open implementation of BigQuery's language."""
+    require(find_spec("zetasql"), "the extra 'test-engines'")
+    import wasmtime
+    from zetasql import api, types
+
+    def quick_to_start():
+        """It is WebAssembly, and compiling it takes most of a minute. So keep the result between runs."""
+        config = wasmtime.Config()
+        config.cranelift_opt_level, config.cache = "none", True
+        return config
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("zetasql.core.wasm_client.Config", quick_to_start)
+        language = types.LanguageOptions.maximum_features()
+    collation = [
+        each for each in types.LanguageFeature if each.name.endswith(("COLLATION_SUPPORT", "ANNOTATION_FRAMEWORK"))
+    ]
+    language.enabled_language_features = [*language.enabled_language_features, *collation]
+    language.product_mode = types.ProductMode.PRODUCT_EXTERNAL
+    functions = types.ZetaSQLBuiltinFunctionOptions(language_options=language)
+    catalog = api.CatalogBuilder("empty").with_builtin_functions(functions).build()
+
+    def execute(query):
+        builder = api.PreparedQuery.builder().set_sql(query).set_catalog(catalog)
+        with builder.set_analyzer_options(types.AnalyzerOptions(language_options=language)).prepare() as prepared:
+            rows = prepared.execute().to_proto().content.table_data.row
+            values = [[next((value for _, value in cell.ListFields()), None) for cell in row.cell] for row in rows]
+            return pl.DataFrame(values, [c.name for c in prepared.columns], orient="row", infer_schema_length=None)
+
+    return execute
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     """Runs the command line in a folder that holds shop.csv."""

@@ -2,16 +2,19 @@
 
 import copy
 import datetime as dt
+import json
 import sqlite3
 import tempfile
 from contextlib import closing
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import onnx
-import onnxruntime
 import polars as pl
+import pytest
 
 from rainbow_search import RainbowEncoder
 
@@ -22,12 +25,30 @@ _POSTGRES_TYPES = {
     pl.Int64: "bigint",
     pl.Float32: "real",
     pl.Float64: "float8",
+    pl.UInt64: "numeric",
     pl.Decimal: "numeric",
     pl.Date: "date",
     pl.Datetime: "timestamp",
     pl.Time: "time",
     pl.Binary: "bytea",
 }
+_BIGQUERY_TYPES = dict.fromkeys([pl.Int8, pl.Int64, pl.UInt32], "INT64") | {
+    pl.Boolean: "BOOL",
+    pl.Float64: "FLOAT64",
+    pl.Float32: "FLOAT64",
+    pl.UInt64: "NUMERIC",
+    pl.Decimal: "NUMERIC",
+    pl.Date: "DATE",
+    pl.Datetime: "DATETIME",
+    pl.Time: "TIME",
+    pl.Binary: "BYTES",
+}
+
+
+def runner(request, export):
+    """A function of an encoder and rows."""
+    run = globals()[f"in_{export}"]
+    return partial(run, request.getfixturevalue(export)) if export in ("postgres", "spark", "bigquery") else run
 
 
 def quoted(name):
@@ -49,10 +70,16 @@ def in_duckdb(encoder, rows, stored=False):
         return connection.sql(encoder.to_sql(TABLE, "duckdb", stored=stored)).pl()
 
 
+def _for_sqlite(value):
+    if isinstance(value, Decimal):
+        return int(value) if value % 1 == 0 else float(value)
+    return value.isoformat() if isinstance(value, dt.date | dt.time) else value
+
+
 def in_sqlite(encoder, rows, stored=False):
     with closing(sqlite3.connect(":memory:")) as connection:
         for name, frame in frames(encoder, rows, stored).items():
-            values = [[v.isoformat() if isinstance(v, dt.date | dt.time) else v for v in row] for row in frame.rows()]
+            values = [list(map(_for_sqlite, row)) for row in frame.rows()]
             connection.execute(f"CREATE TABLE {quoted(name)} ({', '.join(map(quoted, frame.columns))})")
             connection.executemany(f"INSERT INTO {quoted(name)} VALUES ({', '.join('?' * frame.width)})", values)
         return as_frame(connection.execute(encoder.to_sql(TABLE, "sqlite", stored=stored)))
@@ -78,6 +105,23 @@ def in_spark(spark, encoder, rows, stored=False):
             frame.cast({pl.Null: pl.String, pl.Enum: pl.String}).write_parquet(f"{folder}/{place}")
             spark.read.parquet(f"{folder}/{place}").createOrReplaceTempView(f"`{name}`")
         return pl.from_arrow(spark.sql(encoder.to_sql(TABLE, "spark", stored=stored)).toArrow())
+
+
+def in_bigquery(execute, encoder, rows, stored=False):
+    def cell(value, dtype):
+        if isinstance(value, bytes):
+            return f"FROM_HEX('{value.hex()}')"
+        name = "TIMESTAMP" if getattr(dtype, "time_zone", None) else _BIGQUERY_TYPES.get(dtype.base_type(), "STRING")
+        return f"CAST({'NULL' if value is None else json.dumps(str(value), ensure_ascii=False)} AS {name})"
+
+    tables = []
+    for name, frame in frames(encoder, rows.with_row_index("place"), stored).items():
+        fields = ", ".join(f"{cell(None, dtype)} AS `{column}`" for column, dtype in frame.schema.items())
+        listed = ", ".join(f"({', '.join(map(cell, row, frame.dtypes))})" for row in frame.rows())
+        tables.append(f"`{name}` AS (SELECT * FROM UNNEST([STRUCT({fields}), {listed}]) WITH OFFSET AS n WHERE n > 0)")
+    query = encoder.to_sql(TABLE, "bigquery", keep="place", stored=stored)
+    found = execute(f"WITH {', '.join(tables)} {query.replace('WITH', ',', 1)}").sort("place").drop("place")
+    return found.rename(dict(zip(found.columns, encoder.get_feature_names_out(), strict=True)))
 
 
 def in_polars(encoder, rows):
@@ -107,6 +151,7 @@ def in_python(encoder, rows):
 
 def run_onnx(model, rows, missing=""):
     """Feeds each input as the manual says."""
+    onnxruntime = pytest.importorskip("onnxruntime")
     onnx.checker.check_model(model, full_check=True)
     session, feed = onnxruntime.InferenceSession(model.SerializeToString()), {}
     for given in session.get_inputs():
@@ -114,7 +159,7 @@ def run_onnx(model, rows, missing=""):
         if given.type == "tensor(string)":
             values = np.array([missing if v is None or v != v else str(v) for v in column], dtype=object)
         elif given.type == "tensor(int64)":
-            values = np.array([-(2**63) if v is None or v % 1 else v for v in column], dtype=np.int64)
+            values = np.array([-(2**63) if v is None or v % 1 else int(v) for v in column], dtype=np.int64)
         else:
             values = column.cast(pl.Float32 if given.type == "tensor(float)" else pl.Float64).to_numpy()
         feed[given.name] = values.reshape(-1, 1)
@@ -139,5 +184,6 @@ def in_pickle(encoder, rows):
 
 def assert_same(found, expected):
     assert list(found.columns) == list(expected.columns)
-    found, expected = (pl.DataFrame(each).cast(pl.Float32).to_numpy() for each in (found, expected))
-    np.testing.assert_array_equal(found, expected)
+    found, expected = (pl.DataFrame(each).cast(pl.Float32) for each in (found, expected))
+    for name in expected.columns:
+        np.testing.assert_array_equal(found[name], expected[name], err_msg=name)

@@ -77,11 +77,11 @@ def row_summands(
 def _classes(drawn: Drawn, sample: Sample) -> list[nw.Expr]:
     """The working target, in which each dimension marks some classes."""
     population, objective = drawn.population, sample.dataset.objective
-    classes = population.table.keys_of(Levels(population.roles.targets[0], list(objective.classes)))[0]
+    keys, classes = population.table.keys_of(Levels(population.roles.targets[0], list(objective.classes)))
     first_rows = np.unique(sample.y, return_index=True)[1]
     dimensions = []
     for by_class in objective.working_target(sample.y)[:, first_rows]:
-        marked = classes.filter((by_class > 0).tolist()).to_list()
+        marked = keys.filter((by_class[classes] > 0).tolist()).to_list()
         dimensions.append(nw.col("y0").is_in(marked).cast(nw.Float64) * float(by_class.max()))
     return dimensions
 

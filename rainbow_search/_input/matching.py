@@ -75,8 +75,8 @@ def with_twins(known: dict[Any, Any]) -> dict[Any, Any]:
 
 def repeated_decimals(values: set[Any]) -> set[Any]:
     """The Decimals that are among the values as floats too."""
-    decimals = [value for value in values if isinstance(value, Decimal) and _is_fraction(value)]
-    return {d for d in decimals if d in _in_same_digits(d) and d != float(d) and float(d) in values}
+    decimals = [value for value in values if isinstance(value, Decimal) and _in_same_digits(value)]
+    return {decimal for decimal in decimals if decimal != float(decimal) and float(decimal) in values}
 
 
 def _is_fraction(value: Any) -> bool:
@@ -84,17 +84,19 @@ def _is_fraction(value: Any) -> bool:
 
 
 def _in_same_digits(number: float | Decimal) -> set[float | Decimal]:
-    double = float(number)
-    return {double, Decimal(repr(double))} if _is_fraction(double) else set()
+    """As a float and as a Decimal, if both can write it."""
+    forms: set[float | Decimal] = {float(number), Decimal(repr(float(number)))}
+    return forms if _is_fraction(number) and number in forms else set()
 
 
 def _in_other_precision(number: float | Decimal) -> set[float | Decimal]:
     """The float32 0.1 is written as 0.1, and reaches Python or a query widened to 0.10000000149011612."""
-    single = np.float32(number if abs(number) < 2**24 else 0)  # a larger one has no fraction
+    double = float(number)
+    single = np.float32(double if abs(double) < 2**24 else 0)  # a larger one has no fraction
     written, widened = float(str(single)), float(single)
     if written == widened:  # such as 0.5, which stands for nothing but itself
-        return set()
-    return _in_same_digits(written if widened == float(number) else widened)
+        return _in_same_digits(double)
+    return _in_same_digits(double) | _in_same_digits(written if widened == double else widened)
 
 
 def keys_as(known: Mapping[Any, int], dtype: Any) -> dict[Any, int]:
@@ -190,12 +192,13 @@ class Matcher:
 
     def lookalike(self, value: Any) -> Any:
         """The level that differs only in spaces, case, Unicode form or a trip through float32, if any."""
-        level = self._by_look.get(blurred(value))
-        return None if isinstance(level, float) and float(np.float32(level)) != level else level
+        return self._by_look.get(blurred(value))
 
     @cached_property
     def _by_look(self) -> dict[Hashable, Any]:
-        return {blurred(level): level for level in self._levels if isinstance(level, str) or _is_fraction(level)}
+        """A float is its own key, so it is found only if it is a float32. One such as 0.5 is no sign of that."""
+        fractions = {level: level for level in self._levels if isinstance(level, float) and round(level, 8) != level}
+        return fractions | {blurred(level): level for level in self._levels if isinstance(level, str)}
 
 
 def number_pattern(decimal: str) -> str:

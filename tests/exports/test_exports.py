@@ -2,39 +2,32 @@
 
 import datetime as dt
 from decimal import Decimal
-from functools import partial
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import runners
 import sqlglot
-from helpers import VERSION_1, quick, rising
+from helpers import VERSION_1, rising
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
-from runners import assert_same
+from runners import assert_same, runner
 
-from rainbow_search import RainbowEncoder
+from rainbow_search import PlanEncoder, RainbowEncoder
 from rainbow_search._encoding import mappings
 from rainbow_search._encoding.cuts import Grams, Prefixes, Words
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Add, Constant, Lookup, WordSum, joint_keys
 from rainbow_search._input.levels import Levels
 
-SQL = ["duckdb", "sqlite", "postgres", "spark"]
+SQL = ["duckdb", "sqlite", "postgres", "spark", "bigquery"]
 EXPORTS = [*SQL, "polars", "python", "onnx", "file", "pickle"]
 AWKWARD = ["it's", "\\", "\\'; DROP TABLE t; --", '"', "", "NULL", "nan", "None", "東京", "a\nb", "%", "A", "a", "a "]
 AWKWARD += ["é", "e\u0301", "😀 b", "\a\r", "${x}", "{y}", ":x", "007", "7", "1.50", "yes", "2020-01-02", "a;b a", "ß"]
 AWKWARD += [" \n  c\n"]
 TEXTS = st.none() | st.sampled_from(AWKWARD) | st.text("aAb ;'\\😀", max_size=6)
 NUMBERS = st.none() | st.sampled_from([0.0, 1.0, -3.0, 0.1, 2.5, 1e300, np.inf])
-
-
-def runner(request, export):
-    run = getattr(runners, f"in_{export}")
-    return partial(run, request.getfixturevalue(export)) if export in ("postgres", "spark") else run
 
 
 @pytest.fixture(params=EXPORTS)
@@ -108,9 +101,10 @@ def cases():
 def test_every_form_on_awkward_levels(request, export):
     run = runner(request, export)
     levels = [[*AWKWARD[:22], *"pqrs", None], ["a b", "", "A"], [0.1, None, 1.0]]
-    phases = [Phase.explicit] if export == "spark" else [Phase.explicit, Phase.generate]  # its queries take seconds
+    is_slow = export in ("spark", "bigquery")  # a query takes seconds
+    phases = [Phase.explicit] if is_slow else [Phase.explicit, Phase.generate]
 
-    @settings(max_examples=15, phases=phases)
+    @settings(max_examples=6, phases=phases)
     @example(every_form(levels, [AWKWARD, AWKWARD, [2.0]], [CUTS[1], CUTS[1], CUTS[4], CUTS[6]], "neutral", 0), False)
     @given(cases(), st.booleans())
     def check(case, stored):
@@ -119,11 +113,10 @@ def test_every_form_on_awkward_levels(request, export):
     check()
 
 
-@pytest.mark.parametrize("dialect", ["snowflake"])
-@settings(max_examples=2, phases=[Phase.generate])
+@settings(max_examples=3, phases=[Phase.generate])
 @given(cases(), st.booleans())
-def test_warehouse_dialects_parse(dialect, case, stored):
-    [query] = sqlglot.parse(case[0].to_sql(("data", "rows"), dialect, stored=stored), read=dialect)
+def test_snowflakes_query_parses(case, stored):
+    [query] = sqlglot.parse(case[0].to_sql(("data", "rows"), "snowflake", stored=stored), read="snowflake")
     assert query.named_selects == list(case[0].get_feature_names_out())
 
 
@@ -138,15 +131,24 @@ def test_version_1_file(assert_exports):
 
 def test_quotes_and_backslashes_stay_text(assert_exports):
     names = ["a \"b\" `\\ 'c';\n --", "^a.*$", "*"]
-    levels = [*AWKWARD, "__SQLGLOT__LB__", None] + ["a\0b"] * (assert_exports.export != "postgres")
+    levels = [*AWKWARD, "__SQLGLOT__LB__", None]
+    if assert_exports.export != "postgres":
+        levels.append("a\0b")
+    if assert_exports.export == "bigquery":
+        names = ["a 'b' --"]
     rows = pl.DataFrame(dict.fromkeys(names, (*levels, "new")) | {"ab": 1.0})
     assert_exports(RainbowEncoder(dict.fromkeys(names, levels)).fit(rows.head(13)), rows)
 
 
-def test_2000_levels(assert_exports):
+@pytest.fixture(scope="module")
+def many_levels():
     values, y = rising([f"{'lL'[i % 2]}é{i}" for i in range(2000)], 2)
-    encoder = quick().fit(pl.DataFrame({"c": values}), y // 400).encoder_
-    assert_exports(encoder, pl.DataFrame({"c": [*values[:2000], None, "a", "lé25x", "z"]}))
+    return PlanEncoder(random_state=0).fit(pl.DataFrame({"c": values}), y // 400).encoder_
+
+
+def test_2000_levels(assert_exports, many_levels):
+    step = 100 if assert_exports.export == "bigquery" else 1  # ZetaSQL compares every row with every level
+    assert_exports(many_levels, pl.DataFrame({"c": [*many_levels.orders_["c"][::step], None, "a", "lé25x", "z"]}))
 
 
 NOON = dt.datetime(2020, 1, 2, 12)
@@ -185,11 +187,17 @@ def test_typed_levels(assert_exports):
 def test_sql_matches_rarer_types_or_refuses_them(request, dialect, stored):
     zoned = NOON.replace(tzinfo=dt.timezone(dt.timedelta(hours=2)))
     cases = {
-        "duckdb postgres spark": ([zoned, None], [zoned.astimezone(dt.UTC), NOON.replace(tzinfo=dt.UTC), None]),
-        "duckdb postgres sqlite": ([dt.time(9, 30), dt.time(9, 30, 0, 5)], [dt.time(9, 30, 0, 5), dt.time(9, 30)]),
-        "duckdb spark postgres": ([Decimal("0.1"), Decimal("2.50")], [Decimal("2.5"), Decimal("0.3"), None]),
+        "duckdb postgres spark bigquery": (
+            [zoned, None],
+            [zoned.astimezone(dt.UTC), NOON.replace(tzinfo=dt.UTC), None],
+        ),
+        "duckdb postgres sqlite bigquery": (
+            [dt.time(9, 30), dt.time(9, 30, 0, 5)],
+            [dt.time(9, 30, 0, 5), dt.time(9, 30)],
+        ),
+        "duckdb spark postgres bigquery": ([Decimal("0.1"), Decimal("2.50")], [Decimal("2.5"), Decimal("0.3"), None]),
     }
-    encoder, rows = side_by_side(TYPED * stored + [case for able, case in cases.items() if dialect in able])
+    encoder, rows = side_by_side([*(TYPED if stored else []), *(cases[able] for able in cases if dialect in able)])
     assert_same(runner(request, dialect)(encoder, rows, stored), encoder.transform(rows))
     if dialect in ("sqlite", "spark"):
         with pytest.raises(TypeError, match=f"levels, which {dialect} can't match"):

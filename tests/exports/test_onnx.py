@@ -3,18 +3,12 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
 from helpers import quick, spelt
 from lightgbm import LGBMRegressor
-from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
-from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost
 from runners import run_onnx
-from skl2onnx import to_onnx, update_registered_converter
-from skl2onnx.common.data_types import FloatTensorType, StringTensorType
-from skl2onnx.common.shape_calculator import calculate_linear_regressor_output_shapes
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
@@ -26,6 +20,16 @@ import rainbow_search.onnx  # noqa: F401
 from rainbow_search import PlanEncoder, RainbowEncoder, RankHotEncoder
 from rainbow_search._cli.main import main
 from rainbow_search._encoding.cuts import Grams, Prefixes, Words
+
+# isort: split
+# After rainbow_search.onnx, without which skl2onnx 1.20 can't be imported beside scikit-learn 1.10.
+from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
+from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost
+from skl2onnx import to_onnx, update_registered_converter
+from skl2onnx.common.data_types import BooleanTensorType, DoubleTensorType, FloatTensorType, StringTensorType
+from skl2onnx.common.shape_calculator import calculate_linear_regressor_output_shapes
+
+onnxruntime = pytest.importorskip("onnxruntime")
 
 for model, converter in (XGBRegressor, convert_xgboost), (LGBMRegressor, convert_lightgbm):
     update_registered_converter(
@@ -72,6 +76,21 @@ def test_one_matrix_of_codes_converts(dtype):
     encoder = RainbowEncoder({0: [3, 2, 1]}).fit(X[:3])
     session = onnxruntime.InferenceSession(to_onnx(encoder, X[:1]).SerializeToString())
     assert session.run(None, {"X": X})[0].tolist() == encoder.transform(X).tolist()
+
+
+@pytest.mark.parametrize("names", [["shop", "open", "rate"], ["open", "rate", "shop"], ["rate", "shop", "open"]])
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_a_column_transformer_keeps_each_columns_type(names, is_frozen):
+    X = pd.DataFrame({"shop": ["a", "b", "c"], "open": [True, False, True], "rate": [1 / 3, 2.0, np.nan]})
+    encoder = RainbowEncoder(dict.fromkeys(names, "natural"))
+    step = FrozenEstimator(encoder.fit(X[names])) if is_frozen else encoder
+    whole = make_column_transformer((step, names)).fit(X)
+    kinds = StringTensorType, BooleanTensorType, DoubleTensorType
+    model = to_onnx(whole, initial_types=[(name, kind([None, 1])) for name, kind in zip(X, kinds, strict=True)])
+    feed = {name: X[[name]].to_numpy() for name in X}
+    assert np.array_equal(
+        onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)[0], whole.transform(X)
+    )
 
 
 def test_model_has_an_input_per_column_and_low_versions(default_search):

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import runners
+import sqlglot
 from runners import assert_same
 
 from rainbow_search import RainbowEncoder
@@ -182,3 +183,43 @@ def test_what_sql_cannot_hold_is_explained(orders, dialect, message):
 def test_postgres_tells_names_apart_by_case(postgres):
     encoder, rows = declared(c=["a", "b"], C=["b", "a"]), pl.DataFrame({"c": ["a"], "C": ["a"]})
     assert_same(runners.in_postgres(postgres, encoder, rows), encoder.transform(rows))
+
+
+@pytest.mark.parametrize("more", [0, 40], ids=["compared", "joined"])
+def test_postgres_types_that_a_driver_and_a_cast_read_differently(postgres, more):
+    with postgres.transaction(force_rollback=True):
+        postgres.execute("CREATE TABLE t (code char(4), digits char(3), rate real)")
+        postgres.execute(
+            "INSERT INTO t VALUES ('a', '07', 0.1), ('abcd', '7', 0.7), ('', '', 654321.1), (NULL, NULL, 2)"
+        )
+        postgres.execute(f"INSERT INTO t SELECT 'z' || n, n + 10, n / 3.0 FROM generate_series(1, {more}) AS n")
+        padded, widened = (runners.as_frame(postgres.execute("TABLE t", binary=binary)) for binary in (False, True))
+        trimmed = padded.with_columns(pl.col("code", "digits").str.strip_chars())
+        for rows in padded, widened, trimmed:
+            encoder = RainbowEncoder(dict.fromkeys(rows.columns, "natural")).fit(rows)
+            assert_same(runners.as_frame(postgres.execute(encoder.to_sql("t", "postgres"))), encoder.transform(rows))
+
+
+def test_snowflake_finds_names_that_were_created_without_quotes():
+    def names(**options):
+        query = declared(city=["a"], Shop=["a"]).to_sql(("sales", "t"), "snowflake", stored=True, **options)
+        parsed = sqlglot.parse_one(query, read="snowflake")
+        assert parsed.named_selects == ["city", "Shop"]
+        return {name.name for cte in parsed.ctes for name in cte.find_all(sqlglot.exp.Identifier) if name.quoted}
+
+    assert names() == {"SALES", "T", "CITY", "Shop", "RAINBOW_1_CITY", "RAINBOW_2_SHOP", "LEVEL", "VALUE_1"}
+    assert names(exact_names=True) >= {"sales", "t", "city", "Shop", "level"}
+
+
+def test_bigquery_gets_names_without_punctuation(bigquery):
+    query = declared(**{"Sepal.Kind": ["a", "b"]}).to_sql("t", "bigquery")
+    assert bigquery(f"WITH t AS (SELECT 'b' AS Sepal_Kind) ({query})").to_dicts() == [{"Sepal_Kind": 1}]
+    with pytest.raises(ValueError, match="have one name to bigquery"):
+        declared(**{"a.b": ["a"], "a_b": ["a"]}).to_sql("t", "bigquery")
+
+
+def test_a_query_too_long_for_bigquery_is_refused_with_the_way_out():
+    encoder = declared(c=[f"{level:a>1000}" for level in range(1100)])
+    with pytest.raises(ValueError, match=r"bigquery takes 1,024,000.*stored=True"):
+        encoder.to_sql("t", "bigquery")
+    assert len(encoder.to_sql("t", "bigquery", stored=True)) < 2000

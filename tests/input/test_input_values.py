@@ -212,10 +212,10 @@ def test_positions_are_distinct_and_keep_order_and_scale(scores):
     ("at_fit", "later"),
     [
         ([1, 2, "x"], ["1", "2"]),
-        (np.float32([0.1, 0.2]).tolist(), [0.1, 0.2]),
+        (np.float32([1 / 3, 2 / 3]).tolist(), [1 / 3, 2 / 3]),
         ([dt.datetime(2020, 1, 1)], [dt.datetime(2020, 1, 1, tzinfo=dt.UTC)]),
     ],
 )
 def test_a_change_of_representation_is_never_silently_all_unseen(at_fit, later):
-    with pytest.raises(TypeError, match=r"'c' has .* where the fit had"):
+    with pytest.raises(TypeError, match=r"'c' .* so no level would match"):
         RainbowEncoder({"c": at_fit}).fit(as_objects({"c": at_fit})).transform(as_objects({"c": later}))

@@ -62,7 +62,7 @@ def expressions(encoding: Encoding) -> list[pl.Expr]:
 
 def _selector(name: str) -> Any:
     is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
-    return cs.by_name(f"^{pl.escape_regex(name)}$" if is_pattern else name)
+    return cs.matches(f"^{pl.escape_regex(name)}$") if is_pattern else cs.by_name(name)
 
 
 def _word_sum(node: WordSum, text: pl.Expr) -> pl.Expr:

@@ -18,6 +18,7 @@ COMMON = {
     "zoned date": "CAST(x AS TIMESTAMPTZ)",
     "time": "CAST(x AS TIME)",
     "bytes": "LOWER(HEX(x))",
+    "loaded number": "CAST(CAST(x AS TEXT) AS DOUBLE)",  # through text, since PostgreSQL checks a cast that never runs
     "infinity": "CAST('Infinity' AS DOUBLE)",
     "type": "TYPEOF(x)",
     "fail": "CAST(CAST(message || x AS INT) AS TEXT)",  # the engine's complaint quotes the message
@@ -71,6 +72,7 @@ _ALL = [
             "time": "NULLIF(x, '') || SUBSTR('00:00:00.000000', LENGTH(x) + 1)",
             "bytes": "CASE WHEN x IS NOT NULL THEN LOWER(HEX(x)) END",
             "mixed": "COALESCE(x, NULL) COLLATE BINARY",  # drops the column's affinity
+            "loaded number": "CAST(x AS REAL)",  # its text has only 15 digits
             "infinity": "9e999",
             "fail": "JSON_TYPE('{}', message || x)",
             "places": """SELECT _text, _words, key + 1 AS _place

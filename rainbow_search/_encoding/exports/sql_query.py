@@ -132,9 +132,10 @@ class Query:
         for column, keys in enumerate(self._tables.keys):
             if not (COMMON | dialect.templates).get(keys.kind):
                 keys.refuse(f"{keys.kind} levels, which {dialect.name} can't match")
-            if keys.by_number:  # through text, since PostgreSQL checks a cast that never runs
-                template = f"CASE WHEN type IN ({_NUMBERS}) THEN CAST(CAST(x AS TEXT) AS DOUBLE) END"
-                numbers[f"_number_{column}"] = fill(template, type=_type_of(dialect, inputs[column]), x=inputs[column])
+            if keys.by_number:
+                number, type_name = idiom(dialect, "loaded number", x=inputs[column]), _type_of(dialect, inputs[column])
+                template = f"CASE WHEN type IN ({_NUMBERS}) THEN number END"
+                numbers[f"_number_{column}"] = fill(template, type=type_name, number=number)
         if numbers:
             self._extend(numbers)
         self._extend({_key(column).name: self._key_of(column, given) for column, given in enumerate(inputs)})
