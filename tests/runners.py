@@ -118,7 +118,8 @@ def in_bigquery(execute, encoder, rows, stored=False):
     for name, frame in frames(encoder, rows.with_row_index("place"), stored).items():
         fields = ", ".join(f"{cell(None, dtype)} AS `{column}`" for column, dtype in frame.schema.items())
         listed = ", ".join(f"({', '.join(map(cell, row, frame.dtypes))})" for row in frame.rows())
-        tables.append(f"`{name}` AS (SELECT * FROM UNNEST([STRUCT({fields}), {listed}]) WITH OFFSET AS n WHERE n > 0)")
+        source = f"UNNEST([STRUCT({fields}), {listed}]) WITH OFFSET AS nth"  # the first only names the columns
+        tables.append(f"`{name}` AS (SELECT * FROM {source} WHERE nth > 0)")
     query = encoder.to_sql(TABLE, "bigquery", keep="place", stored=stored)
     found = execute(f"WITH {', '.join(tables)} {query.replace('WITH', ',', 1)}").sort("place").drop("place")
     return found.rename(dict(zip(found.columns, encoder.get_feature_names_out(), strict=True)))

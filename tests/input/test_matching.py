@@ -91,7 +91,7 @@ def way(request, tmp_path):
 
 
 def test_types_of_one_kind_give_the_same_numbers(way, request):
-    step = 3 if request.node.callspec.id == "bigquery" else 1  # ZetaSQL is slow
+    step = 3 if request.node.callspec.id in ("bigquery", "lazy duckdb") else 1  # these plan wide queries slowly
     near = [(levels, served, [(len(levels) - 1) // 2 + 0.5] * len(served)) for levels, served in NEAR]
     encoder, rows, due = side_by_side([*list(pairs(are_alike=True))[::step], *near])
     runners.assert_same(way(encoder, rows), due)
