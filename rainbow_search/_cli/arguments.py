@@ -15,7 +15,7 @@ from rainbow_search._objectives import TASKS
 PROGRAM = "rainbow-search"
 _TABLE = "a CSV, TSV, Parquet or Excel file; or several, a folder or a pattern"
 _ENCODER = "a file that fit --encoder or RainbowEncoder.save wrote"
-_OPTION_OF = {"output": "form", "random_state": "seed", "sample_weight": "weights"}  # the others share their names
+_OPTION_OF = {"output": "form", "random_state": "seed", "sample_weight": "weights", "y": "target"}
 
 
 class UsageError(ValueError):
@@ -63,6 +63,11 @@ def make_parser() -> ArgumentParser:
     transform = command("transform", "Apply a saved encoder to new rows.")
     _add_table_output(transform.add_argument, "a .csv, .tsv or .parquet file (default: CSV on standard output)")
 
+    update = command("update", "Learn further rows into an encoder that was fitted with --time.")
+    for role in "target", "time", "weights":
+        update.add_argument(f"--{role}", metavar="COLUMN", help="default: the column that the fit named")
+    _add_resources(update.add_argument)
+
     command("drift", "Compare new rows with the training rows. The exit status is 3 if a column has drifted.")
 
     sql = command("sql", "Print a saved encoder as a SELECT statement.", reads_table=False)
@@ -84,13 +89,13 @@ def _add_roles(add: Callable[..., Any]) -> None:
     add("--drop", **_several("COLUMN"), help="columns to leave out, such as IDs and leaks")
     add("--groups", metavar="COLUMN", help="rows with the same value here stay in one fold")
     add("--weights", metavar="COLUMN", help="the rows' weights")
+    add("--time", metavar="COLUMN", help="dates or numbers: each row learns only from earlier ones")
 
 
 def _add_fit_outputs(add: Callable[..., Any]) -> None:
     add("--encoder", type=Path, metavar="FILE", help="write the encoder, as JSON")
     add("--report", type=Path, metavar="FILE", help="write the report, as HTML")
     _add_table_output(add, "write the cross-fitted table: .csv, .tsv or .parquet")
-    add("--quiet", action="store_true", help="print only warnings and errors")
 
 
 def _add_table_output(add: Callable[..., Any], meaning: str) -> None:
@@ -102,9 +107,16 @@ def _add_fitting(add: Callable[..., Any]) -> None:
     add("--no-search", action="store_true", help="fit the default plan: far quicker, with no report and no XGBoost")
     add("--wide", action="store_true", help="add any column that earns its place: sums, spelling, counts and more")
     add("--task", choices=TASKS, default="auto", help="default: auto")
+    add("--refresh", type=_duration, metavar="DURATION", help="how often you will run update, such as 1D or 6h")
+    add("--delay", type=_duration, metavar="DURATION", help="how long after its time a row's target is known")
+    add("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
+    _add_resources(add)
+
+
+def _add_resources(add: Callable[..., Any]) -> None:
     add("--n-jobs", type=int, metavar="N", help="threads; -1 for all cores")
     add("--memory-limit", type=_size, metavar="SIZE", help="such as 4GB: stream the table, however small it is")
-    add("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
+    add("--quiet", action="store_true", help="print only warnings and errors")
 
 
 def _add_search(add: Callable[..., Any]) -> None:
@@ -140,6 +152,10 @@ def _at_least(least: int, convert: Callable[[str], float] = int) -> Callable[[st
         return convert(text)
 
     return number
+
+
+def _duration(text: str) -> float | str:
+    return float(text) if re.fullmatch(r"-?\d*\.?\d+", text) else text
 
 
 def _size(text: str) -> int:

@@ -12,6 +12,7 @@ from itertools import takewhile
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rainbow_search._cli.arguments import UsageError
 from rainbow_search._input.levels import listing
 from rainbow_search._input.matching import iso_moment, number_pattern
 from rainbow_search._messages import warn
@@ -47,6 +48,10 @@ class Notation:
     decimal: str
     missing: list[str]
     thousands: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.thousands == self.decimal:
+            raise UsageError(f"{self.decimal!r} can't be both marks. Pass --decimal too, with the other one.")
 
     def without_markers(self, column: pa.Array) -> pa.Array:
         """The column with nulls for the missing markers, and with plain values for a dictionary's indexes."""

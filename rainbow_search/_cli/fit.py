@@ -11,7 +11,7 @@ import pyarrow as pa
 from rainbow_search._cli.arguments import UsageError, as_option, with_options
 from rainbow_search._cli.column_types import Notation, are_dates, is_text
 from rainbow_search._cli.parts import Parts
-from rainbow_search._cli.streaming import beside_input, is_large, streamed
+from rainbow_search._cli.streaming import beside_input, typed_table
 from rainbow_search._cli.writing import OutputColumns, check_outputs, write_table
 from rainbow_search._crossfit.plan_encoder import PlanEncoder
 from rainbow_search._estimator import RainbowSearch
@@ -28,8 +28,6 @@ _SEARCH_OPTIONS = ("scoring", "cv", "max_orders", "max_pairs", "n_trials", "max_
 
 
 def fit(options: Namespace) -> None:
-    if options.thousands == options.decimal:
-        raise UsageError(f"{options.decimal!r} can't be both marks. Pass --decimal too, with the other one.")
     search_arguments = _search_arguments(options)
     parts = Parts(options)
     check_outputs({"--encoder": options.encoder, "--report": options.report, "--output": options.output}, parts.files)
@@ -38,17 +36,13 @@ def fit(options: Namespace) -> None:
     kept = pa.schema([field for field in parts.schema if roles.get(field.name) != "--drop"], parts.schema.metadata)
     used = [name for name in kept.names if name in roles or name not in parts.first.row_labels]
     read = partial(read_column, parts, roles, options)
-    is_streamed = options.memory_limit or is_large(parts)
 
     with ExitStack() as stack:  # no file takes its name until all are written
-        if is_streamed:
-            X, head = stack.enter_context(streamed(parts, used, read, options))
-        else:
-            rows = pa.Table.from_batches(parts.filled_batches())
-            X = head = pa.table({name: read(name, rows[name]) for name in used})
+        X, head = stack.enter_context(typed_table(parts, used, read, options))
         columns = _columns_to_encode(head, parts, roles, options)
-        fitter = _make_fitter(columns, search_arguments, options, is_streamed)
-        encoded = fitter.fit_transform(X, targets if len(targets) > 1 else targets[0], options.weights, options.groups)
+        fitter = _make_fitter(columns, search_arguments, options, is_streamed=X is not head)
+        y = targets if len(targets) > 1 else targets[0]
+        encoded = fitter.fit_transform(X, y, options.weights, options.groups, options.time)
         if options.no_search:
             report: Any = f"Encoded {listing(columns, 20)} with no search. Task: {fitter.plan_.task}."
         else:
@@ -59,16 +53,15 @@ def fit(options: Namespace) -> None:
             report.to_html(stack.enter_context(replacing(options.report)))
         if options.output:
             output = OutputColumns(fitter.encoder_._fitted(), {name: name for name in kept.names}, kept)
-            names = output.encoded_names
-            pairs = beside_input(parts, encoded, names, options) if is_streamed else [(rows, encoded)]
-            tables = (output.fill(own, numbers.select(names).columns) for own, numbers in pairs)
+            pairs = beside_input(parts, encoded, output.encoded_names, options)
+            tables = (output.fill(rows, numbers.columns) for rows, numbers in pairs)
             with stack.enter_context(replacing(options.output)).open("wb") as file:
                 write_table(file, output.schema, tables, options)
     if not options.quiet:
         print(report)
 
 
-def _split(entries: Sequence[str], known: Sequence[str] = ()) -> list[str]:
+def split_names(entries: Sequence[str], known: Sequence[str] = ()) -> list[str]:
     """Split at commas, except those inside a known name."""
     names = []
     for entry in entries:
@@ -83,12 +76,13 @@ def _split(entries: Sequence[str], known: Sequence[str] = ()) -> list[str]:
 def _roles(parts: Parts, options: Namespace) -> Roles:
     names = parts.schema.names
     claims = {
-        "--target": _split([options.target], names) or [options.target],
+        "--target": split_names([options.target], names) or [options.target],
         "--groups": [options.groups],
         "--weights": [options.weights],
-        "--columns": _split(options.columns, names),
-        "--also-encode": _split(options.also_encode, names),
-        "--drop": _split(options.drop, names),
+        "--time": [options.time],
+        "--columns": split_names(options.columns, names),
+        "--also-encode": split_names(options.also_encode, names),
+        "--drop": split_names(options.drop, names),
     }
     roles: Roles = {}
     for option, claimed in claims.items():
@@ -110,6 +104,8 @@ def read_column(parts: Parts, roles: Roles, options: Namespace, name: str, cells
         return notation.quantity(name, column)
     if role == "--target":
         return notation.target(name, column, is_class=options.task != "auto")
+    if role == "--time":
+        return notation.feature(name, column, is_named=True)
     if parts.is_parquet or name not in parts.first.schema.names:  # subfolders' names stay text
         return column
     return notation.feature(name, column, is_named=role in _ENCODED)
@@ -147,7 +143,7 @@ def _warn_of_twins(name: str, text: pa.Array) -> None:
 def _search_arguments(options: Namespace) -> dict[str, Any]:
     """Those that the user gave, and that only a search takes."""
     arguments = {name: getattr(options, name) for name in _SEARCH_OPTIONS}
-    arguments |= {"strategies": _split(options.strategies) or None, "output": options.form}
+    arguments |= {"strategies": split_names(options.strategies) or None, "output": options.form}
     given = {name: value for name, value in arguments.items() if value is not None}
     if options.no_search and (given or options.report):
         option = as_option(Argument(next(iter(given), "report")))
@@ -156,7 +152,8 @@ def _search_arguments(options: Namespace) -> dict[str, Any]:
 
 
 def _make_fitter(columns: list[str], search_arguments: dict[str, Any], options: Namespace, is_streamed: bool) -> Any:
-    shared = {"columns": columns, "task": options.task, "n_jobs": options.n_jobs, "random_state": options.seed}
+    shared = {name: getattr(options, name) for name in ("task", "refresh", "delay", "n_jobs")}
+    shared |= {"columns": columns, "random_state": options.seed}
     if options.no_search:
         return PlanEncoder(**shared)
     verbose = 0 if options.quiet else 1 if is_streamed else None

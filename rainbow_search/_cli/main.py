@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager
 from rainbow_search._cli.arguments import PROGRAM, UsageError, make_parser, with_options
 from rainbow_search._messages import Message
 
-_MODULE_OF = {"fit": "fit", "transform": "transform", "drift": "transform", "sql": "export", "onnx": "export"}
+_MODULE_OF = {"drift": "transform", "sql": "export", "onnx": "export"}  # the other commands have their own
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -57,7 +57,7 @@ def _stopping_cleanly() -> Iterator[None]:
 
 def _run(options: Namespace) -> int | None:
     """A command is the function of its name. Only those that read a table need the extra."""
-    module = _MODULE_OF[options.command]
+    module = _MODULE_OF.get(options.command, options.command)
     absent = [name for name in ("duckdb", "pyarrow") if importlib.util.find_spec(name) is None]
     if absent and module != "export":
         raise ValueError(f"Reading tables needs {' and '.join(absent)}. Run: pip install {' '.join(absent)}")

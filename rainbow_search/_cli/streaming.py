@@ -1,4 +1,4 @@
-"""A table that is too large to load: DuckDB reads it from Parquet, and spills to a scratch folder."""
+"""A table to learn from: loaded, or if it is too large, read from Parquet by DuckDB, with a folder to spill to."""
 
 import glob
 import sys
@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from joblib import effective_n_jobs
 from tqdm import tqdm
 
-from rainbow_search._cli.column_types import is_text
+from rainbow_search._cli.column_types import Notation
 from rainbow_search._cli.parts import Parts
 
 _MOST_LOADED_CELLS = 25_000_000
@@ -27,7 +27,7 @@ _EVIDENCE_ROWS = 5_000
 Read = Callable[[str, pa.Array], pa.Array]  # from a column's name and cells to its values
 
 
-def is_large(parts: Parts) -> bool:
+def _is_large(parts: Parts) -> bool:
     n_cells = 0
     for path in parts.files:
         if parts.is_parquet:
@@ -38,12 +38,17 @@ def is_large(parts: Parts) -> bool:
 
 
 @contextmanager
-def streamed(parts: Parts, names: list[str], read: Read, options: Namespace) -> Iterator[tuple[Any, pa.Table]]:
-    """These columns as ``read`` makes them: a relation of all rows, and a table of the first few."""
-    head = pa.table(next(parts.filled_batches())).select(names)
+def typed_table(parts: Parts, names: list[str], read: Read, options: Namespace) -> Iterator[tuple[Any, pa.Table]]:
+    """These columns as ``read`` makes them: a table or a relation of all rows, and a table of at least the first."""
+    if not (options.memory_limit or _is_large(parts)):
+        rows = pa.Table.from_batches(batch.select(names) for batch in parts.filled_batches())
+        table = pa.table({name: read(name, rows[name]) for name in names})
+        yield table, table
+        return
+    head = next(parts.filled_batches())
     if "" in names:
         raise ValueError(f"A column of {parts.first.path} has no name, which DuckDB needs. Name it, or remove it.")
-    evidence = {name: head[name].combine_chunks()[:_EVIDENCE_ROWS] for name in names}
+    evidence = {name: head[name][:_EVIDENCE_ROWS] for name in names}
     with tempfile.TemporaryDirectory(prefix="rainbow-search-") as folder, _connection(folder, options) as connection:
         paths = list(parts.files)
         if options.missing or not _is_readable_in_place(parts, evidence, read):
@@ -81,8 +86,8 @@ def _is_readable_in_place(parts: Parts, evidence: dict[str, pa.Array], read: Rea
     """Whether the files are Parquet of one schema, whose cells need no reading."""
     if not parts.is_parquet or not all(pq.read_schema(path) == parts.schema for path in parts.files):
         return False
-    values = {name: read(name, cells) for name, cells in evidence.items()}
-    return all(is_text(values[name]) or values[name].type == cells.type for name, cells in evidence.items())
+    as_stored = Notation(".", []).without_markers
+    return all(read(name, cells).type == as_stored(cells).type for name, cells in evidence.items())
 
 
 def _copy(parts: Parts, path: Path, evidence: dict[str, pa.Array], read: Read, options: Namespace) -> bool:
@@ -109,6 +114,9 @@ def _copy(parts: Parts, path: Path, evidence: dict[str, pa.Array], read: Read, o
 
 def beside_input(parts: Parts, encoded: Any, names: list[str], options: Namespace) -> Iterator[tuple[Any, pa.Table]]:
     """Batches of the files' own rows, each with its encoded columns. The others never pass through DuckDB."""
+    if isinstance(encoded, pa.Table):
+        yield pa.Table.from_batches(parts.filled_batches()), encoded.select(names)
+        return
     reader = pa.RecordBatchReader.from_stream(_selected(encoded, encoded.columns, names))
     waiting = reader.schema.empty_table()
     for batch in _with_progress(parts, "Writing", options):

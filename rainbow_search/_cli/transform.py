@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from rainbow_search._cli.column_types import USUAL_MARKER, Notation
+from rainbow_search._cli.column_types import USUAL_MARKER, Notation, is_text
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.writing import OutputColumns, check_outputs, write_table
 from rainbow_search._encoding import storage
@@ -98,6 +99,19 @@ class LevelReader:
         name = str(self._levels.column)
         cells = Table(pa.table({name: self._notation.without_markers(column)})).factorize(name)
         return Factorized([self._level(cell) for cell in cells.values], cells.index)
+
+    def typed(self, column: pa.Array) -> pa.Array:
+        """In the levels' own type, which new levels must have too."""
+        holds_text = self._levels.kinds <= {"text"}
+        column = self._notation.without_markers(column)
+        if not holds_text and not is_text(column):
+            return column
+        found = self.read(column)
+        spelled = pa.array([None if value is None else str(value) for value in found.values], pa.large_string())
+        if not holds_text:
+            spelled = pc.replace_substring(spelled, ".", self._notation.decimal)
+            spelled = self._notation.feature(str(self._levels.column), spelled, is_named=True)
+        return spelled.take(found.index)
 
     def _level(self, cell: Any) -> Any:
         known = self._levels.code_of
