@@ -74,6 +74,7 @@ def make_parser() -> ArgumentParser:
     sql.add_argument("--table", required=True, metavar="NAME", help="the table to select from: name or schema.name")
     sql.add_argument("--dialect", choices=DIALECTS, default="duckdb", help="default: duckdb")
     sql.add_argument("--keep", **_several("COLUMN"), help="further columns to select first, such as an ID")
+    sql.add_argument("--exact-names", action="store_true", help="on Snowflake, keep lower-case names as they are")
 
     onnx = command("onnx", "Write a saved encoder as an ONNX model.", reads_table=False)
     onnx.add_argument("--output", type=Path, required=True, metavar="FILE", help="where to write the model")

@@ -9,7 +9,8 @@ from rainbow_search._files import replacing
 
 def sql(options: Namespace) -> None:
     encoder = RainbowEncoder.load(options.encoder)
-    query = encoder.to_sql(tuple(options.table.split(".")), options.dialect, keep=options.keep)
+    table = tuple(options.table.split("."))
+    query = encoder.to_sql(table, options.dialect, keep=options.keep, exact_names=options.exact_names)
     sys.stdout.buffer.write(f"{query}\n".encode())  # an escaped level would match nothing
 
 

@@ -34,7 +34,7 @@ def fit(options: Namespace) -> None:
     roles = _roles(parts, options)
     targets = [name for name, role in roles.items() if role == "--target"]
     kept = pa.schema([field for field in parts.schema if roles.get(field.name) != "--drop"], parts.schema.metadata)
-    used = [name for name in kept.names if name in roles or name not in parts.first.row_labels]
+    used = [name for name in kept.names if name in roles or name not in parts.first.no_features]
     read = partial(read_column, parts, roles, options)
 
     with ExitStack() as stack:  # no file takes its name until all are written

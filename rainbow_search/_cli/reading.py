@@ -35,7 +35,7 @@ class Source:
     path: Path
     schema: pa.Schema
     batches: Iterator[pa.RecordBatch]
-    row_labels: list[str]  # the columns in which pandas or R stored them
+    no_features: list[str]  # the row labels that pandas or R stored, and empty margins
     head: list[Line] = field(default_factory=list)  # none for Parquet
     has_header: bool = True
 
@@ -175,9 +175,13 @@ def _text_source(path: Path, lines: Iterator[Line], has_header: bool | None) -> 
     names = _names(first if has_header else [""] * width)
     schema = pa.schema([(name, pa.string()) for name in names])
     rows = chain([] if has_header else [first], others, _rows(path, lines, width, is_sheet))
-    is_distinct = len({cells[0] for cells in others}) == len(others)
-    has_labels = has_header and width > 1 and first[0] in ("", "Unnamed: 0") and is_distinct
-    return Source(path, schema, _batches(schema, rows), names[:1] if has_labels else [], head, has_header)
+    no_features = []
+    for place in range(width if has_header else 0):
+        if first[place].strip() in ("", "Unnamed: 0"):
+            distinct = {cells[place] for cells in others}
+            if distinct == {""} or (place == 0 and len(distinct) == len(others)):
+                no_features.append(names[place])
+    return Source(path, schema, _batches(schema, rows), no_features, head, has_header)
 
 
 def _is_blank(cells: list[str]) -> bool:

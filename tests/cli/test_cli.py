@@ -391,6 +391,12 @@ def test_a_late_failure_leaves_no_output(run, monkeypatch, capsys, error, status
     assert os.listdir() == ["shop.csv"]
 
 
+def test_exact_names(run):
+    declare(city=["x"])
+    command = ["sql", "e.json", "--table", "shops", "--dialect", "snowflake"]
+    assert '"shops"' in run(*command, "--exact-names") and '"shops"' not in run(*command)
+
+
 def test_without_the_extra(run, monkeypatch):
     declare(a=["x"])
     monkeypatch.setitem(sys.modules, "duckdb", None)

@@ -245,6 +245,11 @@ def test_row_labels_in_a_text_file_are_no_feature(run):
     assert "column0" not in Path("e.json").read_text(encoding="utf-8") and len(read("out.csv")["column0"]) == N
 
 
+def test_a_separator_at_the_end_of_each_line_adds_no_feature(run):
+    run.fit(write("t.csv", shop_columns() | {"": [""] * N}))
+    assert list(levels()) == ["city", "code", "member"]
+
+
 def test_a_workbook_gives_what_its_csv_gives(run):
     shop = shop_columns() | {"price": [repr(1e-12 * row) for row in range(N)], "note": [""] * (N - 1) + ["last"]}
     run.fit(write("t.csv", shop), "--output", "expected.csv")
