@@ -1,3 +1,5 @@
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -51,3 +53,8 @@ def spelt(cut, pieces):
     spelling = Lookup.by_code(0, np.array([100.0]), Add((Constant(0.5), WordSum(0, cut, pieces))))
     mappings = [order_mapping(0, np.array([1.0, 0.0])), Mapping((0,), (spelling,), "spelling")]
     return RainbowEncoder._from_encoding(Encoding(["c"], True, [Levels("c", ["known"])], mappings))
+
+
+def if_catboost(cases):
+    """The test cases that this function makes with the module. It comes late to each new Python."""
+    return cases(import_module("catboost")) if find_spec("catboost") else []

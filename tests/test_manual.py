@@ -32,6 +32,8 @@ def test_python_blocks_run_in_sequence(page, request):
         request.getfixturevalue("spark")
     names = {"__name__": "__main__"}
     for block in blocks(page, "python"):
+        if "import onnxruntime" in block:
+            pytest.importorskip("onnxruntime")
         exec(compile(block, page.name, "exec"), names)
     assert any(type(value).__module__.startswith("rainbow_search") for value in names.values())
 

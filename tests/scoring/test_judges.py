@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from catboost import CatBoostClassifier, CatBoostRegressor
-from helpers import quick
+from helpers import if_catboost, quick
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
@@ -45,15 +44,19 @@ SMALL = {"n_estimators": 15, "learning_rate": 0.4}
         (make_pipeline(make_column_transformer((StandardScaler(), ["size", "shop"])), Ridge()), Y),
         (GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=2), Y),
         (make_pipeline(StandardScaler(), SVC(decision_function_shape="ovo")), GRADES),
-        (CatBoostRegressor(early_stopping_rounds=2, verbose=5, thread_count=4, **SMALL), Y),
-        (CatBoostRegressor(loss_function="Tweedie:variance_power=1.3", **SMALL), np.exp(Y)),
-        (CatBoostClassifier(class_weights={"low": 1, "mid": 1, "high": 1, "top": 2}, **SMALL), GRADES),
         (RandomForestClassifier(10, min_samples_leaf=10), np.c_[Y > 0, Y > 1]),
         (XGBRegressor(**SMALL), np.c_[Y, SIZE]),
         (MultiOutputRegressor(PoissonRegressor(alpha=0.1)), np.exp(np.c_[Y, SIZE])),
         (LGBMRegressor(n_iter_no_change=2, feature_contri=[1, 1, 1, 0.5], **SMALL), Y),
         (LGBMClassifier(class_weight={1.0: 1, 3.0: 2}, **SMALL), np.where(Y > 1, 3.0, 1.0)),
         (VotingRegressor([("a", XGBRegressor(early_stopping_rounds=2, **SMALL)), ("b", Ridge())]), Y),
+        *if_catboost(
+            lambda catboost: [
+                (catboost.CatBoostRegressor(early_stopping_rounds=2, verbose=5, thread_count=4, **SMALL), Y),
+                (catboost.CatBoostRegressor(loss_function="Tweedie:variance_power=1.3", **SMALL), np.exp(Y)),
+                (catboost.CatBoostClassifier(class_weights={"low": 1, "mid": 1, "high": 1, "top": 2}, **SMALL), GRADES),
+            ]
+        ),
     ],
     ids=lambda each: type(each).__name__,
 )
@@ -73,9 +76,13 @@ def test_a_judge_learns_quietly_and_is_left_as_it_was(judge, y, tmp_path, monkey
         make_pipeline(StandardScaler(), XGBRegressor(monotone_constraints="(0,0,0,-1)", **SMALL)),
         LGBMRegressor(monotone_constraints=[0, 0, 0, -1], interaction_constraints=[[3], [1, 2]], **SMALL),
         HistGradientBoostingRegressor(max_iter=15, monotonic_cst={"size": -1}, interaction_cst="pairwise"),
-        CatBoostRegressor(monotone_constraints="size:-1", **SMALL),
-        CatBoostRegressor(ignored_features=[3], **SMALL),
         VotingRegressor([("a", DecisionTreeRegressor(max_depth=4, monotonic_cst=[0, 0, 0, -1]))]),
+        *if_catboost(
+            lambda catboost: [
+                catboost.CatBoostRegressor(monotone_constraints="size:-1", **SMALL),
+                catboost.CatBoostRegressor(ignored_features=[3], **SMALL),
+            ]
+        ),
     ],
     ids=lambda each: type(each).__name__,
 )
@@ -107,8 +114,8 @@ def test_class_weights_go_by_label_at_any_depth(judge):
 @pytest.mark.parametrize(
     "judge",
     [
-        CatBoostRegressor(cat_features=["shop"], **SMALL),
         HistGradientBoostingRegressor(max_iter=5, learning_rate=0.4, categorical_features=[False, False, True, False]),
+        *if_catboost(lambda catboost: [catboost.CatBoostRegressor(cat_features=["shop"], **SMALL)]),
     ],
     ids=lambda each: type(each).__name__,
 )

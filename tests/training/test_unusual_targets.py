@@ -5,8 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from catboost import CatBoostRanker, CatBoostRegressor
-from helpers import planted, quick
+from helpers import if_catboost, planted, quick
 from lightgbm import LGBMRanker, LGBMRegressor
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import VotingRegressor
@@ -60,15 +59,24 @@ class CoxFitter:
     [
         ("survival", XGBRegressor(objective="survival:cox")),
         ("survival", make_pipeline(StandardScaler(), XGBRegressor(objective="survival:aft"))),
-        ("survival", TransformedTargetRegressor(CatBoostRegressor(loss_function="Cox"))),
-        ("survival", VotingRegressor([("a", Ridge()), ("b", CatBoostRegressor(objective="SurvivalAft:dist=Normal"))])),
         ("survival", CoxFitter()),
         ("ranking", XGBRanker()),
-        ("ranking", CatBoostRanker()),
         ("ranking", make_pipeline(LGBMRanker())),
         ("ranking", GridSearchCV(XGBRegressor(objective="rank:pairwise"), {})),
         ("ranking", LGBMRegressor(objective="lambdarank")),
-        ("ranking", CatBoostRegressor(loss_function="QueryRMSE")),
+        *if_catboost(
+            lambda catboost: [
+                ("survival", TransformedTargetRegressor(catboost.CatBoostRegressor(loss_function="Cox"))),
+                (
+                    "survival",
+                    VotingRegressor(
+                        [("a", Ridge()), ("b", catboost.CatBoostRegressor(objective="SurvivalAft:dist=Normal"))]
+                    ),
+                ),
+                ("ranking", catboost.CatBoostRanker()),
+                ("ranking", catboost.CatBoostRegressor(loss_function="QueryRMSE")),
+            ]
+        ),
     ],
 )
 def test_survival_and_ranking_judges_are_refused_with_the_way_out(kind, judge):
