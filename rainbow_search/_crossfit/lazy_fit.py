@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -14,23 +15,27 @@ from rainbow_search._crossfit.engine_fitter import EngineFitter
 from rainbow_search._encoding.encoding import Encoding, Output
 from rainbow_search._encoding.expressions import Cells, Constant
 from rainbow_search._encoding.joins import Joins
-from rainbow_search._encoding.lazy import assembled
+from rainbow_search._encoding.lazy import assembled, transformed
+from rainbow_search._encoding.lazy_batch import LazyBatch
+from rainbow_search._encoding.update import forgotten, updated
 from rainbow_search._engines.table import LazyTable
+from rainbow_search._input.levels import listing
 from rainbow_search._plan.feature import Features
+from rainbow_search._plan.moving import can_follow_sums, in_time
 from rainbow_search._plan.plan import Plan
 from rainbow_search._training.population import CHANGING, Drawn, Population, Roles
-from rainbow_search._training.roles import names_in, set_roles_aside
+from rainbow_search._training.roles import check_named, names_in, set_roles_aside
 from rainbow_search._training.sample import Dataset
 
 _NO_TIME = (
     "A lazy table's folds are drawn by a hash of each row, so they can't keep a row from seeing later ones. "
-    "Collect the table, or fit on the earlier rows with a number of folds and transform the later ones."
+    "Pass time, which names the column that has each row's time, and a number of folds."
 )
 
 
-def check_folds(cv: Any, plan: Plan | None) -> None:
+def check_folds(cv: Any, plan: Plan | None, has_time: bool) -> None:
     """scikit-learn's other splitters work, on the sample."""
-    if plan and plan.is_time_ordered:
+    if plan and plan.is_time_ordered and not has_time:
         raise ValueError(f"The plan is for rows in time order. {_NO_TIME}")
     if isinstance(cv, TimeSeriesSplit):
         raise ValueError(f"cv is for rows in time order. {_NO_TIME}")
@@ -44,26 +49,45 @@ class LazyFit(Drawn):
 
     def __init__(self, X: Any, task: str, seed: int, **roles: Any) -> None:
         table = LazyTable(X)
-        for role, given in roles.items():
-            if (given is not None or role == "y") and not names_in(given, table):
-                raise TypeError(
-                    f"X is a lazy table, so {role} must be the name of one of its columns; got {given!r:.60}."
-                )
-        if roles["time"] is not None:
-            raise ValueError(_NO_TIME)
+        check_named(table, roles)
         set_roles_aside(table, **roles)
-        named = Roles(names_in(roles["y"], table), roles["sample_weight"], roles["groups"])
+        named = Roles(names_in(roles["y"], table), roles["sample_weight"], roles["groups"], roles["time"])
         super().__init__(Population(table, named, seed), task)
         self._fitter: EngineFitter | None = None
+        self._in_time: Callable[[], Any] | None = None
 
     def engine_fitter(self, dataset: Dataset, features: Features, cross_fit: bool) -> EngineFitter | None:
-        """None if the sample is all there is to learn from."""
-        if features and not self.population.fits_in_sample:
-            self._fitter, self._features = EngineFitter(self, dataset, features, cross_fit), features
+        """None if the sample is all there is to learn from, or if ``followed_through_time`` is to come."""
+        if self.population.fits_in_sample or not features:
+            return None
+        self._features, self._dataset, self._cross_fit = features, dataset, cross_fit
+        if dataset.folds.calendar is None:
+            self._fitter = EngineFitter(self, dataset, features, cross_fit)
         return self._fitter
+
+    def followed_through_time(self, encoding: Encoding) -> Encoding:
+        """The sample has told the periods and the target's scale. Now the filters start anew, on all rows."""
+        if self.population.fits_in_sample or self.population.roles.time is None or not encoding.mappings:
+            return encoding
+        fixed = [f.describe() for f in map(in_time, self._features) if not can_follow_sums(f)]
+        if fixed or encoding.learning is None:
+            raise ValueError(
+                f"A large lazy table in time order is learnt from sums by period, which give moving effects alone. "
+                f"Collect the table, or use a plan without: {listing(fixed or ['only fixed orders'])}."
+            )
+        blank = forgotten(encoding, self.population.mean_weight)
+        roles = blank.learning.roles | ({"groups": []} if self._dataset.folds.groups is None else {})
+        rows = LazyBatch(blank, self.population.table, roles)
+        encoding, served = updated(blank, rows.batch)
+        self._in_time = partial(rows.training_rows, encoding, served)
+        if not self._cross_fit:
+            self._in_time = partial(transformed, encoding, self.population.table)
+        return encoding
 
     def output(self, encoding: Encoding, encoded: np.ndarray) -> Any:
         """The training rows, cross-fitted. ``encoded`` has the sample's."""
+        if self._in_time:
+            return self._in_time()
         return self._joined_by_fold(encoding, self._fitter) if self._fitter else self._joined_by_row(encoding, encoded)
 
     def _joined_by_row(self, encoding: Encoding, encoded: np.ndarray) -> Any:

@@ -75,7 +75,7 @@ class SupervisedTransformer(UpdatableTransformer):
         _FITTED_FRAMES.pop(self, None)
         if is_lazy(X):
             plan = getattr(self, "plan", None)
-            check_folds(self.cv, plan)
+            check_folds(self.cv, plan, has_time=roles["time"] is not None)
             table: Table = LazyFit(X, plan.task if plan else self.task, seed, **roles)
             _FITTED_FRAMES[self] = weakref.ref(X)
             X = table.data
@@ -84,6 +84,9 @@ class SupervisedTransformer(UpdatableTransformer):
             set_roles_aside(table, **roles)
         with threadpool_limits(1):  # n_jobs alone says how many threads run
             encoded = self._learn(table, seed, X, roles)
+            if isinstance(table, LazyFit):
+                self._encoding = table.followed_through_time(self._encoding)
+                self.encoder_ = RainbowEncoder._from_encoding(self._encoding)
         for transformer in self, self.encoder_:
             transformer._pass_through(table.aside)
         return table, encoded

@@ -6,6 +6,7 @@ import threading
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -13,13 +14,15 @@ import numpy as np
 from rainbow_search._encoding.batch import Batch, BatchPart, read_batch
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Add, Compare, Lookup, joint_keys
+from rainbow_search._encoding.lazy_batch import LazyBatch
 from rainbow_search._encoding.mappings import Indicators, Mapping, order_mapping
 from rainbow_search._encoding.transformer import LevelTransformer
+from rainbow_search._engines.table import LazyTable, is_lazy
 from rainbow_search._input.levels import Levels
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._time.filter import Entries, Filter
-from rainbow_search._training.roles import names_in, values_of
+from rainbow_search._training.roles import check_named, names_in, values_of
 
 REMEMBERED_BATCHES = 200  # half a year of nights; a bound, so that the state doesn't grow with the history
 _ONE_AT_A_TIME = threading.Lock()  # or one of two updates would be lost
@@ -57,12 +60,17 @@ class UpdatableTransformer(LevelTransformer):
         with _ONE_AT_A_TIME:
             encoding = keeper._fitted()
             given = {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}
-            table = Table(X)
+            table = LazyTable(X) if is_lazy(X) else Table(X)
             roles = _roles(encoding, table, given)
-            table.set_aside([*self._aside, *(name for own in roles.values() for name in names_in(own, table))])
+            named = {role: names_in(own, table) for role, own in roles.items()}
+            table.set_aside([*self._aside, *chain(*named.values())])
             table.align(encoding.names, encoding.has_names, type(self).__name__)
-            values = (values_of(roles[role], table) for role in ("y", "sample_weight", "time"))
-            batch = read_batch(encoding, table, *values)
+            if isinstance(table, LazyTable):
+                check_named(table, roles)
+                batch = LazyBatch(encoding, table, named | {"groups": []}).batch
+            else:
+                values = (values_of(roles[role], table) for role in ("y", "sample_weight", "time"))
+                batch = read_batch(encoding, table, *values)
             keeper._encoding = self._encoding = updated(encoding, batch)[0]
         return self
 
@@ -113,6 +121,16 @@ def updated(encoding: Encoding, batch: Batch) -> tuple[Encoding, dict[Filter, np
         level_rows[column] = added + np.pad(level_rows[column], (0, len(added) - len(level_rows[column])))
     encoding = replace(encoding, levels=levels, mappings=mappings, level_rows=level_rows, learning=learning)
     return encoding, dict(replays.values())
+
+
+def forgotten(encoding: Encoding, weight_unit: float) -> Encoding:
+    """As it was before its filters saw a row, for ``updated`` to start from."""
+    blank = {own: own.forgotten() for own in encoding.learning.filters}
+    readouts = {place: own._replace(filter=blank[own.filter]) for place, own in encoding.learning.readouts.items()}
+    learning = replace(encoding.learning, readouts=readouts, weight_unit=weight_unit, batches=())
+    read = {column for own in blank for column in own.columns}
+    level_rows = [0 * rows if column in read else rows for column, rows in enumerate(encoding.level_rows or ())]
+    return replace(encoding, learning=learning, level_rows=level_rows)
 
 
 def batch_checksum(entries: dict[Filter, Entries], latest: float) -> int:

@@ -21,6 +21,10 @@ def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
     return frame.with_columns((pl.struct(values).hash(seed).hash(seed) // 2).cast(pl.Int64).alias(name))
 
 
+def with_microseconds(frame: Any, name: str, column: str) -> Any:
+    return frame.with_columns(pl.col(column).dt.epoch("us").cast(pl.Float64).alias(name))
+
+
 def with_seconds(frame: Any, name: str, column: str) -> Any:
     return frame.with_columns((pl.col(column) / pl.duration(seconds=1)).alias(name))
 

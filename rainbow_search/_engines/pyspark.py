@@ -41,6 +41,13 @@ def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
     return _without_constraints(frame)
 
 
+def with_microseconds(frame: Any, name: str, column: str) -> Any:
+    moment = f"unix_micros({column})"
+    if dict(frame.dtypes)[column] != "timestamp":  # a plain cast would apply the session's time zone
+        moment = f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({column} AS TIMESTAMP_NTZ))"
+    return frame.withColumn(name, F.expr(moment).cast("double"))
+
+
 def with_seconds(frame: Any, name: str, column: str) -> Any:
     return frame.withColumn(name, F.col(column).cast("interval day to second").cast("decimal(30, 6)").cast("double"))
 

@@ -90,6 +90,13 @@ def in_time(feature: Feature) -> Feature:
     return feature
 
 
+def can_follow_sums(feature: Feature) -> bool:
+    """Whether it needs no rows with their targets: it moves, or it never reads the target."""
+    if isinstance(feature, Order):
+        return not feature.recipe.uses_target
+    return not isinstance(feature, Count)
+
+
 def entries_of(dataset: Dataset) -> Entries:
     weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
     return Entries(dict(enumerate(dataset.codes)), *dataset.folds.steps, weights, dataset.y)

@@ -28,6 +28,7 @@ class Roles:
     targets: Sequence[Hashable]
     weight: Hashable | None
     group: Hashable | None
+    time: Hashable | None = None
 
 
 class Population:
@@ -44,6 +45,9 @@ class Population:
         if not (weight_type.is_numeric() or weight_type == nw.Boolean):
             raise TypeError(NO_NUMBERS)
         self.weight = nw.lit(1.0) if roles.weight is None else table.number(roles.weight)
+        if roles.time is not None:  # a target that is not known yet teaches nothing
+            is_unknown = nw.any_horizontal(*(table.key(name).is_null() for name in roles.targets), ignore_nulls=True)
+            self.weight = nw.when(is_unknown).then(0.0).otherwise(self.weight)
         self.durations = {name: f"y{place}" for place, name in enumerate(roles.targets) if table.is_duration(name)}
         self._contents, self._units, self.classes = self._census()
         self.n_rows, self.n_counted = int(self._total("rows")), int(self._total("counted"))
@@ -83,7 +87,7 @@ class Population:
 
     def counted(self, frame: Frame) -> Frame:
         """Without the rows of zero weight."""
-        return frame if self.roles.weight is None else frame.filter(self.weight > 0)
+        return frame if self.n_counted == self.n_rows else frame.filter(self.weight > 0)
 
     def _with_bucket_of_class(self, frame: Frame) -> Frame:
         """A target can have as many values as there are rows, so they are counted in buckets."""

@@ -17,6 +17,13 @@ def names_in(given: Any, table: Table) -> list[str]:
     return given if is_short_list and all(isinstance(name, str) and name in table.all_names for name in given) else []
 
 
+def check_named(table: Table, roles: dict[str, Any]) -> None:
+    """A lazy table's rows have no order to match values by."""
+    for role, given in roles.items():
+        if (given is not None or role == "y") and not names_in(given, table):
+            raise TypeError(f"X is a lazy table, so {role} must be the name of one of its columns; got {given!r:.60}.")
+
+
 def set_roles_aside(table: Table, **roles: Any) -> None:
     """Take the columns that the arguments name out of the features."""
     table.set_aside([table.resolve(name, role) for role, given in roles.items() for name in names_in(given, table)])
