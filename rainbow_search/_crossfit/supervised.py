@@ -15,8 +15,7 @@ from rainbow_search._crossfit.lazy_fit import LazyFit, check_folds
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
-from rainbow_search._encoding.transformer import check_choice, training_table
-from rainbow_search._encoding.update import UpdatableTransformer
+from rainbow_search._encoding.transformer import UpdatableTransformer, check_choice, training_table
 from rainbow_search._engines.table import LazyTable, is_lazy
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn

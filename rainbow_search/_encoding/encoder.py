@@ -14,8 +14,7 @@ from rainbow_search._encoding.exports import dicts
 from rainbow_search._encoding.exports.sql_dialects import DIALECTS
 from rainbow_search._encoding.exports.sql_tables import LookupTables
 from rainbow_search._encoding.mappings import Mapping, order_mapping
-from rainbow_search._encoding.transformer import check_choice
-from rainbow_search._encoding.update import UpdatableTransformer
+from rainbow_search._encoding.transformer import UpdatableTransformer, check_choice
 
 _PREFIX = "rainbow"
 

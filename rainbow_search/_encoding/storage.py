@@ -12,7 +12,6 @@ import numpy as np
 
 from rainbow_search._encoding import version_1, version_2
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.learning import Learning
 from rainbow_search._encoding.typed_values import from_json, to_json
 from rainbow_search._files import replacing
 from rainbow_search._input.levels import Levels
@@ -141,6 +140,11 @@ def _restore(content: dict[str, Any], others: Sequence[Any] = ()) -> Encoding:
         mappings = [version_2.restore(stored, list(map(len, levels))) for stored in content["mappings"]]
     expected_unseen = [column["expected_unseen"] for column in columns]
     level_rows = [np.array(column["rows"], dtype=np.int64) for column in columns if "rows" in column]
+    learning = None
+    if content["version"] == 3:
+        from rainbow_search._encoding.learning import Learning  # other encoders should not wait for its imports
+
+        learning = Learning.restore(content["learning"], others)
     return Encoding(
         names=list(map(read, content["input_columns"])),
         has_names=content["named_columns"],
@@ -149,5 +153,5 @@ def _restore(content: dict[str, Any], others: Sequence[Any] = ()) -> Encoding:
         handle_unknown=content["handle_unknown"],
         expected_unseen=None if None in expected_unseen else expected_unseen,
         level_rows=level_rows if len(level_rows) == len(columns) else None,
-        learning=Learning.restore(content["learning"], others) if content["version"] == 3 else None,
+        learning=learning,
     )

@@ -1,11 +1,12 @@
 """The scikit-learn behaviour that the public transformers share."""
 
 import inspect
+import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -25,6 +26,7 @@ from rainbow_search._messages import warn
 from rainbow_search._public import PubliclyNamed
 
 _PRIVATE_STATE = ("_encoding", "_aside", "_sklearn_auto_wrap_output_keys")
+_ONE_UPDATE_AT_A_TIME = threading.Lock()  # or one of two would be lost
 _PACKED = ("orders", "report_", "results_")
 
 
@@ -316,6 +318,43 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+class UpdatableTransformer(LevelTransformer):
+    def update(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
+        """Learn further rows in place. Output columns keep their names, meaning and scale, so a trained model stays.
+
+        Rows may come in any order, or late. A batch that was learnt already is skipped with a warning. If the update
+        fails, nothing has changed.
+
+        Parameters
+        ----------
+        X : table
+            With the fit's columns. It may be lazy.
+        y, sample_weight, groups, time : values or names of columns, optional
+            As in ``fit``. By default, the columns that the fit named. Rows without a target are left out.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from rainbow_search import PlanEncoder
+        >>> X = pd.DataFrame({"shop": ["a", "b"] * 4, "day": [0, 0, 1, 1, 2, 2, 3, 3]})
+        >>> encoder = PlanEncoder(refresh=1).fit(X, [1.0, 2.0] * 3 + [1.5, 2.5], time="day")
+        >>> encoder.update(pd.DataFrame({"shop": ["c", "a"], "day": [4, 4]}), [4.0, 1.0]).orders_
+        {'shop': ['a', 'b', 'c']}
+        """
+        from rainbow_search._encoding.update import updated_with  # serving alone should not wait for its imports
+
+        self._fitted()
+        keeper = getattr(self, "encoder_", self)  # it has the same state, unless it was updated on its own
+        given = {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}
+        with _ONE_UPDATE_AT_A_TIME:
+            keeper._encoding = self._encoding = updated_with(keeper._fitted(), X, given, type(self).__name__)
+        return self
 
 
 def _new_frame(columns: dict[Any, Any], like: Any) -> Any:

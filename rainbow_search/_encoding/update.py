@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Add, Compare, Lookup, joint_keys
 from rainbow_search._encoding.lazy_batch import LazyBatch
 from rainbow_search._encoding.mappings import Indicators, Mapping, order_mapping
-from rainbow_search._encoding.transformer import LevelTransformer
 from rainbow_search._engines.table import LazyTable, is_lazy
 from rainbow_search._input.levels import Levels
 from rainbow_search._input.table import Table
@@ -25,54 +23,20 @@ from rainbow_search._time.filter import Entries, Filter
 from rainbow_search._training.roles import check_named, names_in, values_of
 
 REMEMBERED_BATCHES = 200  # half a year of nights; a bound, so that the state doesn't grow with the history
-_ONE_AT_A_TIME = threading.Lock()  # or one of two updates would be lost
 
 
-class UpdatableTransformer(LevelTransformer):
-    def update(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
-        """Learn further rows in place. Output columns keep their names, meaning and scale, so a trained model stays.
-
-        Rows may come in any order, or late. A batch that was learnt already is skipped with a warning. If the update
-        fails, nothing has changed.
-
-        Parameters
-        ----------
-        X : table
-            With the fit's columns. It may be lazy.
-        y, sample_weight, groups, time : values or names of columns, optional
-            As in ``fit``. By default, the columns that the fit named. Rows without a target are left out.
-
-        Returns
-        -------
-        self
-
-        Examples
-        --------
-        >>> import pandas as pd
-        >>> from rainbow_search import PlanEncoder
-        >>> X = pd.DataFrame({"shop": ["a", "b"] * 4, "day": [0, 0, 1, 1, 2, 2, 3, 3]})
-        >>> encoder = PlanEncoder(refresh=1).fit(X, [1.0, 2.0] * 3 + [1.5, 2.5], time="day")
-        >>> encoder.update(pd.DataFrame({"shop": ["c", "a"], "day": [4, 4]}), [4.0, 1.0]).orders_
-        {'shop': ['a', 'b', 'c']}
-        """
-        self._fitted()
-        keeper = getattr(self, "encoder_", self)  # it has the same state, unless it was updated on its own
-        with _ONE_AT_A_TIME:
-            encoding = keeper._fitted()
-            given = {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}
-            table = LazyTable(X) if is_lazy(X) else Table(X)
-            roles = _roles(encoding, table, given)
-            named = {role: names_in(own, table) for role, own in roles.items()}
-            table.set_aside([*self._aside, *chain(*named.values())])
-            table.align(encoding.names, encoding.has_names, type(self).__name__)
-            if isinstance(table, LazyTable):
-                check_named(table, roles)
-                batch = LazyBatch(encoding, table, named | {"groups": []}).batch
-            else:
-                values = (values_of(roles[role], table) for role in ("y", "sample_weight", "time"))
-                batch = read_batch(encoding, table, *values)
-            keeper._encoding = self._encoding = updated(encoding, batch)[0]
-        return self
+def updated_with(encoding: Encoding, X: Any, given: dict[str, Any], owner: str) -> Encoding:
+    table = LazyTable(X) if is_lazy(X) else Table(X)
+    roles = _roles(encoding, table, given)
+    named = {role: names_in(own, table) for role, own in roles.items()}
+    table.set_aside([*chain(*encoding.learning.roles.values(), *named.values())])
+    table.align(encoding.names, encoding.has_names, owner)
+    if isinstance(table, LazyTable):
+        check_named(table, roles)
+        batch = LazyBatch(encoding, table, named | {"groups": []}).batch
+    else:
+        batch = read_batch(encoding, table, *(values_of(roles[role], table) for role in ("y", "sample_weight", "time")))
+    return updated(encoding, batch)[0]
 
 
 def _roles(encoding: Encoding, table: Table, given: dict[str, Any]) -> dict[str, Any]:
