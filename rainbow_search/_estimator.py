@@ -15,6 +15,7 @@ from rainbow_search._crossfit.supervised import SupervisedTransformer
 from rainbow_search._encoding.transformer import check_choice
 from rainbow_search._input.table import Table
 from rainbow_search._objectives import Task
+from rainbow_search._plan.extras import Extras
 from rainbow_search._plan.plan import Plan, renamed
 from rainbow_search._report.build import build_evidence
 from rainbow_search._report.report import Report
@@ -22,10 +23,10 @@ from rainbow_search._report.summary import Summary, summarise
 from rainbow_search._scoring.budget import Budget
 from rainbow_search._scoring.implied import all_take_weights
 from rainbow_search._scoring.metrics import make_metrics, named_scorers
-from rainbow_search._scoring.scorer import Rules, Scorer, scored_rows
+from rainbow_search._scoring.scorer import Rules, Scorer
 from rainbow_search._search import settings
+from rainbow_search._search.proposals import Search
 from rainbow_search._search.search import run_search
-from rainbow_search._search.standing import Search
 from rainbow_search._threads import in_threads
 from rainbow_search._training.problem import Problem, chosen_columns
 from rainbow_search._training.roles import values_of
@@ -45,8 +46,8 @@ class RainbowSearch(SupervisedTransformer):
     also_encode : list or callable, optional
         Further columns, such as codes that are stored as integers.
     strategies : list, optional
-        Of "residual", "target_mean", "natural", "frequency", "context", "declared", "random" and
-        "optuna" (by default all), or ``Strategy`` objects. One that is given alone is applied as asked.
+        By default "residual", "target_mean", "natural", "declared", "interaction", "random" and "optuna". Also
+        "frequency", "context" or ``Strategy`` objects. The first is the one to beat.
     orders : dict, optional
         Your own order for a column, or a list of orders. They compete with the rest.
     estimator : scikit-learn classifier or regressor, optional
@@ -145,8 +146,6 @@ class RainbowSearch(SupervisedTransformer):
         super()._check_arguments()
         settings.resolve_strategies(self.strategies)
         check_choice("output", self.output, ("auto", "order", "rank_hot"))
-        if not isinstance(self.wide, bool | np.bool_):
-            raise TypeError(f"wide must be True or False; got {self.wide!r}.")
         for name, least in ("max_orders", 1), ("max_pairs", 0), ("n_trials", 0):
             if getattr(self, name) is not None:
                 settings.check_integer(name, getattr(self, name), least)
@@ -198,8 +197,11 @@ class RainbowSearch(SupervisedTransformer):
             for column, levels in enumerate(dataset.levels)
         }
         rules = Rules(judge, metrics, self.cross_fit, seed, self.n_jobs, budget)
-        scored = scored_rows(dataset, seed)
+        scored = dataset.surveyed(seed)
         scorer = Scorer(scored, scored.folds.scoring_splits(n_folds, scored.objective.strata(scored.y)), rules)
         output = "order" if self.output == "auto" and judge.points_at_columns else self.output
-        search = Search(scorer, strategies, declared, self.wide, self.max_orders, self.max_pairs, output, self.n_trials)
-        return problem, summarise(scorer, run_search(search), problem.n_learnt)
+        extras = Extras(self.wide, self.max_orders, self.max_pairs)
+        if self.strategies is not None:
+            extras = replace(extras, strategies=strategies)
+        search = Search(scorer, strategies, declared, extras, output, self.n_trials)
+        return problem, summarise(search, run_search(search), problem.n_learnt)

@@ -48,35 +48,15 @@ LINEAR_PENALTIES = (3.0, 0.3, 30.0)  # one alone would favour one coding
 FAIR_CAPPED_SHARE = 0.02  # of the rows: if a dense one-hot baseline loses the levels of more, it is no fair rival
 SPARE_PARTS = 7  # a model that stops early holds back one part in this many
 
-# Racing, in standard errors that a challenger must win by
-SLIGHTLY = 0.5  # for a change that seldom does harm
-FAIRLY = 1.0  # for a rival as likely as the incumbent
-CLEARLY = 2.0  # for a long shot, whose narrow wins are mostly luck
-HOPELESS = 1.5  # this far behind the leader, a challenger gets no more folds
-SURVIVORS = (4, 2)  # challengers kept after the first and the second stage
-
 # What the search tries
 SURE_SIGNAL = 4.0  # standard errors in a cheap screen; high, since many columns and pairs are screened
 INTERACTION_SHARE = 0.1  # of the unexplained variance; a weaker interaction is not worth a column's only order
 FEW_LEVELS = 32  # up to here one-hot is a rival, and a further order seldom adds anything
-SINGLY_TUNED_COLUMNS = 3  # on lesser columns, a choice of their own fits noise
-SINGLY_FORMED_COLUMNS = 8  # a linear judge is cheap, and its form matters more
-TRIALS_BESIDE_RECIPES = 3  # trials have won on no real table
-TRIALS_ALONE = 100  # enough to recover a planted order of a dozen levels
 OWN_KEYS, SHARED_KEYS = 24, 8  # an Optuna sampler's cost grows with the number of keys
-PAIRED_COLUMNS = 7  # all pairs of this many leading columns are screened
 SCANNED_COLUMNS = 40  # and of this many, the pairs that explain what main effects leave over
-MOST_SCREENED_PAIRS = 36  # as many as one quick model can rank
-BRIEF_TRIAL_ROWS = 2_000  # the default's few trials are ranked on these, by a small model
 
 # What wide=True tries
-NOTABLE_SHARE = 0.02  # of the unexplained variance; from here on, the default's report points out an interaction
-LEADING_COLUMNS, TRIPLED_COLUMNS = 6, 4  # for pairs and for triples; 8 and 5 gained nothing at twice the cost
-MOST_COUNTED_COLUMNS = 8  # in one combination; with more, nearly every row is alone
 MOST_SPELT_COLUMNS = 3  # each gets several axes
-BOOSTER_BINS = 256  # XGBoost's and LightGBM's default, about
-MOST_SUMS = 10  # one for each class; a few axes in their place lost much of the gain
-WIDE_ORDERS, WIDE_PAIRS, MOST_NUMBER_MEANS = 4, 4, 4  # further ones added nothing
 
 # Lazy tables
 MOST_SAMPLED_ROWS = 200_000  # enough for the additive model to know every level of one row in 2,000

@@ -37,8 +37,8 @@ def test_a_layer_imports_only_those_above_it(layer):
     [
         ("from rainbow_search import _search", "_search"),
         ("from rainbow_search import RainbowSearch", "__main__"),
-        ("import rainbow_search._search.race", "_search"),
-        ("def f():\n    from rainbow_search._search.race import race", "_search"),
+        ("import rainbow_search._search.gain", "_search"),
+        ("def f():\n    from rainbow_search._search.gain import Gain", "_search"),
         ("from .. import _search", "__main__"),
     ],
 )

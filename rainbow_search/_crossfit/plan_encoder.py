@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,17 +16,16 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._input.table import Table
 from rainbow_search._objectives import Task
-from rainbow_search._plan.feature import arranged
+from rainbow_search._plan.extras import Extras
+from rainbow_search._plan.feature import Features, arranged
 from rainbow_search._plan.moving import Moving
-from rainbow_search._plan.order import Order
+from rainbow_search._plan.order import DEFAULT_RECIPE, Order
 from rainbow_search._plan.plan import Plan, renamed
 from rainbow_search._threads import in_threads
 from rainbow_search._training.problem import Problem, chosen_columns
-from rainbow_search._tuning import OTHERS_SHARE
-from rainbow_search.strategies import Residual
+from rainbow_search._training.sample import Dataset, Sample
 
 _LEAK_SHARE = 0.02  # of the rows; below this, a column's cross-fitting hardly matters
-DEFAULT_RECIPE = Residual(less_cross_fitting=True, others_share=OTHERS_SHARE)
 
 
 class PlanEncoder(SupervisedTransformer):
@@ -39,6 +39,8 @@ class PlanEncoder(SupervisedTransformer):
         A search's ``plan_``. By default, each column is ordered by its effect beside the other columns.
     columns, also_encode, task : as in ``RainbowSearch``
         For the default plan. A plan has its own.
+    wide : bool, default False
+        Add the columns that cheap screens pick: further orders, the likeness of names, and a sum of effects.
     cv : splitter, optional
         Only tells whether the rows are in time order. A plan that was searched on such rows assumes so.
     refresh, delay, handle_unknown, cross_fit, n_jobs, random_state : as in ``RainbowSearch``
@@ -57,6 +59,7 @@ class PlanEncoder(SupervisedTransformer):
         columns: Any = "auto",
         also_encode: Any = None,
         task: str = "auto",
+        wide: bool = False,
         cv: Any = None,
         refresh: Any = None,
         delay: Any = None,
@@ -69,6 +72,7 @@ class PlanEncoder(SupervisedTransformer):
         self.columns = columns
         self.also_encode = also_encode
         self.task = task
+        self.wide = wide
         self.cv = cv
         self.refresh = refresh
         self.delay = delay
@@ -82,8 +86,8 @@ class PlanEncoder(SupervisedTransformer):
         if not isinstance(self.plan, Plan | None):
             raise TypeError(f"plan must be a search's plan_, or come from Plan.from_json; got {self.plan!r:.80}.")
         is_plain = isinstance(self.columns, str) and self.columns == self.task == "auto" and self.also_encode is None
-        if self.plan and not is_plain:
-            raise ValueError("A plan has its own columns and task. Leave those arguments out, or the plan.")
+        if self.plan and (self.wide or not is_plain):
+            raise ValueError("A plan has its own columns, width and task. Leave those arguments out, or the plan.")
 
     def _learn(self, table: Table, seed: int, X: Any, roles: dict[str, Any]) -> np.ndarray:
         plan = self.plan
@@ -93,10 +97,16 @@ class PlanEncoder(SupervisedTransformer):
         task = Task(plan.task, plan.parameter) if plan else Task(self.task)
         problem = self._read_problem(table, names, task, roles, seed)
         problem = problem.split_by(self.cv, X, seed, in_time_order=bool(plan and plan.is_time_ordered))
-        in_time_order = problem.dataset.folds.in_time_order
-        default = tuple(Moving((name,)) if in_time_order else Order((name,), DEFAULT_RECIPE) for name in names)
-        plan = plan or Plan(problem.dataset.objective.task, default, in_time_order)
+        plan = plan or self._default_plan(problem.dataset, names, seed)
         return self._learn_plan(plan, table, problem, roles)[1]
+
+    def _default_plan(self, dataset: Dataset, names: list[Hashable], seed: int) -> Plan:
+        in_time_order = dataset.folds.in_time_order
+        first = Moving if in_time_order else partial(Order, recipe=DEFAULT_RECIPE)
+        features: Features = tuple(first((column,)) for column in range(len(names)))
+        if self.wide and names:
+            features = Extras(wide=True).screened(Sample(dataset.surveyed(seed)), features)
+        return Plan(dataset.objective.task, renamed(features, names.__getitem__), in_time_order)
 
     def _learn_plan(
         self, plan: Plan, table: Table, problem: Problem, roles: dict[str, Any]

@@ -39,6 +39,7 @@ class SupervisedTransformer(UpdatableTransformer):
     cv: Any
     refresh: Any
     delay: Any
+    wide: bool
     cross_fit: bool
     n_jobs: int | None
     random_state: Any
@@ -60,8 +61,9 @@ class SupervisedTransformer(UpdatableTransformer):
     def _check_arguments(self) -> None:
         check_choice("task", self.task, TASKS)
         self._check_handle_unknown()
-        if not isinstance(self.cross_fit, bool | np.bool_):
-            raise TypeError(f"cross_fit must be True or False; got {self.cross_fit!r}.")
+        for name, flag in ("wide", self.wide), ("cross_fit", self.cross_fit):
+            if not isinstance(flag, bool | np.bool_):
+                raise TypeError(f"{name} must be True or False; got {flag!r}.")
 
     def _fit(self, X: Any, **roles: Any) -> tuple[Table, np.ndarray]:
         self._forget()

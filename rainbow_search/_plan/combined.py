@@ -12,6 +12,7 @@ from rainbow_search._plan.ridge import Ridge, Term
 from rainbow_search._plan.spelling import Spelling
 from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.additive import binned_numbers, numbers_by_importance
+from rainbow_search._training.folds import as_mask
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import FIRST_PENALTIES, MOST_SUMMED_COLUMNS, MOST_TUNING_ROWS, SUM_GRID
 
@@ -36,22 +37,32 @@ class Combined(Feature):
         return f"sum of the effects of {', '.join(part for part, is_used in parts.items() if is_used)}"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
-        key = replace(self, dimension=0)
-        design = sample.cached(("design", key), lambda: _Design(sample, self._useful(sample), self._spelt_columns()))
-
-        def fit(source: Sample) -> tuple[np.ndarray, float]:
-            """The effects, and the grid to round them to."""
-            # The folds share their penalties, unless that would show them the future.
-            penalties, noise = self._tuned(source if sample.dataset.folds.in_time_order else sample)
-            effects = design.solve(source, penalties)
-            return effects, power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(effects).max()))
+        design = self._design(sample)
+        penalties, noise = self._tuned(sample)  # the folds share them
 
         def mapping(source: Sample) -> Mapping:
-            effects, grid = source.cached(key, lambda: fit(source))
+            effects = source.cached(replace(self, dimension=0), lambda: design.solve(source, penalties))
+            grid = power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(effects).max()))
             total = design.expression(effects[:, self.dimension % effects.shape[1]], grid)
             return Mapping(self.columns, (total,), "combined")
 
         return Learnt(mapping(sample), mapping if cross_fit else None, len(sample.y) * cross_fit)
+
+    def held_out_gain(self, sample: Sample) -> float:
+        """The share of the squared error on held-out rows that its combinations and words remove."""
+        train, test = sample.dataset.folds.held_out(5)
+        if not (len(train) and len(test)):
+            return 0.0
+        source = Sample(sample.dataset, as_mask(train, len(sample.y)), sample)
+        errors = []
+        for feature in self, Combined(self.columns):
+            design = feature._design(sample)
+            errors.append(design.squared_errors(design.solve(source, feature._tuned(sample)[0]))[test].sum())
+        return float(1 - errors[0] / max(errors[1], 1e-300))
+
+    def _design(self, sample: Sample) -> _Design:
+        key = "design", replace(self, dimension=0)
+        return sample.cached(key, lambda: _Design(sample, self._useful(sample), self._spelt_columns()))
 
     def _terms(self) -> list[Columns]:
         return [*zip(self.columns), *(tuple(self.columns[place] for place in places) for places in self.joint)]
@@ -59,19 +70,20 @@ class Combined(Feature):
     def _spelt_columns(self) -> list[int]:
         return [self.columns[place] for place in self.spelt]
 
-    def _tuned(self, source: Sample) -> tuple[Penalties, float]:
+    def _tuned(self, sample: Sample) -> tuple[Penalties, float]:
         """A penalty is a ratio of variances, so a part of the rows tells it as well as all do."""
 
         def compute() -> tuple[Penalties, float]:
-            rows = source.pick(np.arange(len(source.dataset)))
-            part = Sample(source.dataset.take(rows[:: len(rows) // MOST_TUNING_ROWS + 1]))
-            return _Design(part, self._terms(), self._spelt_columns()).tune()
+            if len(sample.y) < MOST_TUNING_ROWS:
+                return self._design(sample).tune()
+            rows = np.arange(0, len(sample.y), len(sample.y) // MOST_TUNING_ROWS + 1)
+            return _Design(Sample(sample.dataset.take(rows)), self._terms(), self._spelt_columns()).tune()
 
-        return source.cached(("penalties", replace(self, dimension=0)), compute)
+        return sample.cached(("penalties", replace(self, dimension=0)), compute)
 
     def _useful(self, sample: Sample) -> list[Columns]:
         """On a large table a combination costs much time and memory, so it must have shown an effect in tuning."""
-        if len(sample.y) < MOST_TUNING_ROWS or sample.dataset.folds.in_time_order:
+        if len(sample.y) < MOST_TUNING_ROWS:
             return self._terms()
         penalties = self._tuned(sample)[0]
         return [t for t in self._terms() if len(t) == 1 or penalties[t][0] < FIRST_PENALTIES[len(t) - 1] / 2]
@@ -112,6 +124,10 @@ class _Design:
         targets, weights = np.zeros((len(self._weights), len(values)), np.float32), np.zeros(len(self._weights))
         targets[rows], weights[rows] = values.T, self._weights[rows]
         return self._ridge.solve(targets, weights, self._stacked(penalties))
+
+    def squared_errors(self, effects: np.ndarray) -> np.ndarray:
+        errors = self._sample.working_target().T - self._ridge.predict(effects)
+        return self._weights * (errors**2).sum(axis=1)
 
     def expression(self, effects: np.ndarray, grid: float) -> Add:
         lookups = []

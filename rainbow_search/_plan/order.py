@@ -9,11 +9,14 @@ from functools import partial
 import numpy as np
 
 from rainbow_search._encoding.mappings import Mapping, one_hot_mapping, order_mapping, rank_hot_mapping
-from rainbow_search._plan.feature import Feature, Learnt, unreliable
+from rainbow_search._plan.feature import Feature, Features, Learnt, first_features, unreliable
 from rainbow_search._plan.placement import Placement, dominant_level
 from rainbow_search._training.sample import Sample
-from rainbow_search._tuning import MOST_RANK_HOT_COLUMNS
+from rainbow_search._tuning import MOST_RANK_HOT_COLUMNS, OTHERS_SHARE
+from rainbow_search.strategies import Residual
 from rainbow_search.strategies._base import Precision, Strategy, by_value, checked_scores
+
+DEFAULT_RECIPE = Residual(less_cross_fitting=True, others_share=OTHERS_SHARE)
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,12 @@ class Order(Feature):
         return Learnt(form(positions), from_fold if refitted.any() else None, int(counts[refitted].sum()))
 
 
+def first_orders(plan: Features, sample: Sample) -> dict[int, Strategy]:
+    """The recipes of a plan's first orders, for the columns in which the order matters."""
+    firsts = first_features(plan).items()
+    return {c: first.recipe for c, first in firsts if isinstance(first, Order) and len(sample.levels(c)) > 2}
+
+
 class RankHot(Order):
     def describe(self) -> str:
         return f"{super().describe()}, as 0/1 steps (rank-hot)"
@@ -91,7 +100,7 @@ class OneHot(Feature):
 
 
 class SortedOneHot(OneHot):
-    """Its columns stand in the order of their levels' effects, so that the order can still be read."""
+    """With its columns in the order of their levels' effects. No search proposes it, but saved plans hold it."""
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         counts = sample.counts(self.column)

@@ -1,21 +1,27 @@
-"""The pieces that a column's levels are spelt of: words, tags, prefixes, or runs of characters."""
+"""The pieces that a column's levels are spelt of: words, tags, prefixes, or runs of characters. And their axes."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain, pairwise, takewhile
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
 from rainbow_search._encoding.cuts import Cut, Grams, Prefixes, Words
-from rainbow_search._encoding.expressions import Add, Lookup, WordSum
+from rainbow_search._encoding.expressions import Add, Constant, Lookup, WordSum
+from rainbow_search._encoding.mappings import Mapping
 from rainbow_search._input.levels import Level
-from rainbow_search._rounding import rounded
+from rainbow_search._plan.feature import Feature, Learnt
+from rainbow_search._plan.placement import dominant_level
+from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.sample import Sample
-from rainbow_search._tuning import LONGEST_PREFIX, MOST_SEPARATORS, SURVEYED_LEVELS
+from rainbow_search._tuning import LONGEST_PREFIX, MOST_SEPARATORS, SPELLING_AXES, SURVEYED_LEVELS
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, Japanese, Chinese and Korean, where spaces don't part what has a meaning.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
@@ -45,11 +51,6 @@ class Spelling:
     @classmethod
     def of(cls, sample: Sample, column: int) -> Spelling:
         return sample.dataset.about_levels.get(("spelling", sample.name(column)), lambda: cls(sample.levels(column)))
-
-    @property
-    def shares_words(self) -> bool:
-        """Whether most levels have a word in common with another, so that no finer cut was needed."""
-        return [*map(type, self.cuts)] == [Words]
 
     def shared(self, seen: np.ndarray) -> np.ndarray:
         """The pieces that link seen levels: those in two of them at least, but not in all."""
@@ -101,3 +102,34 @@ def _are_random_ids(texts: list[str]) -> bool:
     places = zip(*(text[int(shared) :] for text in texts if len(text) >= shared + 4), strict=False)
     digits = [np.mean([*map(str.isdigit, place)]) for place in places if place[0].isalnum()]
     return bool(digits) and all(0.05 < share < 0.95 for share in digits)
+
+
+@dataclass(frozen=True)
+class SpellingAxis(Feature):
+    """A principal axis of the levels' pieces, rare pieces weighing more. It needs no target."""
+
+    axis: int
+
+    def describe(self) -> str:
+        return "likeness of names"
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        spelling, counts = Spelling.of(sample, self.column), sample.counts(self.column)
+        pieces, axes = sample.cached(("spelling axes", self.column), lambda: _axes(spelling, counts > 0))
+        values = axes[self.axis] if self.axis < len(axes) else np.zeros(len(pieces))
+        grid = power_of_two(np.abs(values).max(initial=0)) * 2.0**-12
+        lookup = spelling.lookup(self.column, np.zeros(len(counts)), pieces, values, grid)
+        dominant = dominant_level(counts)
+        position = lookup if dominant is None else Add((lookup, Constant(-float(lookup.values[dominant]))))
+        return Learnt(Mapping(self.columns, (position,), "spelling"))
+
+
+def _axes(spelling: Spelling, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pieces, and a row of their values for each axis."""
+    pieces = spelling.shared(seen)
+    if not len(pieces):
+        return pieces, np.empty((0, 0))
+    counts = spelling.counts[seen][:, pieces]
+    rarity = 1 + np.log((1 + counts.shape[0]) / (1 + counts.getnnz(axis=0)))
+    axes = randomized_svd(normalize(counts @ sp.diags(rarity)), SPELLING_AXES, n_iter=4, random_state=0)[2]
+    return pieces, axes * rarity

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 
 from rainbow_search._input.levels import listing
 from rainbow_search._messages import Argument, Message
-from rainbow_search._plan.feature import Features
-from rainbow_search._plan.order import RankHot
+from rainbow_search._plan.proposal import Draft
+from rainbow_search._plan.screens import joint_columns, spelt_columns
 from rainbow_search._report.evidence import ColumnEvidence, Comparison
 from rainbow_search._report.wording import counted
 from rainbow_search._scoring.scorer import Scorer
-from rainbow_search._tuning import CLEARLY
+from rainbow_search._training.sample import Sample
+
+_NOTABLE_SHARE = 0.02  # of the unexplained variance; a weaker interaction is not pointed out
 
 
-def why_chosen(scorer: Scorer, plans: Sequence[Features], gains: Sequence[float], scores: Sequence[float]) -> str:
+def why_chosen(scorer: Scorer, plans: Sequence[Draft], gains: Sequence[float], scores: Sequence[float]) -> str:
     """Why the first of the table's ``plans`` was chosen over the best of each kind of row that scores better."""
     n_folds = len(scorer.scored_folds(plans[0]))
     ahead = [row for row in range(len(plans)) if gains[row] > gains[0] or scores[row] > scores[0]]
@@ -26,27 +28,32 @@ def why_chosen(scorer: Scorer, plans: Sequence[Features], gains: Sequence[float]
     return " ".join(f"Plan {row + 1} scores better, but {_objection(scorer, plans[row], plans[0])}." for row in rows)
 
 
-def _objection(scorer: Scorer, rival: Features, chosen: Features) -> str:
+def _objection(scorer: Scorer, rival: Draft, chosen: Draft) -> str:
     folds = scorer.scored_folds(rival, chosen)
     lead = scorer.difference(rival, chosen, folds)
     if lead.mean <= 0:
         return f"on other rows: on the {counted(len(folds), 'fold')} that both ran on, it had no lead"
     if rival == scorer.one_hot:
         return "it is the baseline, and the search picks among narrower encodings"
-    if _has_rank_hot(chosen) and not _has_rank_hot(rival) and lead.mean > CLEARLY * lead.error:
-        return "it is not the rank-hot output that was asked for"
-    if lead.mean <= CLEARLY * lead.error:
-        return (
-            f"its lead is only {lead.mean / lead.error:.1f} standard errors of the difference, which may be luck; "
-            "in a close call the search keeps the plan that it trusts more"
-        )
     if scorer.rules.budget.cut_short:
         return "time ran out before that could be confirmed"
-    return "it lost at an earlier step, or on the rows that were kept to confirm it"
+    return (
+        f"its lead is only {lead.in_errors:.1f} standard errors of the difference, which may be luck; "
+        "in a close call the search keeps the plan that it trusts more"
+    )
 
 
-def _has_rank_hot(plan: Features) -> bool:
-    return any(isinstance(feature, RankHot) for feature in plan)
+def advice_on_wide(sample: Sample) -> list[str]:
+    """Where the screens see something that one order for each column can't hold."""
+    reasons = []
+    if spelt := spelt_columns(sample):
+        reasons.append(f"levels spelt alike act alike in {listing([sample.name(column) for column in spelt])}")
+    for pair in joint_columns(sample, _NOTABLE_SHARE)[:3]:
+        left, right = map(sample.name, sorted(pair))
+        reasons.append(f"{left!r} and {right!r} act together")
+    if not reasons:
+        return []
+    return [Message("Try ", Argument("wide", True), f", which adds columns: {'; '.join(reasons)}.")]
 
 
 def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short: bool) -> list[str]:

@@ -10,15 +10,16 @@ from scipy.stats import rankdata
 
 from rainbow_search._messages import Argument, Message
 from rainbow_search._plan.feature import Features, first_features
-from rainbow_search._plan.order import Order, SortedOneHot
-from rainbow_search._report.advice import why_chosen
+from rainbow_search._plan.order import Order
+from rainbow_search._plan.proposal import Draft
+from rainbow_search._report.advice import advice_on_wide, why_chosen
 from rainbow_search._report.evidence import Comparison
 from rainbow_search._report.wording import relative_gains
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
 from rainbow_search._search.gain import evidence_folds, gain_over
-from rainbow_search._search.race import beats
-from rainbow_search._search.standing import Standing
+from rainbow_search._search.proposals import Search
+from rainbow_search._search.selector import Selection
 from rainbow_search._tuning import FAIR_CAPPED_SHARE
 
 _MOST_STABILITY_FOLDS = 5
@@ -33,19 +34,19 @@ class Summary(NamedTuple):
     next_steps: list[str]
 
 
-def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
-    folds = evidence_folds(scorer, standing)
-    ours, theirs = ([scorer.outcomes[plan][fold] for fold in folds] for plan in (standing.best, scorer.one_hot))
+def summarise(search: Search, selection: Selection, n_rows: int) -> Summary:
+    scorer = search.scorer
+    folds = evidence_folds(scorer, selection)
+    ours, theirs = ([scorer.outcomes[plan][fold] for fold in folds] for plan in (selection.best, scorer.one_hot))
     if not (
-        np.isfinite(scorer.score(standing.best, scorer.scored_folds(standing.best))) or scorer.rules.budget.cut_short
+        np.isfinite(scorer.score(selection.best, scorer.scored_folds(selection.best))) or scorer.rules.budget.cut_short
     ):
         cause = f"The metric {scorer.rules.metrics[0].name!r} is undefined on these folds. Change "
         raise ValueError(Message(cause, Argument("scoring"), " or ", Argument("cv"), "."))
-    over_constant = gain_over(scorer, standing, CONSTANT)
-    plans, results = _results(scorer, standing)
-    is_one_hot = all(isinstance(feature, SortedOneHot) for feature in standing.best)  # in another order of columns
+    over_constant = gain_over(scorer, selection, CONSTANT)
+    plans, results = _results(scorer, selection)
     comparison = Comparison(
-        has_signal=over_constant.low > 0 or beats(scorer, scorer.one_hot, CONSTANT, folds, margin=3),
+        has_signal=over_constant.low > 0 or scorer.difference(scorer.one_hot, CONSTANT, folds).in_errors > 3,
         is_fair=scorer.folds[-1].capped_share() <= FAIR_CAPPED_SHARE,
         is_hurried=any(outcome.is_hurried for outcome in ours + theirs),
         strays=scorer.dataset.strays,
@@ -54,7 +55,7 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
         metrics=[metric.name for metric in scorer.rules.metrics],
         titles=[metric.title for metric in scorer.rules.metrics],
         n_folds=len(scorer.folds),
-        over_one_hot=gain_over(scorer, standing, standing.best if is_one_hot else scorer.one_hot),
+        over_one_hot=gain_over(scorer, selection, scorer.one_hot),
         over_constant=over_constant,
         width=round(np.mean([outcome.width for outcome in ours])),
         one_hot_width=round(np.mean([outcome.width for outcome in theirs])),
@@ -62,26 +63,29 @@ def summarise(scorer: Scorer, standing: Standing, n_rows: int) -> Summary:
     )
     gains, _ = relative_gains(results, comparison)
     why = why_chosen(scorer, plans, gains.tolist(), results[comparison.metrics[0]])
-    firsts = first_features(standing.best)
-    scored = scorer.scored_folds(standing.best)[-_MOST_STABILITY_FOLDS:]
+    plan = scorer.plan(selection.best)
+    firsts = first_features(plan)
+    scored = scorer.scored_folds(selection.best)[-_MOST_STABILITY_FOLDS:]
     places = {c: _fold_places(scorer, scored, f) for c, f in firsts.items() if isinstance(f, Order)}
-    notices = _notices(scorer, standing, n_rows)
-    return Summary(standing.best, replace(comparison, why_chosen=why), results, places, notices, [*standing.next_steps])
+    notices = _notices(scorer, selection, n_rows)
+    may_widen = not (search.extras.wide or scorer.rules.budget.cut_short)
+    advice = advice_on_wide(scorer.sample) if may_widen else []
+    return Summary(plan, replace(comparison, why_chosen=why), results, places, notices, advice)
 
 
-def _results(scorer: Scorer, standing: Standing) -> tuple[list[Features], dict[str, list[Any]]]:
+def _results(scorer: Scorer, selection: Selection) -> tuple[list[Draft], dict[str, list[Any]]]:
     """The winner first, then by the difference from one-hot."""
-    rows: dict[Features, dict[str, Any]] = {}
-    for plan, candidate in standing.candidates.items():
+    rows: dict[Draft, dict[str, Any]] = {}
+    for plan in selection.tried:
         if not (folds := scorer.scored_folds(plan, scorer.one_hot)):
             continue
         outcomes = [scorer.outcomes[plan][fold] for fold in folds]
         difference = scorer.difference(plan, scorer.one_hot, folds)
         splits = [outcome.splits for outcome in outcomes if outcome.splits is not None]
         rows[plan] = {
-            "strategy": candidate.strategy,
-            "plan": candidate.description,
-            "chosen": plan == standing.best,
+            "strategy": [proposal.strategy for proposal in plan if proposal.strategy][-1],
+            "plan": "; ".join(proposal.description for proposal in plan),
+            "chosen": plan == selection.best,
             "folds": len(folds),
             **{metric.name: scorer.score(plan, folds, metric) for metric in scorer.rules.metrics},
             "vs_one_hot": difference.mean,
@@ -90,8 +94,8 @@ def _results(scorer: Scorer, standing: Standing) -> tuple[list[Features], dict[s
             "fit_time": float(np.mean([outcome.seconds for outcome in outcomes])),
             "splits": float(np.mean(splits)) if splits else float("nan"),
         }
-    plans = sorted(rows, key=lambda plan: (plan != standing.best, -rows[plan]["folds"], -rows[plan]["vs_one_hot"]))
-    return plans, {name: [rows[plan][name] for plan in plans] for name in rows[standing.best]}
+    plans = sorted(rows, key=lambda plan: (plan != selection.best, -rows[plan]["folds"], -rows[plan]["vs_one_hot"]))
+    return plans, {name: [rows[plan][name] for plan in plans] for name in rows[selection.best]}
 
 
 def _fold_places(scorer: Scorer, folds: tuple[int, ...], feature: Order) -> np.ndarray:
@@ -105,7 +109,7 @@ def _fold_places(scorer: Scorer, folds: tuple[int, ...], feature: Order) -> np.n
     return places
 
 
-def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
+def _notices(scorer: Scorer, selection: Selection, n_rows: int) -> list[str]:
     notices: list[str] = []
     if scorer.rules.budget.cut_short:
         notices.append("The time limit ended the search early; this is the best plan found so far.")
@@ -120,9 +124,6 @@ def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
             f"scores pull in the furthest {scorer.n_tamed:,}. Your model will see them as they are: look for typing "
             "errors and rows of totals, or model the logarithm."
         )
-    if isinstance(standing.best[0], SortedOneHot):
-        cause = "Under any order, trees would spread those values over other levels, so the output is one-hot. "
-        notices.append(Message(cause, "Mend them and fit again, or pass ", Argument("output", "order"), "."))
     if (fold := scorer.folds[0]).is_capped and not fold.is_sparse:
         notices.append(
             f"{scorer.rules.judge.name} can't take this table as a sparse matrix, so the one-hot baseline is dense, "
@@ -133,10 +134,8 @@ def _notices(scorer: Scorer, standing: Standing, n_rows: int) -> list[str]:
             f"The encoded columns are numbers, so {judge.name} was not told that they are categories. Take them out "
             f"of its {judge.category_setting} when you train it."
         )
-    if len(standing.clean_folds) < len(scorer.folds):
-        notices.append(
-            "The winner's pairs or trials were picked on all folds but one, so the gain comes from that one."
-        )
+    if len(scorer.folds) > 1 and any(proposal.is_tuned for proposal in selection.best):
+        notices.append("The winner's trials were run on all folds but one, so the gain comes from that one.")
     if scorer.dataset.folds.in_time_order:
         notices.append("The folds are time-ordered, so each training row is encoded from earlier rows only.")
     elif scorer.dataset.folds.groups is not None and not scorer.dataset.copied_columns:

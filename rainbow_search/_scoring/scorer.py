@@ -12,15 +12,15 @@ from sklearn.utils.parallel import Parallel, delayed
 from rainbow_search._objectives._tails import tamed
 from rainbow_search._plan.feature import Features
 from rainbow_search._plan.order import OneHot
+from rainbow_search._plan.proposal import Draft, Proposal, plan_of
 from rainbow_search._scoring.budget import Budget
 from rainbow_search._scoring.judges import Judge
 from rainbow_search._scoring.metrics import Metric, Predictions
 from rainbow_search._scoring.validation import Outcome, ValidationFold
 from rainbow_search._training.folds import Split
-from rainbow_search._training.sample import Dataset
-from rainbow_search._tuning import FEWEST_SCORED_ROWS, MOST_SCORED_CLASS_CELLS, MOST_SCORED_ROWS
+from rainbow_search._training.sample import Dataset, Sample
 
-CONSTANT: Features = ()  # scored as the training fold's mean, or its class shares
+CONSTANT: Draft = ()  # scored as the training fold's mean, or its class shares
 
 _BLOCKS = 400
 _REPLICATES = 500
@@ -42,21 +42,14 @@ class Difference(NamedTuple):
     mean: float
     error: float  # the standard error
 
+    @property
+    def in_errors(self) -> float:
+        return self.mean / max(self.error, 1e-300)
 
-def scored_rows(dataset: Dataset, seed: int) -> Dataset:
-    """At most a sample of the rows, in an order and with lots that don't depend on how the user sorted them."""
-    most = min(MOST_SCORED_ROWS, MOST_SCORED_CLASS_CELLS // dataset.objective.n_scores)
-    most = max(most, FEWEST_SCORED_ROWS)
-    rows = np.argsort(dataset.row_hashes())
-    if dataset.folds.period is not None:
-        rows = rows[np.argsort(dataset.folds.period[rows], kind="stable")]
-    if len(rows) > most:
-        drawn = np.random.default_rng([seed, 1]).choice(len(rows), most, replace=False)
-        rows = rows[np.sort(drawn)]
-    scored = dataset.take(rows)
-    if dataset.folds.given and not scored.folds.given:
-        raise ValueError(f"cv's folds are too small to survive sampling {most:,} rows for scoring. Use larger folds.")
-    return replace(scored, folds=scored.folds.redrawn(seed))
+
+def fixed(plan: Features, description: str = "", strategy: str | None = None) -> Draft:
+    """A draft that is the same plan on any rows."""
+    return (Proposal(description, lambda sample, earlier: plan, slot="all", strategy=strategy),)
 
 
 class Scorer:
@@ -70,7 +63,7 @@ class Scorer:
         y = tamed(dataset.y, dataset.codes) if dataset.objective.squares_errors else dataset.y
         self.n_tamed = np.count_nonzero(y != dataset.y)
         dataset = replace(dataset, y=y)
-        self.dataset, self.splits, self.rules = dataset, splits, rules
+        self.dataset, self.sample, self.rules = dataset, Sample(dataset), rules
         rng = np.random.default_rng([rules.seed, 3])
         blocks = dataset.folds.parts(_BLOCKS)
         self.n_blocks = int(blocks.max()) + 1
@@ -78,63 +71,72 @@ class Scorer:
         self._draws[1:] = rng.multinomial(self.n_blocks, np.full(self.n_blocks, 1 / self.n_blocks), _REPLICATES)
         self.folds = [ValidationFold(dataset, split, blocks, rules.judge, rules.cross_fit) for split in splits]
         self.all_folds = tuple(range(len(splits)))
-        self.one_hot: Features = tuple(OneHot((column,)) for column in range(len(dataset.levels)))
-        self.outcomes: dict[Features, dict[int, Outcome]] = {
-            CONSTANT: dict(enumerate(f.constant() for f in self.folds))
-        }
-        self._replicates: dict[tuple[Features, tuple[int, ...]], np.ndarray] = {}
+        self.one_hot = fixed(tuple(OneHot((column,)) for column in range(len(dataset.levels))), "one-hot", "one_hot")
+        self.outcomes = {CONSTANT: {number: fold.constant() for number, fold in enumerate(self.folds)}}
+        self._trained: dict[tuple[Features, int], Outcome] = {}
+        self._replicates: dict[tuple[Draft, tuple[int, ...]], np.ndarray] = {}
 
-    def run(self, plans: Sequence[Features], folds: Sequence[int], required: bool = False) -> list[Features]:
-        """Score plans on folds, and return those that got through before time ran out."""
-        wanted = [(p, f) for p in dict.fromkeys(plans) for f in folds if f not in self.outcomes.get(p, ())]
+    def plan(self, draft: Draft, fold: int | None = None) -> Features:
+        """What a draft comes to on one fold's training rows, or else on all rows."""
+        return plan_of(draft, self.sample if fold is None else self.folds[fold].fitter.whole)
+
+    def run(self, drafts: Sequence[Draft], folds: Sequence[int], required: bool = False) -> bool:
+        """Score drafts on folds, and tell whether all got through before time ran out."""
+        budget = self.rules.budget
+        wanted = [(draft, fold) for draft in drafts for fold in folds if fold not in self.outcomes.get(draft, ())]
+        started: list[tuple[Features, int]] = []
 
         def tasks() -> Iterator[Any]:
-            for plan, fold in wanted:
-                if required or self.rules.budget.allows_more():
-                    self.rules.budget.count_fit()
+            for plan, fold in dict.fromkeys(jobs.values()):
+                if (plan, fold) not in self._trained and (required or budget.allows_more()):
+                    budget.count_fit()
+                    started.append((plan, fold))
                     yield delayed(ValidationFold.run)(self.folds[fold], plan)
 
-        if wanted:
-            pool = Parallel(self.rules.n_jobs, prefer="threads", batch_size=1, pre_dispatch="n_jobs")
-            for outcome, (plan, fold) in zip(pool(tasks()), wanted, strict=False):
-                if required or not (outcome.is_hurried and plan in self.outcomes):
-                    self.outcomes.setdefault(plan, {})[fold] = outcome
-        return [plan for plan in dict.fromkeys(plans) if set(folds) <= set(self.scored_folds(plan))]
+        jobs = {(d, fold): (self.plan(d, fold), fold) for d, fold in wanted if required or budget.allows_more()}
+        outcomes = Parallel(self.rules.n_jobs, prefer="threads", batch_size=1, pre_dispatch="n_jobs")(tasks())
+        for job, outcome in zip(started, outcomes, strict=True):
+            if required or not outcome.is_hurried:
+                self._trained[job] = outcome
+        for (draft, fold), job in jobs.items():
+            if job in self._trained:
+                self.outcomes.setdefault(draft, {})[fold] = self._trained[job]
+        return set(folds) <= set(self.scored_folds(*drafts))
 
-    def scored_folds(self, *plans: Features) -> tuple[int, ...]:
-        """The folds that all of these plans have been scored on."""
-        return tuple(fold for fold in self.all_folds if all(fold in self.outcomes.get(plan, ()) for plan in plans))
+    def scored_folds(self, *drafts: Draft) -> tuple[int, ...]:
+        """The folds that all of these drafts have been scored on."""
+        return tuple(fold for fold in self.all_folds if all(fold in self.outcomes.get(draft, ()) for draft in drafts))
 
-    def _predictions(self, plan: Features, folds: Sequence[int]) -> Predictions:
+    def _predictions(self, draft: Draft, folds: Sequence[int]) -> Predictions:
         tests = [self.folds[fold].test for fold in folds]
         return Predictions(
             np.concatenate([test.y for test in tests]),
-            np.concatenate([self.outcomes[plan][fold].predictions for fold in folds]),
+            np.concatenate([self.outcomes[draft][fold].predictions for fold in folds]),
             None if self.dataset.weights is None else np.concatenate([test.weights for test in tests]),
             np.concatenate([self.folds[fold].blocks for fold in folds]),
         )
 
-    def score(self, plan: Features, folds: Sequence[int], metric: Metric | None = None) -> float:
+    def score(self, draft: Draft, folds: Sequence[int], metric: Metric | None = None) -> float:
         """A metric on the folds' pooled predictions."""
-        return float((metric or self.rules.metrics[0]).formula(self._predictions(plan, folds), self._draws[:1])[0])
+        return float((metric or self.rules.metrics[0]).formula(self._predictions(draft, folds), self._draws[:1])[0])
 
-    def flat_score(self, plan: Features, folds: Sequence[int]) -> float:
+    def flat_score(self, draft: Draft, folds: Sequence[int]) -> float:
         """The deciding metric if all rows of a fold got their mean prediction."""
-        parts = [self.outcomes[plan][fold].predictions for fold in folds]
+        parts = [self.outcomes[draft][fold].predictions for fold in folds]
         flat = np.concatenate([np.broadcast_to(part.mean(axis=0, dtype=float), part.shape) for part in parts])
-        rows = self._predictions(plan, folds)._replace(predictions=flat)
+        rows = self._predictions(draft, folds)._replace(predictions=flat)
         return float(self.rules.metrics[0].formula(rows, self._draws[:1])[0])
 
-    def replicates(self, plan: Features, folds: Sequence[int]) -> np.ndarray:
+    def replicates(self, draft: Draft, folds: Sequence[int]) -> np.ndarray:
         """The deciding metric, followed by its value under each bootstrap draw."""
-        key = plan, tuple(sorted(folds))
+        key = draft, tuple(sorted(folds))
         if key not in self._replicates:
             values = self.rules.metrics[0].formula(self._predictions(*key), self._draws)
             # Undefined, as AUC is on rows of one class: such a fold or draw says nothing.
             self._replicates[key] = np.where(np.isfinite(values), values, values[0] if np.isfinite(values[0]) else 0.0)
         return self._replicates[key]
 
-    def difference(self, plan: Features, other: Features, folds: Sequence[int]) -> Difference:
-        """How much better ``plan`` is than ``other``."""
-        gaps = self.replicates(plan, folds) - self.replicates(other, folds)
+    def difference(self, draft: Draft, other: Draft, folds: Sequence[int]) -> Difference:
+        """How much better ``draft`` is than ``other``."""
+        gaps = self.replicates(draft, folds) - self.replicates(other, folds)
         return Difference(float(gaps[0]), float(gaps[1:].std()))

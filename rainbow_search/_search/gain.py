@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from rainbow_search._plan.feature import Features
+from rainbow_search._plan.proposal import Draft
 from rainbow_search._scoring.scorer import Scorer
-from rainbow_search._search.race import stages
-from rainbow_search._search.standing import Standing
+from rainbow_search._search.selector import Selection, stages
 
 
 @dataclass(frozen=True)
@@ -26,49 +25,50 @@ class Gain:
     is_relative: bool
 
 
-def evidence_folds(scorer: Scorer, standing: Standing) -> tuple[int, ...]:
-    scored = scorer.scored_folds(standing.best, scorer.one_hot)
-    return tuple(fold for fold in standing.clean_folds if fold in scored)
+def evidence_folds(scorer: Scorer, selection: Selection) -> tuple[int, ...]:
+    """The folds that can vouch for the winner."""
+    scored = scorer.scored_folds(selection.best, scorer.one_hot)
+    return scored[-1:] if any(proposal.is_tuned for proposal in selection.best) else scored
 
 
-def gain_over(scorer: Scorer, standing: Standing, other: Features) -> Gain:
-    folds = evidence_folds(scorer, standing)
+def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
+    folds = evidence_folds(scorer, selection)
     theirs = scorer.replicates(other, folds)
     is_relative = scorer.rules.metrics[0].is_loss and bool(theirs[0] < 0)
-    if standing.best == other:
+    if scorer.plan(selection.best) == scorer.plan(other):
         return Gain(0.0, 0.0, 0.0, is_relative)
-    gaps = scorer.replicates(standing.best, folds) - theirs - optimism(scorer, standing, folds)
+    gaps = scorer.replicates(selection.best, folds) - theirs - _optimism(scorer, selection, folds)
     scale = -theirs[0] if is_relative else 1.0
     if is_relative:
         gaps = np.where(theirs < 0, gaps / np.where(theirs < 0, -theirs, 1), gaps[0] / scale)
-    error = np.hypot(gaps[1:].std(), _refit_error(scorer, standing, other, folds) / scale)
+    error = np.hypot(gaps[1:].std(), _refit_error(scorer, selection, other, folds) / scale)
     units = len(np.unique(np.concatenate([scorer.folds[fold].blocks for fold in folds])))
     reach, luck = stats.t.ppf(0.975, max(units - 1, 1)) * error, 0.0
     if scorer.dataset.folds.in_time_order:
         # Where a target wanders, one plan's predictions happen to lie nearer to where it went, in all of a fold's rows.
-        luck = np.nan_to_num(scorer.flat_score(standing.best, folds) - scorer.flat_score(other, folds)) / scale
+        luck = np.nan_to_num(scorer.flat_score(selection.best, folds) - scorer.flat_score(other, folds)) / scale
     low, high = gaps[0] - reach - max(luck, 0), gaps[0] + reach - min(luck, 0)
     return Gain(float(gaps[0]), float(low), float(min(high, 1.0 if is_relative else np.inf)), is_relative)
 
 
-def optimism(scorer: Scorer, standing: Standing, folds: tuple[int, ...]) -> float:
+def _optimism(scorer: Scorer, selection: Selection, folds: tuple[int, ...]) -> float:
     """By how much the winner's score flatters it.
 
     Adding a bootstrap draw's noise to the scores, and subtracting it, gives two independent
     versions of them. Picking the best on one and reading it on the other is free of selection.
     """
-    finalists = [plan for plan in standing.candidates if set(folds) <= set(scorer.scored_folds(plan))]
-    replicates = np.array([scorer.replicates(p, folds) for p in finalists if p != scorer.one_hot or p == standing.best])
+    finalists = [draft for draft in selection.tried if set(folds) <= set(scorer.scored_folds(draft))]
+    replicates = np.array([scorer.replicates(draft, folds) for draft in finalists if draft != scorer.one_hot])
     scores, noise = replicates[:, :1], replicates[:, 1:] - replicates[:, :1]
     picked = (scores + noise).argmax(axis=0)
     honest = (scores - noise + noise.mean(axis=1, keepdims=True))[picked, np.arange(len(picked))].mean()
-    return max(float(scorer.replicates(standing.best, folds)[0] - honest), 0.0)
+    return max(float(scorer.replicates(selection.best, folds)[0] - honest), 0.0)
 
 
-def _refit_error(scorer: Scorer, standing: Standing, other: Features, folds: tuple[int, ...]) -> float:
+def _refit_error(scorer: Scorer, selection: Selection, other: Draft, folds: tuple[int, ...]) -> float:
     """The error that the folds' disagreement adds to that of their rows: each model gains a bit more or less."""
     batches = [batch for batch in stages(scorer) if set(batch) <= set(folds)]
     if len(batches) < 2:
         return 0.0
-    gaps = np.array([scorer.difference(standing.best, other, batch) for batch in batches])
+    gaps = np.array([scorer.difference(selection.best, other, batch) for batch in batches])
     return float(np.sqrt(max(gaps[:, 0].var(ddof=1) - (gaps[:, 1] ** 2).mean(), 0.0) / len(batches)))

@@ -1,35 +1,37 @@
-"""The search: a sequence of steps, each of which may replace the best plan so far."""
+"""The search: steps propose changes to the best plan so far, and the selector decides."""
 
 from __future__ import annotations
 
-from rainbow_search._search import forms, further, orders, trials, wide
-from rainbow_search._search.race import stages
-from rainbow_search._search.standing import Candidate, Search, Standing
+from collections.abc import Callable, Sequence
+
+from rainbow_search._plan.proposal import Draft, Proposal
+from rainbow_search._search import proposals, trials
+from rainbow_search._search.proposals import Search
+from rainbow_search._search.selector import Selection, select, stages
+
+Step = Callable[[Search, Draft], Sequence[Proposal]]
 
 # Each with its name on the progress bar, and how full that is at its end.
-_ORDER_STEPS = (
-    ("orders", 0.3, orders.choose_orders),
-    ("orders of single columns", 0.33, orders.try_column_recipes),
-    ("output forms", 0.4, forms.try_forms),
+_STEPS: Sequence[tuple[str, float, Step]] = (
+    ("orders of single columns", 0.35, proposals.orders_for_some),
+    ("output forms", 0.4, proposals.forms),
+    ("trials", 0.5, trials.tuned_orders),
+    ("extra columns", 0.8, lambda search, best: search.extras.proposals()),
 )
-_NARROW_STEPS = (
-    ("further orders", 0.55, further.add_orders),
-    ("pairs", 0.65, further.add_pairs),
-    ("trials", 0.75, trials.tune),
-    ("screens", 0.77, wide.advice),
-)
-_WIDE_STEPS = (("trials", 0.45, trials.tune), ("extra columns", 0.85, wide.add_extras))
 
 
-def run_search(search: Search) -> Standing:
+def run_search(search: Search) -> Selection:
     scorer, budget = search.scorer, search.scorer.rules.budget
-    standing = Standing(scorer.all_folds).entering([Candidate(scorer.one_hot, "one_hot", "one-hot")])
-    for name, share, step in (*_ORDER_STEPS, *(_WIDE_STEPS if search.wide else _NARROW_STEPS)):
-        if not standing.best or budget.allows_more():
+    budget.enter("orders", 0.3)
+    starts = trials.tuned_orders(search, ()) if trials.runs_only_trials(search) else proposals.orders_for_all(search)
+    first, *rivals = starts or [proposals.own_or_natural_orders(search)]
+    selection = select(scorer, Selection((first,), (scorer.one_hot,)), rivals)
+    for name, share, step in _STEPS:
+        if budget.allows_more():
             budget.enter(name, share)
-            standing = step(search, standing)
+            selection = select(scorer, selection, step(search, selection.best))
     budget.enter("one-hot", 0.95)
-    scorer.run([standing.best, scorer.one_hot], scorer.all_folds)
-    # However short the time, there is a comparison with one-hot to report.
-    scorer.run([scorer.one_hot, standing.best], stages(scorer)[0], required=True)
-    return standing
+    for stage in stages(scorer):
+        # However short the time, there is a comparison with one-hot to report.
+        scorer.run([selection.best, scorer.one_hot], stage, required=scorer.all_folds[-1] in stage)
+    return selection

@@ -15,7 +15,7 @@ from rainbow_search._scoring.judges import BoosterJudge, Judge
 from rainbow_search._training.sample import Dataset
 from rainbow_search._training.target import is_numeric_task
 from rainbow_search._tuning import MOST_SCORED_ROWS
-from rainbow_search.strategies._base import BUILT_IN, Strategy
+from rainbow_search.strategies._base import BUILT_IN, Strategy, default_strategies
 
 
 def check_integer(name: str, value: Any, least: int) -> None:
@@ -25,13 +25,13 @@ def check_integer(name: str, value: Any, least: int) -> None:
 
 def resolve_strategies(given: Any) -> list[Strategy]:
     if given is None:
-        given = sorted(BUILT_IN, key=lambda name: BUILT_IN[name][0])
+        return default_strategies()
     resolved = []
     for entry in given if isinstance(given, list | tuple) else [given]:
         if isinstance(entry, str) and entry not in BUILT_IN:
             cause = f" names {entry!r}, which is no strategy. {suggestion(entry, BUILT_IN)}"
             raise ValueError(Message(Argument("strategies"), cause))
-        strategy = BUILT_IN[entry][1] if isinstance(entry, str) else entry
+        strategy = BUILT_IN[entry] if isinstance(entry, str) else entry
         if not isinstance(strategy, Strategy):
             raise TypeError(f"strategies must hold names or Strategy instances; got {entry!r}.")
         if strategy.runs_trials and (n_trials := getattr(strategy, "n_trials", None)) is not None:

@@ -17,6 +17,7 @@ from rainbow_search._objectives._tails import Fence, tamed
 from rainbow_search._training.additive import additive_model, mean_effects, unexplained
 from rainbow_search._training.folds import Folds
 from rainbow_search._training.sums import Effects, Grouping, Sizes, Sums
+from rainbow_search._tuning import FEWEST_SCORED_ROWS, MOST_SCORED_CLASS_CELLS, MOST_SCORED_ROWS
 
 T = TypeVar("T")
 # The working target; that less what the other columns predict; and what the other categorical ones predict.
@@ -87,6 +88,21 @@ class Dataset:
             folds=self.folds.take(rows),
             weights=None if self.weights is None else self.weights[rows],
         )
+
+    def surveyed(self, seed: int) -> Dataset:
+        """The rows that screens and scores read: at most a sample, the same however the user sorted the table."""
+        most = min(MOST_SCORED_ROWS, MOST_SCORED_CLASS_CELLS // self.objective.n_scores)
+        most = max(most, FEWEST_SCORED_ROWS)
+        rows = np.argsort(self.row_hashes())
+        if self.folds.period is not None:
+            rows = rows[np.argsort(self.folds.period[rows], kind="stable")]
+        if len(rows) > most:
+            drawn = np.random.default_rng([seed, 1]).choice(len(rows), most, replace=False)
+            rows = rows[np.sort(drawn)]
+        part = self.take(rows)
+        if self.folds.given and not part.folds.given:
+            raise ValueError(f"cv's folds are too small to survive sampling {most:,} rows. Use larger folds.")
+        return replace(part, folds=part.folds.redrawn(seed))
 
     def row_hashes(self) -> np.ndarray:
         arrays = [*self.codes, *self.numbers, *np.atleast_2d(self.y.T), self.weights, self.folds.groups]

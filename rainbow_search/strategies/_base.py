@@ -118,17 +118,24 @@ class Strategy(metaclass=PubliclyNamed):
         return changed
 
 
-BUILT_IN: dict[str, tuple[int, Strategy]] = {}
+BUILT_IN: dict[str, Strategy] = {}
+_DEFAULT_TURNS: dict[str, int] = {}
 
 
-def built_in(turn: int) -> Callable[[type[S]], type[S]]:
-    """Offer a strategy by its name, and try it by default. Turn 0 is the one to beat."""
+def built_in(turn: int | None = None) -> Callable[[type[S]], type[S]]:
+    """Offer a strategy by its name. With a turn, the default search tries it, and turn 0 is the one to beat."""
 
     def register(kind: type[S]) -> type[S]:
-        BUILT_IN[kind.name] = turn, kind()
+        BUILT_IN[kind.name] = kind()
+        if turn is not None:
+            _DEFAULT_TURNS[kind.name] = turn
         return kind
 
     return register
+
+
+def default_strategies() -> list[Strategy]:
+    return [BUILT_IN[name] for name in sorted(_DEFAULT_TURNS, key=_DEFAULT_TURNS.__getitem__)]
 
 
 def settings_of(thing: Any) -> dict[str, Any]:

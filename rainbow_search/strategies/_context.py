@@ -14,7 +14,7 @@ from rainbow_search.strategies._effects import principal_axes
 from rainbow_search.strategies._frequency import Frequency
 
 
-@built_in(turn=4)
+@built_in()
 @dataclass(frozen=True)
 class Context(Strategy):
     """Put together the levels whose rows look alike in the other columns. It never reads the target.
@@ -37,9 +37,6 @@ class Context(Strategy):
 
     def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
         return [CrossFitted(recipe) for recipe in self.recipes(sample)]
-
-    def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
-        return super().further_priority(sample, firsts) and 3
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from rainbow_search._training.sample import Sample
 from rainbow_search.strategies._base import Strategy, built_in
 
 
-@built_in(turn=3)
+@built_in()
 @dataclass(frozen=True)
 class Frequency(Strategy):
     """Sort from the rarest level to the commonest."""

@@ -43,6 +43,7 @@ class Interaction(Strategy):
     """
 
     name = "interaction"
+    is_long_shot = True
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
         own, whole = _slopes(sample, column)[0], _slopes(sample.whole, column)[0]

@@ -26,6 +26,7 @@ class Natural(Ranking):
     """Sort as a person would: numbers and ranges by value, months and weekdays by the calendar, text by alphabet."""
 
     name = "natural"
+    is_long_shot = True
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
         return sample.dataset.about_levels.get(

@@ -25,7 +25,7 @@ from rainbow_search._plan.combined import Combined
 from rainbow_search._plan.count import Count
 from rainbow_search._plan.order import OneHot, Order, RankHot
 from rainbow_search._plan.pair import Pair
-from rainbow_search._plan.spelling_axis import SpellingAxis
+from rainbow_search._plan.spelling import SpellingAxis
 from rainbow_search.strategies import Frequency, Natural, Residual, Strategy, TargetMean
 
 SUMMED = (

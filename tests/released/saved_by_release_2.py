@@ -50,11 +50,12 @@ def facts(report):
 
 def plans():
     """Every kind of feature and strategy that a plan could hold."""
+    from rainbow_search._plan.spelling_axis import SpellingAxis
+
     from rainbow_search._plan.combined import Combined
     from rainbow_search._plan.count import Count
     from rainbow_search._plan.order import OneHot, Order, RankHot, SortedOneHot
     from rainbow_search._plan.pair import Pair
-    from rainbow_search._plan.spelling_axis import SpellingAxis
     from rainbow_search.strategies._context import NumberMean
     from rainbow_search.strategies._declared import DeclaredOrder
     from rainbow_search.strategies._optuna import KeyOrder, ShiftedOrder

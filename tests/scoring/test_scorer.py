@@ -7,16 +7,17 @@ from rainbow_search._input.levels import Levels
 from rainbow_search._objectives.classes import Multiclass
 from rainbow_search._objectives.regression import Regression
 from rainbow_search._plan.order import Order
+from rainbow_search._plan.proposal import Proposal
 from rainbow_search._scoring import metrics
 from rainbow_search._scoring.judges import BoosterJudge, Rows, Verdict
-from rainbow_search._scoring.scorer import CONSTANT, Rules, Scorer
-from rainbow_search._search.race import race
+from rainbow_search._scoring.scorer import CONSTANT, Rules, Scorer, fixed
+from rainbow_search._search.selector import Selection, select
 from rainbow_search._training.folds import Folds
 from rainbow_search._training.sample import Dataset
 from rainbow_search._training.sums import Grouping
 from rainbow_search.strategies import Frequency, Natural, TargetMean
 
-MEAN, NATURAL, FREQUENCY = ((Order((0,), recipe),) for recipe in (TargetMean(), Natural(), Frequency()))
+MEAN, NATURAL, FREQUENCY = (fixed((Order((0,), recipe),)) for recipe in (TargetMean(), Natural(), Frequency()))
 
 
 def make_scorer(judge=None, groups=None, offset=0.0):
@@ -54,7 +55,7 @@ def test_orders_are_learnt_from_the_training_rows_alone():
         scorer = make_scorer()
         if spoiled_side:
             getattr(scorer.folds[0], spoiled_side).y[:] *= -1
-        return scorer.folds[0].matrices(MEAN)[1]
+        return scorer.folds[0].matrices(scorer.plan(MEAN))[1]
 
     assert np.array_equal(held_out_matrix("test"), held_out_matrix(None))
     assert not np.array_equal(held_out_matrix("train"), held_out_matrix(None))
@@ -95,11 +96,40 @@ def test_groups_stay_whole_and_widen_the_interval():
     assert errors[1] > 3 * errors[0]
 
 
-def test_race_drops_a_hopeless_plan_and_finds_the_best():
-    scorer = make_scorer(offset=2)
-    assert race(scorer, NATURAL, [FREQUENCY, MEAN], margin=1) == MEAN
-    assert len(scorer.scored_folds(FREQUENCY)) == 1 and len(scorer.scored_folds(MEAN)) == 3
-    assert race(scorer, NATURAL, [MEAN], margin=1000) == NATURAL
+def rival(draft, margin, slot="all"):
+    return Proposal("", draft[0].change, slot, margin)
+
+
+def test_selector_drops_a_hopeless_plan_and_finds_the_best():
+    scorer, start = make_scorer(offset=2), Selection(MEAN, ())
+    hopeless = rival(FREQUENCY, 1)
+    assert select(scorer, start, [hopeless]).best == MEAN and scorer.scored_folds((hopeless,)) == (2,)
+    best = rival(MEAN, 1)
+    assert select(scorer, Selection(NATURAL, ()), [hopeless, best]).best == (best,)
+    assert select(scorer, Selection(NATURAL, ()), [rival(MEAN, 1000)]).best == NATURAL
+
+
+def test_winners_of_different_slots_add_up():
+    def adding(recipe):
+        return Proposal("", lambda sample, plan: (*plan, Order((0,), recipe)), slot=recipe.name, margin=-1000)
+
+    scorer = make_scorer()
+    best = select(scorer, Selection(NATURAL, ()), [adding(TargetMean()), adding(Frequency())]).best
+    assert [feature.recipe.name for feature in scorer.plan(best)] == ["natural", "target_mean", "frequency"]
+
+
+def test_a_screen_never_sees_the_rows_that_vouch_for_it():
+    scorer, screened = make_scorer(), []
+
+    def screen(sample, plan):
+        screened.append(set(sample.y))
+        return scorer.plan(MEAN)
+
+    draft = (Proposal("", screen, "all"),)
+    scorer.run([draft], scorer.all_folds)
+    assert [len(seen & set(fold.test.y)) for seen, fold in zip(screened, scorer.folds, strict=True)] == [0, 0, 0]
+    scorer.plan(draft)  # what is delivered is screened on all rows
+    assert screened[-1] >= set(scorer.folds[0].test.y)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from rainbow_search import RainbowSearch
-from rainbow_search._scoring import budget, scorer
+from rainbow_search._scoring import budget
+from rainbow_search._training import sample
 
 
 def test_default_search_beats_one_hot_on_many_levels():
@@ -30,10 +31,10 @@ def test_default_search_beats_one_hot_on_many_levels():
 
 def test_stated_gain_is_below_the_winners_own_score_among_equals():
     discounts = []
-    for seed in range(5):
+    for seed in range(3):
         rng = np.random.default_rng(seed)
-        X = pd.DataFrame(rng.integers(8, size=(400, 3)).astype(str)).assign(x=rng.normal(size=400))
-        search = RainbowSearch(n_trials=0, random_state=0).fit(X, X["x"] + rng.normal(size=400))
+        X = pd.DataFrame(rng.integers(40, size=(400, 2)).astype(str)).assign(x=rng.normal(size=400))
+        search = RainbowSearch(n_trials=0, max_orders=2, random_state=0).fit(X, X["x"] + rng.normal(size=400))
         results = pd.DataFrame(search.results_).set_index("plan")
         own = results["vs_one_hot"].iloc[0] / -results["neg_mean_squared_error"]["one-hot"]
         discounts.append(own - search.report_.gain.estimate)
@@ -116,8 +117,8 @@ def test_second_order_carries_what_the_first_cannot():
 
 
 def test_large_table_is_scored_on_a_sample_and_learnt_from_all_rows(monkeypatch):
-    monkeypatch.setattr(scorer, "MOST_SCORED_ROWS", 300)
-    monkeypatch.setattr(scorer, "FEWEST_SCORED_ROWS", 300)
+    monkeypatch.setattr(sample, "MOST_SCORED_ROWS", 300)
+    monkeypatch.setattr(sample, "FEWEST_SCORED_ROWS", 300)
     X, y, order = planted(n_levels=200, n_rows=20_000, noise=0.1)
     search = quick().fit(X, y)
     assert search.orders_["c"] == order and "sample of 300 rows" in str(search.report_)

@@ -1,6 +1,7 @@
 """Spelling, sums, counts and interaction orders: each recovers what was planted, and none leaks."""
 
 import json
+import sys
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,7 @@ from rainbow_search._plan.combined import Combined
 from rainbow_search._plan.count import Count
 from rainbow_search._plan.order import Order
 from rainbow_search._plan.ridge import Ridge, Term
-from rainbow_search._plan.spelling import Spelling
-from rainbow_search._plan.spelling_axis import SpellingAxis
+from rainbow_search._plan.spelling import Spelling, SpellingAxis
 from rainbow_search.strategies import Interaction, Residual
 
 RANKS = ["Senior", "Junior", "Lead", "Trainee", "Chief", "Deputy", "Acting", "Staff"]
@@ -91,7 +91,7 @@ def test_random_ids_are_not_spelt():
     search = quick(wide=True).fit(
         pd.DataFrame({"id": np.array(ids)[level]}), rng.normal(size=300)[level] + rng.normal(size=1500)
     )
-    assert not any("spelling" in plan or "sum" in plan for plan in search.results_["plan"])
+    assert not any("names" in plan or "sum" in plan for plan in search.results_["plan"])
 
 
 def test_wide_encoder_and_plan_can_be_stored(title_search, tmp_path):
@@ -237,13 +237,29 @@ def test_axes_of_spelling_need_no_target():
     assert predictiveness(np.column_stack([learnt(axis, X, y) for axis in axes]), effect) > 0.4
 
 
-@pytest.mark.parametrize(
-    ("spell", "n_levels", "is_tried"), [("words", 400, True), ("words", 200, False), ("codes", 400, False)]
-)
-def test_axes_are_tried_on_more_names_than_bins_whatever_their_words_say(spell, n_levels, is_tried):
-    rng = np.random.default_rng(0)
-    names = [SPELLINGS[spell](n % 8, n // 8 % 8, n) for n in range(n_levels)]
-    level = rng.integers(n_levels, size=2000)
-    y = rng.normal(size=n_levels)[level] + rng.normal(size=2000)
-    search = quick(wide=True).fit(pd.DataFrame({"shop": np.array(names)[level]}), y)
-    assert any("axes of spelling" in plan for plan in search.results_["plan"]) == is_tried
+def test_plan_encoder_adds_what_its_screens_find_and_trains_no_model(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    (X, y, _), (new, _, effect) = titles(), titles(seed=1)
+    encoder = PlanEncoder(wide=True, random_state=0).fit(X, y)
+    assert np.corrcoef(encoder.encoder_.transform(new[:99])["title__combined"], effect[:99])[0, 1] > 0.9
+    assert PlanEncoder(encoder.plan_, random_state=0).fit(X, y).transform(new[:99]).equals(encoder.transform(new[:99]))
+
+
+def test_plan_encoder_adds_no_sum_and_no_words_where_they_hold_nothing():
+    X, y, _ = planted()
+    X["other"] = (np.arange(len(X)) % 17).astype(str)
+    assert list(PlanEncoder(wide=True).fit_transform(X, y)) == ["c", "other"]
+
+
+def test_screened_columns_do_not_leak():
+    X = titles()[0].assign(shop=(np.arange(1500) % 400).astype(str))
+    y = np.random.default_rng(1).normal(size=1500)
+    protected, control = (
+        PlanEncoder(wide=True, cross_fit=c, random_state=0).fit_transform(X, y) for c in (True, False)
+    )
+    assert protected.shape[1] > 2 and predictiveness(protected, y) < 0.2 and predictiveness(control, y) > 0.5
+
+
+def test_wide_is_refused_beside_a_plan(title_search):
+    with pytest.raises(ValueError, match="its own columns, width"):
+        PlanEncoder(title_search.plan_, wide=True).fit(*titles()[:2])

@@ -19,7 +19,7 @@ def agreement(found, order):
 
 
 def test_default_fit_tries_every_strategy(default_search):
-    assert set(default_search.results_["strategy"]) == {*NAMES, "one_hot"} - {"declared"}
+    assert set(default_search.results_["strategy"]) == {*NAMES, "one_hot"} - {"declared", "frequency", "context"}
 
 
 @pytest.mark.parametrize("name", ["target_mean", "residual"])

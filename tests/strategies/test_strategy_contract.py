@@ -38,9 +38,7 @@ class BestOfTwo(Strategy):
         return tried[int(np.argmin(trials.losses(tried)))]
 
 
-STRATEGIES = {name: strategy for name, (_, strategy) in BUILT_IN.items()} | {
-    s.name: s for s in (Medians(), BestOfTwo())
-}
+STRATEGIES = BUILT_IN | {s.name: s for s in (Medians(), BestOfTwo())}
 
 
 @pytest.fixture(params=STRATEGIES)

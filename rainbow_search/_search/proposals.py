@@ -1,0 +1,142 @@
+"""The steps that propose each column's first order, and its form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from rainbow_search._plan.extras import Extras
+from rainbow_search._plan.feature import Feature, Features, first_features, replaced
+from rainbow_search._plan.order import OneHot, Order, RankHot, first_orders
+from rainbow_search._plan.proposal import EVEN_CHANCE, FAVOURITE, LONG_SHOT, Draft, Proposal
+from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._training.sample import Sample
+from rainbow_search._tuning import FEW_LEVELS
+from rainbow_search.strategies import Natural, Strategy
+from rainbow_search.strategies._declared import DeclaredOrder
+from rainbow_search.strategies._effects import columns_by_importance
+
+FIRST_ORDERS = "first orders"  # the slot that every draft starts with
+_SINGLY_FORMED_COLUMNS = 8  # a linear judge is cheap, and its form matters much
+
+
+@dataclass(frozen=True)
+class Search:
+    """The fixed parts of one search. ``declared`` has the recipes for the user's ``orders``."""
+
+    scorer: Scorer
+    strategies: Sequence[Strategy]
+    declared: Mapping[int, Sequence[Strategy]]
+    extras: Extras
+    output: str = "auto"
+    n_trials: int | None = None
+
+    @property
+    def columns(self) -> range:
+        return range(self.scorer.sample.n_columns)
+
+    def size(self, column: int) -> int:
+        return len(self.scorer.sample.levels(column))
+
+    def names(self, columns: Sequence[int]) -> str:
+        if len(columns) > 3:
+            return f"{len(columns)} columns"
+        return ", ".join(str(self.scorer.sample.name(column)) for column in columns)
+
+    def with_recipes(self, recipes: Mapping[int, Strategy], sample: Sample, plan: Features) -> Features:
+        """A plan with other first orders. Without a plan, the other columns get their natural order."""
+        if not plan:
+            recipes = {column: recipes.get(column, Natural()) for column in self.columns}
+        old, new = first_features(plan), dict[int, Feature]()
+        for column, recipe in recipes.items():
+            is_rank_hot = isinstance(old.get(column), RankHot) or (self.output == "rank_hot" and self.size(column) > 1)
+            new[column] = (RankHot if is_rank_hot else Order)((column,), recipe)
+        return replaced(plan, new) if plan else tuple(new.values())
+
+
+def orders_for_all(search: Search) -> list[Proposal]:
+    """Each recipe, applied to every column: a choice for each column mostly fits noise."""
+    proposals = []
+    for strategy in search.strategies:
+        offer = strategy.rival_recipes if len(search.strategies) > 1 else strategy.recipes
+        recipes = offer(search.scorer.sample)
+        for recipe, label in zip(recipes, _labels(recipes), strict=True):
+            change = partial(search.with_recipes, dict.fromkeys(search.columns, recipe))
+            proposals.append(Proposal(label, change, FIRST_ORDERS, _margin(strategy), strategy.name))
+    return proposals
+
+
+def own_or_natural_orders(search: Search) -> Proposal:
+    """Where to start if no strategy has a recipe for every column."""
+    own = orders_for_some(search, ())
+    if own:
+        return replace(own[0], slot=FIRST_ORDERS)
+    change = partial(search.with_recipes, {})
+    return Proposal("natural, as no order was proposed", change, FIRST_ORDERS, strategy=search.strategies[0].name)
+
+
+def orders_for_some(search: Search, best: Draft) -> list[Proposal]:
+    """Recipes that suit single columns: the user's ``orders``, then each strategy's own."""
+    proposals = _by_turn(search, lambda sample, column: search.declared.get(column, ()))
+    for strategy in search.strategies:
+        proposals += _by_turn(search, strategy.column_recipes)
+    return proposals
+
+
+def _by_turn(search: Search, offer: Callable[[Sample, int], Sequence[Strategy]]) -> list[Proposal]:
+    """Every column's first recipe, then the second ones, and so on."""
+
+    def change(turn: int, sample: Sample, plan: Features) -> Features:
+        offers = {column: offer(sample, column) for column in search.columns}
+        recipes = {column: own[min(turn, len(own) - 1)] for column, own in offers.items() if own}
+        return search.with_recipes(recipes, sample, plan)
+
+    offers = [offer(search.scorer.sample, column) for column in search.columns]
+    longest = max(offers, key=len)
+    columns = tuple(column for column in search.columns if offers[column])
+    proposals = []
+    for turn, (recipe, label) in enumerate(zip(longest, _labels(longest), strict=True)):
+        description = f"{label} for {search.names(columns)}"
+        margin = FAVOURITE if isinstance(recipe, DeclaredOrder) else _margin(recipe)  # the user's own win a tie
+        proposals.append(Proposal(description, partial(change, turn), columns, margin, recipe.name))
+    return proposals
+
+
+def _margin(strategy: Strategy) -> float:
+    return LONG_SHOT if strategy.is_long_shot else EVEN_CHANCE
+
+
+def _labels(recipes: Sequence[Strategy]) -> list[str]:
+    """Numbered where siblings would read the same."""
+    labels = [recipe.describe() for recipe in recipes]
+    return [f"{label} ({n})" if labels.count(label) > 1 else label for n, label in enumerate(labels, 1)]
+
+
+def forms(search: Search, best: Draft) -> list[Proposal]:
+    """One-hot in place of the position. A linear judge also gets rank-hot, and a choice for each leading column."""
+    scorer = search.scorer
+    orders = first_orders(scorer.plan(best), scorer.sample)
+    if search.output != "auto":
+        return []
+    if not scorer.rules.judge.is_linear:
+        few = [column for column in orders if search.size(column) <= FEW_LEVELS]
+        return [_in_form(search, OneHot, few, LONG_SHOT)] if len(search.strategies) > 1 else []
+    ranked = [column for column in columns_by_importance(scorer.sample) if column in orders]
+    groups = [[column] for column in ranked[:_SINGLY_FORMED_COLUMNS]] + [ranked[_SINGLY_FORMED_COLUMNS:]]
+    return [_in_form(search, form, columns, EVEN_CHANCE) for columns in groups for form in (RankHot, OneHot)]
+
+
+def _in_form(search: Search, form: type[RankHot | OneHot], columns: list[int], margin: float) -> Proposal:
+    slot = "form", *columns
+    if form is OneHot:
+        columns = [column for column in columns if search.size(column) <= search.scorer.folds[0].dense_cap]
+
+    def change(sample: Sample, plan: Features) -> Features:
+        if form is OneHot:
+            return replaced(plan, {column: OneHot((column,)) for column in columns})
+        orders = first_orders(plan, sample)
+        return replaced(plan, {column: RankHot((column,), orders[column]) for column in columns})
+
+    name, strategy = ("one-hot", "one_hot") if form is OneHot else ("rank-hot", None)
+    return Proposal(f"{name} for {search.names(columns)}", change, slot, margin, strategy)
