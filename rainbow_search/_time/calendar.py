@@ -71,7 +71,7 @@ def _length(name: str, given: Any, of_dates: bool) -> float:
     is_span = isinstance(duration, datetime.timedelta | np.timedelta64)
     is_number = isinstance(duration, Real) and not is_span
     if of_dates and is_span:
-        return float(duration / np.timedelta64(1, "us"))
+        return float(np.timedelta64(duration) / np.timedelta64(1, "us"))
     if is_number and (not of_dates or duration == 0):
         return float(duration)
     held = "dates" if of_dates else "numbers"
