@@ -114,7 +114,7 @@ def plot_candidates(report: Report, ax: Axes | None = None) -> Axes:
     ax.locator_params(axis="x", nbins=5)
     if comparison.over_one_hot.is_relative:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set_xlabel(f"gain in {metric_words(comparison.titles[0], briefly=True)} over one-hot", **_AS_TEXT)
+    ax.set_xlabel(f"gain in {metric_words(comparison.metrics[0], briefly=True)} over one-hot", **_AS_TEXT)
     ax.set_title("Plans tried (green is chosen; hollow ran on fewer folds)", loc="right")
     return ax
 

@@ -74,8 +74,7 @@ def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short:
     if cut_short:
         steps.append(Message("Raise ", Argument("max_seconds"), " to let the search finish."))
     if result.has_signal and verdict != "worse":
-        reason = {"better": "Use this encoding", "tied": "Either encoding will do. To use this one"}.get(
-            verdict, "To use it"
-        )
+        reasons = {"better": "Use this encoding", "tied": "Either encoding will do. To use this one"}
+        reason = reasons.get(verdict, "To use it")
         steps.append(f"{reason}: train on the rows from fit_transform (or fit --output), and transform all others.")
     return steps

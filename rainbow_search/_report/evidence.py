@@ -108,13 +108,18 @@ class ColumnEvidence:
         )
 
 
+class MetricLabel(NamedTuple):
+    name: str  # in results_
+    title: str  # in the report
+    is_loss: bool  # which scikit-learn negates, and the report shows the right way up
+
+
 @dataclass(frozen=True)
 class Comparison:
     """The winner against one-hot. Widths count every column that the judge sees."""
 
     judge: str
-    metrics: list[str]  # as results_ names them
-    titles: list[str]  # as the report does
+    metrics: list[MetricLabel]  # the first decides
     n_folds: int
     over_one_hot: Gain
     over_constant: Gain
@@ -127,6 +132,14 @@ class Comparison:
     strays: Sequence[float] = ()  # target values that the scores left out, and that the user's model will meet
     may_have_copies: bool = False  # whether rows may have been scored by their own duplicates
     why_chosen: str = ""  # if another plan scores better
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        if "titles" in fields:  # an earlier release's, which marked a loss only by its title or its gain
+            titles = fields.pop("titles")
+            is_loss = [title.startswith("neg_") for title in titles]
+            is_loss[0] |= fields["over_one_hot"].is_relative
+            fields["metrics"] = list(map(MetricLabel, fields["metrics"], titles, is_loss))
+        vars(self).update(fields)
 
     @property
     def outcome(self) -> str:

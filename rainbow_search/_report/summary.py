@@ -13,7 +13,7 @@ from rainbow_search._plan.feature import Features, first_features
 from rainbow_search._plan.order import Order
 from rainbow_search._plan.proposal import Draft
 from rainbow_search._report.advice import advice_on_wide, why_chosen
-from rainbow_search._report.evidence import Comparison
+from rainbow_search._report.evidence import Comparison, MetricLabel
 from rainbow_search._report.wording import relative_gains
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
@@ -52,8 +52,7 @@ def summarise(search: Search, selection: Selection, n_rows: int) -> Summary:
         strays=scorer.dataset.strays,
         may_have_copies=scorer.dataset.may_have_copies,
         judge=scorer.rules.judge.name,
-        metrics=[metric.name for metric in scorer.rules.metrics],
-        titles=[metric.title for metric in scorer.rules.metrics],
+        metrics=[MetricLabel(metric.name, metric.title, metric.is_loss) for metric in scorer.rules.metrics],
         n_folds=len(scorer.folds),
         over_one_hot=gain_over(scorer, selection, scorer.one_hot),
         over_constant=over_constant,
@@ -62,7 +61,7 @@ def summarise(search: Search, selection: Selection, n_rows: int) -> Summary:
         speed_up=sum(o.seconds for o in theirs) / max(sum(o.seconds for o in ours), 1e-9),
     )
     gains, _ = relative_gains(results, comparison)
-    why = why_chosen(scorer, plans, gains.tolist(), results[comparison.metrics[0]])
+    why = why_chosen(scorer, plans, gains.tolist(), results[comparison.metrics[0].name])
     plan = scorer.plan(selection.best)
     firsts = first_features(plan)
     scored = scorer.scored_folds(selection.best)[-_MOST_STABILITY_FOLDS:]

@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rainbow_search._input.levels import Level, label
-from rainbow_search._report.evidence import ColumnEvidence, Comparison, Driver, Evidence
+from rainbow_search._report.evidence import ColumnEvidence, Comparison, Driver, Evidence, MetricLabel
 from rainbow_search._search.gain import Gain
 
 _LEADS = {"better": "Better than", "tied": "Tied with", "worse": "Worse than", "unknown": "No fair test against"}
 _ABBREVIATIONS = {"mean squared error": "MSE", "root mean squared error": "RMSE", "mean absolute error": "MAE"}
 
 
-def metric_words(metric: str, briefly: bool = False) -> str:
-    """scikit-learn negates a loss, and we show it the right way up. Any other name stays as the user gave it."""
-    words = metric.removeprefix("neg_").replace("_", " ") if metric.startswith("neg_") else metric
+def metric_words(metric: MetricLabel, briefly: bool = False) -> str:
+    """scikit-learn's name for a loss is put in words. Any other name stays as the user gave it."""
+    words = metric.title
+    if words.startswith("neg_"):
+        words = words.removeprefix("neg_").replace("_", " ")
     if abbreviation := _ABBREVIATIONS.get(words):
         return abbreviation if briefly else f"{words} ({abbreviation})"
-    return re.sub(r" (poisson|tweedie) ", lambda name: name[0].title(), words)
+    return words.replace(" poisson ", " Poisson ").replace(" tweedie ", " Tweedie ")
 
 
 def _change(gain: Gain, result: Comparison) -> str:
-    subject = f"{result.judge}'s {metric_words(result.titles[0])}"
+    subject = f"{result.judge}'s {metric_words(result.metrics[0])}"
     values = gain.estimate, gain.low, gain.high
     sizes = [f"{abs(value):.1%}" for value in values] if gain.is_relative else figures(map(abs, values), digits=2)
     good, bad = ("lower", "higher") if gain.is_relative else ("better", "worse")
@@ -41,7 +42,7 @@ def verdict(evidence: Evidence) -> str:
     if result.is_hurried:
         return (
             f"Not compared with one-hot: the time limit came before {result.judge} had been trained on both, so the "
-            f"figures below say little about its {metric_words(result.titles[0])}."
+            f"figures below say little about its {metric_words(result.metrics[0])}."
         )
     if not result.has_signal:
         return (
@@ -51,7 +52,7 @@ def verdict(evidence: Evidence) -> str:
     if result.over_one_hot.low == result.over_one_hot.high == 0 and result.width == result.one_hot_width:
         cause = "under stray target values, any order may harm" if result.strays else "no order improved"
         return (
-            f"Tied with one-hot: {cause} {result.judge}'s {metric_words(result.titles[0])}, "
+            f"Tied with one-hot: {cause} {result.judge}'s {metric_words(result.metrics[0])}, "
             "and the output is the same as one-hot's."
         )
     speed = f"{result.speed_up:.1f}x as fast" if result.speed_up >= 0.95 else f"{1 / result.speed_up:.1f}x as slow"
@@ -96,24 +97,28 @@ class TableColumn(NamedTuple):
 def candidate_columns(evidence: Evidence) -> list[TableColumn]:
     """The figures of each candidate. Their words are in ``plans``."""
     assert evidence.comparison is not None
-    results, metrics, titles = evidence.results, evidence.comparison.metrics, evidence.comparison.titles
-    is_relative = evidence.comparison.over_one_hot.is_relative
-    gaps, errors = relative_gains(results, evidence.comparison)
-    both = [f"{value:+z.1%}" for value in [*gaps, *errors]] if is_relative else figures([*gaps, *errors], "+", 2)
-    signs = [-1 if title.startswith("neg_") or (is_relative and not n) else 1 for n, title in enumerate(titles)]
-    splits = TableColumn("splits", [f"{count:,.0f}" for count in results["splits"]], True)
-    return [
-        TableColumn("gain", both[: len(gaps)]),
-        TableColumn("s.e.", [cell.lstrip("+") for cell in both[len(gaps) :]]),
-        *(
-            TableColumn(metric_words(title, briefly=True), figures(sign * np.array(results[name]), digits=4), True)
-            for name, title, sign in zip(metrics, titles, signs, strict=True)
-        ),
-        TableColumn("folds", list(map(str, results["folds"]))),
-        TableColumn("columns", [f"{width:,}" for width in results["width"]], True),
-        TableColumn("seconds", [f"{seconds:.2f}" for seconds in results["fit_time"]], True),
-        *([] if math.isnan(results["splits"][0]) else [splits]),
+    results, comparison = evidence.results, evidence.comparison
+    gains, errors = relative_gains(results, comparison)
+    if comparison.over_one_hot.is_relative:
+        cells = [f"{value:+z.1%}" for value in [*gains, *errors]]
+    else:
+        cells = figures([*gains, *errors], "+", 2)
+    columns = [
+        TableColumn("gain", cells[: len(gains)]),
+        TableColumn("s.e.", [cell.lstrip("+") for cell in cells[len(gains) :]]),
     ]
+    for metric in comparison.metrics:
+        scores = np.array(results[metric.name])
+        cells = figures(-scores if metric.is_loss else scores, digits=4)
+        columns.append(TableColumn(metric_words(metric, briefly=True), cells, is_detail=True))
+    columns += [
+        TableColumn("folds", list(map(str, results["folds"]))),
+        TableColumn("columns", [f"{width:,}" for width in results["width"]], is_detail=True),
+        TableColumn("seconds", [f"{seconds:.2f}" for seconds in results["fit_time"]], is_detail=True),
+    ]
+    if not math.isnan(results["splits"][0]):
+        columns.append(TableColumn("splits", [f"{count:,.0f}" for count in results["splits"]], is_detail=True))
+    return columns
 
 
 def relative_gains(results: dict[str, list[Any]], result: Comparison) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +126,7 @@ def relative_gains(results: dict[str, list[Any]], result: Comparison) -> tuple[n
     gaps, errors = np.array(results["vs_one_hot"]), np.array(results["vs_one_hot_se"])
     if not result.over_one_hot.is_relative:
         return gaps, errors
-    loss = gaps - np.array(results[result.metrics[0]])
+    loss = gaps - np.array(results[result.metrics[0].name])
     loss = np.where(loss > 0, loss, np.nan)
     return gaps / loss, errors / loss
 

@@ -69,6 +69,16 @@ def test_importance_and_direction_reach_the_inputs_behind_a_sum():
     assert "is raised by 'Chief', and lowered by 'Junior'" in text
 
 
+def test_every_loss_is_shown_positive_under_the_users_own_name():
+    scoring = {"fit": "r2", "miss": "neg_mean_absolute_error", "worst": "neg_max_error"}
+    search = quick(scoring=scoring, cv=2).fit(*planted(n_rows=300)[:2])
+    lines = str(search.report_).splitlines()
+    header, chosen = lines[lines.index("Plans tried (* is chosen)") + 1 :][:2]
+    shown = dict(zip(header.split(), chosen.lstrip("* ").split(), strict=False))
+    for name in scoring:
+        assert float(shown[name]) == pytest.approx(abs(search.results_[name][0]), rel=1e-2)
+
+
 def test_report_admits_a_loss():
     X, y, _ = planted(n_levels=30)
     report = quick(strategies=["natural"], estimator=Ridge(), output="order").fit(X, y).report_
