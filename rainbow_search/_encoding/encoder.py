@@ -10,9 +10,6 @@ import narwhals.stable.v2 as nw
 from rainbow_search._encoding import storage
 from rainbow_search._encoding.declared import DeclaredTransformer, rank_positions
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.exports import dicts
-from rainbow_search._encoding.exports.sql_dialects import DIALECTS
-from rainbow_search._encoding.exports.sql_tables import LookupTables
 from rainbow_search._encoding.mappings import Mapping, order_mapping
 from rainbow_search._encoding.transformer import UpdatableTransformer, check_choice
 
@@ -113,8 +110,10 @@ class RainbowEncoder(DeclaredTransformer, UpdatableTransformer):
         >>> encoder.to_dict()["size"]
         {'columns': ['size'], 'values': {'L': 0.0, 'S': 1.0}, 'unseen': 0.5}
         """
+        from rainbow_search._encoding.exports.dicts import entry
+
         encoding = self._fitted()
-        return {out.name: dicts.entry(encoding, out.expression) for out in encoding.outputs if out.expression}
+        return {out.name: entry(encoding, out.expression) for out in encoding.outputs if out.expression}
 
     def to_polars(self) -> list[Any]:
         """The encoder as polars expressions, which run no Python.
@@ -173,6 +172,7 @@ class RainbowEncoder(DeclaredTransformer, UpdatableTransformer):
         [(1.0,)]
         >>> database.close()
         """
+        from rainbow_search._encoding.exports.sql_dialects import DIALECTS
         from rainbow_search._encoding.exports.sql_query import Query
 
         check_choice("dialect", dialect, list(DIALECTS))
@@ -200,6 +200,8 @@ class RainbowEncoder(DeclaredTransformer, UpdatableTransformer):
         >>> encoder.to_tables()["rainbow_1_size"].to_dict("list")
         {'level': ['L', 'S'], 'value_1': [0.0, 1.0]}
         """
+        from rainbow_search._encoding.exports.sql_tables import LookupTables
+
         check_choice("backend", backend, ("pandas", "polars", "pyarrow"))
         encoding = self._fitted()
         encoding.check_one_type("stored")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
@@ -10,7 +11,6 @@ from typing import Any, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2 import dependencies
 
 from rainbow_search._engines.engine import Engine, Frame
 from rainbow_search._input.levels import Levels
@@ -19,11 +19,16 @@ from rainbow_search._input.table import Table
 
 _INDEX = "row_index"
 _WIDE_INTEGERS = (nw.Int64, nw.UInt64, nw.Int128, nw.UInt128)
+_LAZY_TYPES = {
+    "polars": "LazyFrame",
+    "duckdb": "DuckDBPyRelation",
+    "pyspark.sql": "DataFrame",
+    "pyspark.sql.connect.dataframe": "DataFrame",
+}
 
 
 def is_lazy(X: Any) -> bool:
-    is_spark = dependencies.is_pyspark_dataframe(X) or dependencies.is_pyspark_connect_dataframe(X)
-    return is_spark or dependencies.is_duckdb_relation(X) or dependencies.is_polars_lazyframe(X)
+    return any(isinstance(X, getattr(sys.modules.get(module), name, ())) for module, name in _LAZY_TYPES.items())
 
 
 class LazyTable(Table):

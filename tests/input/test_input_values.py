@@ -85,6 +85,11 @@ def test_any_hashable_scalar_is_a_level_and_survives_saving(levels, tmp_path):
         assert np.all(np.diff(encoder.transform(as_objects({"c": levels}))["c"]) > 0)
 
 
+@pytest.mark.parametrize("levels", [[3, 1, 2], [pd.Interval(1, 2), pd.Interval(0, 1)], [dt.date(2020, 1, 2), None]])
+def test_a_category_of_any_scalar_is_found_without_being_named(levels):
+    assert fitted(lambda data: as_objects(data).astype("category"), levels).orders_["c"] == levels
+
+
 def test_booleans_with_blanks_are_found(frame):
     assert fitted(frame, [True, None, False]).orders_["c"] == [True, None, False]
 

@@ -14,10 +14,11 @@ from rainbow_search._encoding.expressions import Add, Compare, Constant, Express
 from rainbow_search._input.levels import Levels
 
 _TEXT = cs.by_dtype(pl.String, pl.Categorical, pl.Enum)
-# For each kind of level, the columns that can hold it, and the type in which they are compared.
+_WITHIN_INT64 = cs.by_dtype(pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
+# For each kind of level, the columns that can hold it, and the type in which they are compared. The first fit counts.
 _COMPARED_AS: dict[str, list[tuple[Any, Any]]] = {
     "text": [(_TEXT, nw.String())],
-    "number": [(cs.float(), nw.Float64()), (cs.integer() | cs.boolean(), nw.Int128()), (cs.decimal(), Decimal)],
+    "number": [(cs.float(), nw.Float64()), (_WITHIN_INT64, nw.Int64()), (cs.numeric(), Decimal)],
     "bytes": [(cs.binary(), nw.Binary())],
     "date": [(cs.date(), nw.Date())],
     "time": [(cs.time(), nw.Time())],
