@@ -20,7 +20,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from decimal import Context, Decimal
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -38,7 +38,6 @@ _KINDS: dict[str, Any] = {
 _KINDS_OF_DTYPES = {nw.String: "text", nw.Boolean: "number", nw.Binary: "bytes", nw.Duration: "timedelta"}
 
 
-@cache
 def kind_of(level_type: type) -> str:
     """Name the family of types whose values can equal each other."""
     return next((kind for kind, base in _KINDS.items() if issubclass(level_type, base)), level_type.__name__)
@@ -64,7 +63,7 @@ def kind_of_dtype(dtype: Any) -> str:
 def with_twins(known: dict[Any, Any]) -> dict[Any, Any]:
     """Add the other forms of each fraction among the keys, but for a form that two of them would share."""
     fractions = list(filter(_is_fraction, known))
-    twins = {}
+    twins: dict[Any, Any] = {}
     for forms_of in _in_other_precision, _in_same_digits:  # the later wins
         owners = defaultdict(list)
         for fraction in fractions:

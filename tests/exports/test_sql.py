@@ -1,5 +1,6 @@
 """What engines do of their own accord must not change the numbers."""
 
+import re
 import sqlite3
 from contextlib import closing
 
@@ -10,9 +11,11 @@ import polars as pl
 import pytest
 import runners
 import sqlglot
+from helpers import spelt
 from runners import assert_same
 
 from rainbow_search import RainbowEncoder
+from rainbow_search._encoding.cuts import Words
 
 CASES = ["a", "A", "á", "a ", "b"]
 
@@ -223,3 +226,12 @@ def test_a_query_too_long_for_bigquery_is_refused_with_the_way_out():
     with pytest.raises(ValueError, match=r"bigquery takes 1,024,000.*stored=True"):
         encoder.to_sql("t", "bigquery")
     assert len(encoder.to_sql("t", "bigquery", stored=True)) < 2000
+
+
+def test_spark_is_told_to_broadcast_our_tables_but_not_the_sums_over_its_rows():
+    query = sqlglot.parse_one(spelt(Words(" "), {"a": 1}).to_sql("t", "spark", stored=True), read="spark")
+    steps = {step.alias: step.sql("spark") for step in query.ctes}
+    hinted = [
+        name for name in steps for hint in query.find_all(sqlglot.exp.Hint) if re.search(rf"{name}\b", hint.sql())
+    ]
+    assert hinted and all("rainbow_" in steps[name] for name in hinted) and query.args["order"]

@@ -21,7 +21,7 @@ class Cutting(NamedTuple):
 def cuttings(encoding: Encoding) -> dict[WordSum, Cutting]:
     """For each sum that has any pieces."""
     nodes = [node for mapping in encoding.mappings for node in mapping.nodes()]
-    known = {}
+    known: dict[WordSum, Lookup] = {}
     for node in nodes:
         if isinstance(node, Lookup) and node.is_complete:
             sums = [inner for inner in walk(node.fallback) if isinstance(inner, WordSum)]

@@ -70,7 +70,7 @@ class Graph(Nodes):
 
     def _text_codes(self, tensor: Tensor, levels: Levels) -> str:
         """A text is its own key. Any other level is written as ``str`` does, and a number in each of its types."""
-        keys = {}
+        keys: dict[str, int] = {}
         if levels.kinds == {"number"}:
             for dtype in nw.Float64(), nw.Int128(), nw.Boolean():
                 keys |= {str(key): code for key, code in _present(levels.keys_as(dtype)).items()}

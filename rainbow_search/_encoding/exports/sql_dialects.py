@@ -99,6 +99,7 @@ _ALL = [
             "date": "CAST(x AS TIMESTAMP_NTZ)",
             "time": None,
             "fail": "RAISE_ERROR(message || x)",
+            "row": "MONOTONICALLY_INCREASING_ID()",
             "places": "SELECT *, EXPLODE(SEQUENCE(1, LENGTH(_text))) AS _place FROM _texts",
         },
         casts_booleans=True,

@@ -50,7 +50,9 @@ class Query:
         # Qualified, or SQLite would read an absent column's quoted name as text.
         columns: list[Sql] = [exp.column(quoted(name), "input_rows") for name in input_names]
         columns = [column.as_(alias) for column, alias in zip(columns, inputs.values(), strict=True)]
-        if "row" in dialect.templates:  # a join may reorder the rows
+        # A join may reorder the rows, unless it is a broadcast.
+        self._is_numbered = "row" in dialect.templates and (dialect.name != "spark" or bool(self._tables.cuttings))
+        if self._is_numbered:
             columns.append(idiom(dialect, "row").as_("_row"))
         self._rows = self._define(exp.select(*columns).from_(table_named(dialect, source, "input_rows")))
         self._add_keys([exp.column(inputs[names[levels.column]]) for levels in encoding.levels])
@@ -66,7 +68,7 @@ class Query:
     def sql(self) -> str:
         dialect, query = self._dialect, self._select(self._outputs)
         query.set("with_", exp.With(expressions=self._steps))
-        if "row" in dialect.templates and self._defined:
+        if self._is_numbered and self._defined:
             query.order_by("_row", copy=False)
         text = query.sql(dialect.name, pretty=True, copy=False)
         if dialect.longest_query and len(text) > dialect.longest_query:
@@ -90,8 +92,10 @@ class Query:
         select = exp.Select(expressions=columns).from_(self._rows, copy=False)
         for name, condition in self._joins:
             select.join(name, on=condition, join_type="left", copy=False)
-        if self._joins and self._dialect.name == "spark":  # no shuffle, so the rows stay where they are
-            select.hint(exp.func("BROADCAST", *(exp.var(name) for name, _ in self._joins)), copy=False)
+        # Spark obeys the hint whatever the size, and the sums over the rows' own texts may have any.
+        small = [exp.var(name) for name, _ in self._joins if name in self._defined.values()]
+        if small and self._dialect.name == "spark":
+            select.hint(exp.func("BROADCAST", *small), copy=False)
         self._joins = []
         return select
 
