@@ -16,6 +16,7 @@ from rainbow_search._encoding.transformer import check_choice
 from rainbow_search._input.table import Table
 from rainbow_search._objectives import Task
 from rainbow_search._plan.extras import Extras
+from rainbow_search._plan.extras_in_time import ExtrasInTime, first_plans
 from rainbow_search._plan.plan import Plan, renamed
 from rainbow_search._report.build import build_evidence
 from rainbow_search._report.report import Report
@@ -25,7 +26,7 @@ from rainbow_search._scoring.implied import all_take_weights
 from rainbow_search._scoring.metrics import make_metrics, named_scorers
 from rainbow_search._scoring.scorer import Rules, Scorer
 from rainbow_search._search import settings
-from rainbow_search._search.proposals import Search
+from rainbow_search._search.proposals import FIRST_ORDERS, Search
 from rainbow_search._search.search import run_search
 from rainbow_search._threads import in_threads
 from rainbow_search._training.problem import Problem, chosen_columns
@@ -200,8 +201,10 @@ class RainbowSearch(SupervisedTransformer):
         scored = dataset.surveyed(seed)
         scorer = Scorer(scored, scored.folds.scoring_splits(n_folds, scored.objective.strata(scored.y)), rules)
         output = "order" if self.output == "auto" and judge.points_at_columns else self.output
-        extras = Extras(self.wide, self.max_orders, self.max_pairs)
+        moves = dataset.folds.in_time_order and output != "rank_hot"
+        starts = first_plans(FIRST_ORDERS) if moves and self.strategies is None else []
+        extras = (ExtrasInTime if moves else Extras)(self.wide, self.max_orders, self.max_pairs)
         if self.strategies is not None:
             extras = replace(extras, strategies=strategies)
-        search = Search(scorer, strategies, declared, extras, output, self.n_trials)
+        search = Search(scorer, strategies, declared, extras, output, self.n_trials, starts)
         return problem, summarise(search, run_search(search), problem.n_learnt)

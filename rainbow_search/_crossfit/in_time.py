@@ -24,7 +24,7 @@ from rainbow_search._training.target import target_parts
 
 def learning_of(readouts: dict[int, Readout], problem: Problem, table: Table, roles: dict[str, Any]) -> Learning | None:
     calendar = problem.dataset.folds.calendar
-    if calendar is None or problem.times is None or not readouts:
+    if calendar is None or problem.times is None:
         return None
     named = {role: names_in(given, table) for role, given in roles.items()}
     classes = _classes(problem, values_of(roles["y"], table))
@@ -53,9 +53,9 @@ def write_rows_left_out(encoding: Encoding, problem: Problem, cells: Cells, enco
         spread[problem.rows] = values
         return spread
 
-    spread = map(among_all_rows, (taught.known_from, taught.weights, taught.y))
-    entries = Entries(dict(enumerate(cells.codes)), learning.calendar.period(problem.times), *spread)
-    served = {own: own.forgotten().replay(entries)[1] for own in learning.filters}
+    known_from, weights, y = map(among_all_rows, (taught.known_from, taught.weights, taught.y))
+    entries = Entries(dict(enumerate(cells.codes)), learning.calendar.period(problem.times), known_from, weights, y)
+    served = {own: own.forgotten(learning.calendar.is_refreshed).replay(entries)[1] for own in learning.filters}
     outputs = blocks(encoding.mappings, encoded)
     for place, readout in learning.readouts.items():
         outputs[place][:, 0] = readout.values(served[readout.filter])

@@ -54,7 +54,7 @@ class LazyFit(Drawn):
         named = Roles(names_in(roles["y"], table), roles["sample_weight"], roles["groups"], roles["time"])
         super().__init__(Population(table, named, seed), task)
         self._fitter: EngineFitter | None = None
-        self._in_time: Callable[[], Any] | None = None
+        self._in_time: Callable[[Encoding], Any] | None = None  # gives the training rows
 
     def engine_fitter(self, dataset: Dataset, features: Features, cross_fit: bool) -> EngineFitter | None:
         """None if the sample is all there is to learn from, or if ``followed_through_time`` is to come."""
@@ -69,25 +69,28 @@ class LazyFit(Drawn):
         """The sample has told the periods and the target's scale. Now the filters start anew, on all rows."""
         if self.population.fits_in_sample or self.population.roles.time is None or not encoding.mappings:
             return encoding
-        fixed = [f.describe() for f in map(in_time, self._features) if not can_follow_sums(f)]
-        if fixed or encoding.learning is None:
+        needing_rows = [f.describe() for f in map(in_time, self._features) if not can_follow_sums(f)]
+        if needing_rows:
             raise ValueError(
-                f"A large lazy table in time order is learnt from sums by period, which give moving effects alone. "
-                f"Collect the table, or use a plan without: {listing(fixed or ['only fixed orders'])}."
+                "A large lazy table in time order is learnt from sums by period, which give moving effects alone. "
+                f"Collect the table, or use a plan without: {listing(needing_rows)}."
             )
+        table = self.population.table
+        self._in_time = lambda encoding: transformed(encoding, table)
+        if not encoding.learning.readouts:
+            return encoding
         blank = forgotten(encoding, self.population.mean_weight)
         roles = blank.learning.roles | ({"groups": []} if self._dataset.folds.groups is None else {})
-        rows = LazyBatch(blank, self.population.table, roles)
+        rows = LazyBatch(blank, table, roles)
         encoding, served = updated(blank, rows.batch)
-        self._in_time = partial(rows.training_rows, encoding, served)
-        if not self._cross_fit:
-            self._in_time = partial(transformed, encoding, self.population.table)
+        if self._cross_fit:
+            self._in_time = partial(rows.training_rows, served=served)
         return encoding
 
     def output(self, encoding: Encoding, encoded: np.ndarray) -> Any:
         """The training rows, cross-fitted. ``encoded`` has the sample's."""
         if self._in_time:
-            return self._in_time()
+            return self._in_time(encoding)
         return self._joined_by_fold(encoding, self._fitter) if self._fitter else self._joined_by_row(encoding, encoded)
 
     def _joined_by_row(self, encoding: Encoding, encoded: np.ndarray) -> Any:

@@ -17,6 +17,7 @@ from rainbow_search._encoding.expressions import Cells
 from rainbow_search._input.table import Table
 from rainbow_search._objectives import Task
 from rainbow_search._plan.extras import Extras
+from rainbow_search._plan.extras_in_time import ExtrasInTime
 from rainbow_search._plan.feature import Features, arranged
 from rainbow_search._plan.moving import Moving
 from rainbow_search._plan.order import DEFAULT_RECIPE, Order
@@ -105,7 +106,8 @@ class PlanEncoder(SupervisedTransformer):
         first = Moving if in_time_order else partial(Order, recipe=DEFAULT_RECIPE)
         features: Features = tuple(first((column,)) for column in range(len(names)))
         if self.wide and names:
-            features = Extras(wide=True).screened(Sample(dataset.surveyed(seed)), features)
+            extras = (ExtrasInTime if in_time_order else Extras)(wide=True)
+            features = extras.screened(Sample(dataset.surveyed(seed)), features)
         return Plan(dataset.objective.task, renamed(features, names.__getitem__), in_time_order)
 
     def _learn_plan(

@@ -31,6 +31,9 @@ def updated_with(encoding: Encoding, X: Any, given: dict[str, Any], owner: str) 
     named = {role: names_in(own, table) for role, own in roles.items()}
     table.set_aside([*chain(*encoding.learning.roles.values(), *named.values())])
     table.align(encoding.names, encoding.has_names, owner)
+    if not encoding.learning.readouts:
+        warn("None of this encoder's columns is an effect that moves, so the update changes nothing.")
+        return encoding
     if isinstance(table, LazyTable):
         check_named(table, roles)
         batch = LazyBatch(encoding, table, named | {"groups": []}).batch
@@ -43,9 +46,9 @@ def _roles(encoding: Encoding, table: Table, given: dict[str, Any]) -> dict[str,
     """The arguments, and for those left out, the columns that the fit named."""
     if encoding.learning is None:
         cause = (
-            "This encoder has no effects that move, so it can't be updated. Fit a RainbowSearch or a PlanEncoder with "
+            "This encoder was fitted without a time, so it can't be updated. Fit a RainbowSearch or a PlanEncoder with "
         )
-        raise ValueError(Message(cause, Argument("time"), " and a built-in order by effect, or fit again on all rows."))
+        raise ValueError(Message(cause, Argument("time"), ", or fit again on all rows."))
     roles = dict(given)
     for role, names in encoding.learning.roles.items():
         if roles[role] is None and names and role != "groups":
@@ -89,7 +92,7 @@ def updated(encoding: Encoding, batch: Batch) -> tuple[Encoding, dict[Filter, np
 
 def forgotten(encoding: Encoding, weight_unit: float) -> Encoding:
     """As it was before its filters saw a row, for ``updated`` to start from."""
-    blank = {own: own.forgotten() for own in encoding.learning.filters}
+    blank = {own: own.forgotten(encoding.learning.calendar.is_refreshed) for own in encoding.learning.filters}
     readouts = {place: own._replace(filter=blank[own.filter]) for place, own in encoding.learning.readouts.items()}
     learning = replace(encoding.learning, readouts=readouts, weight_unit=weight_unit, batches=())
     read = {column for own in blank for column in own.columns}

@@ -45,21 +45,21 @@ class Extras:
     strategies: Sequence[Strategy] = (Residual(), TargetMean(), Natural(), Frequency())
 
     def proposals(self) -> list[Proposal]:
-        proposals = [_adding("further orders", partial(self._further_orders, many=True), FAVOURITE)]
+        proposals = [adding("further orders", partial(self._further_orders, many=True), FAVOURITE)]
         if self.max_orders:
-            proposals.append(_adding("further orders for small columns", partial(self._further_orders, many=False)))
+            proposals.append(adding("further orders for small columns", partial(self._further_orders, many=False)))
         if self.wide:
-            proposals.append(_adding("a sum of effects", lambda sample, _: _sums(sample)))
-            proposals.append(_adding("the likeness of names", lambda sample, _: _axes(sample)))
-            proposals.append(_adding("counts of rows", lambda sample, _: self._counts(sample)))
+            proposals.append(adding("a sum of effects", lambda sample, _: _sums(sample)))
+            proposals.append(adding("the likeness of names", lambda sample, _: likeness_of_names(sample)))
+            proposals.append(adding("counts of rows", lambda sample, _: self._counts(sample)))
         if self.max_pairs:
             for description, pairs in ("pairs that act together", joint_columns), ("leading pairs", _likely_pairs):
-                proposals.append(_adding(description, partial(self._pairs, pairs), slot="pairs"))
+                proposals.append(adding(description, partial(self._pairs, pairs), slot="pairs"))
         return proposals
 
     def screened(self, sample: Sample, plan: Features) -> Features:
         """The plan with the columns that it should get if no model is there to judge them."""
-        extras = [*self._further_orders(sample, plan, many=True), *_axes(sample)]
+        extras = [*self._further_orders(sample, plan, many=True), *likeness_of_names(sample)]
         sums = _sums(sample)
         if sums and sums[0].held_out_gain(sample) > _LEAST_SUM_GAIN:
             extras += sums
@@ -68,8 +68,10 @@ class Extras:
     def _further_orders(self, sample: Sample, plan: Features, many: bool) -> Features:
         """For the columns of ``many`` levels, or for the others: the strategies' likeliest, then means of numbers."""
         firsts = first_orders(plan, sample)
-        crowded = _crowded_columns(sample) if sample.n_scores == 1 else _ranked(sample)  # classes need several orders
-        columns = [column for column in _ranked(sample) if column in firsts and (column in crowded) == many]
+        crowded = (
+            crowded_columns(sample) if sample.n_scores == 1 else ranked_columns(sample)
+        )  # classes need several orders
+        columns = [column for column in ranked_columns(sample) if column in firsts and (column in crowded) == many]
         room = _FURTHER_ORDERS if self.wide and self.max_orders is None else (self.max_orders or 1) - 1
         if not (room and columns):
             return ()
@@ -78,20 +80,20 @@ class Extras:
         if self.wide and many:
             n_means = _NUMBER_MEANS if self.max_orders is None else min(room - len(recipes), _NUMBER_MEANS)
             means = [NumberMean(place) for place in range(min(n_means, len(sample.numbers)))]
-            leading = [column for column in _crowded_columns(sample) if column in firsts][:_COLUMNS_WITH_MEANS]
+            leading = [column for column in crowded_columns(sample) if column in firsts][:_COLUMNS_WITH_MEANS]
             offers += [(column, recipe) for column in leading for recipe in means]
         return tuple(Order((column,), CrossFitted(recipe, firsts[column])) for column, recipe in offers)
 
     def _counts(self, sample: Sample) -> Features:
-        singles = [(column,) for column in _crowded_columns(sample)[:_LEADING_COLUMNS]]
-        leading = _novel(sample, [tuple(_ranked(sample)[:8])])
+        singles = [(column,) for column in crowded_columns(sample)[:_LEADING_COLUMNS]]
+        leading = novel(sample, [tuple(ranked_columns(sample)[:8])])
         return tuple(map(Count, [*_likely_pairs(sample), *leading][: self.max_pairs] + singles))
 
     def _pairs(self, screen: Callable[[Sample], list[Columns]], sample: Sample, plan: Features) -> Features:
-        return tuple(map(Pair, _novel(sample, screen(sample))[: self.max_pairs]))
+        return tuple(map(Pair, novel(sample, screen(sample))[: self.max_pairs]))
 
 
-def _adding(
+def adding(
     description: str, features: Callable[[Sample, Features], Features], margin: float = EVEN_CHANCE, slot: str = ""
 ) -> Proposal:
     def change(sample: Sample, plan: Features) -> Features:
@@ -100,13 +102,13 @@ def _adding(
     return Proposal(f"plus {description}", change, slot or description, margin)
 
 
-def _ranked(sample: Sample) -> list[int]:
+def ranked_columns(sample: Sample) -> list[int]:
     return [column for column in columns_by_importance(sample) if np.count_nonzero(sample.counts(column)) > 1]
 
 
-def _crowded_columns(sample: Sample) -> list[int]:
+def crowded_columns(sample: Sample) -> list[int]:
     """Those with more levels than trees can tell apart in one order, the most important first."""
-    return [column for column in _ranked(sample) if len(sample.levels(column)) > FEW_LEVELS]
+    return [column for column in ranked_columns(sample) if len(sample.levels(column)) > FEW_LEVELS]
 
 
 def _likeliest(strategies: Sequence[Strategy], sample: Sample, firsts: list[Strategy]) -> list[Strategy]:
@@ -119,22 +121,22 @@ def _likeliest(strategies: Sequence[Strategy], sample: Sample, firsts: list[Stra
 
 def _likely_pairs(sample: Sample) -> list[Columns]:
     """Some that surely act together, then those of the leading columns."""
-    sure = _novel(sample, joint_columns(sample))[:_LEADING_COLUMNS]
-    return _novel(sample, [*sure, *combinations(_ranked(sample)[:_LEADING_COLUMNS], 2)])
+    sure = novel(sample, joint_columns(sample))[:_LEADING_COLUMNS]
+    return novel(sample, [*sure, *combinations(ranked_columns(sample)[:_LEADING_COLUMNS], 2)])
 
 
-def _axes(sample: Sample) -> Features:
+def likeness_of_names(sample: Sample) -> Features:
     return tuple(SpellingAxis((column,), axis) for column in spelt_columns(sample) for axis in range(SPELLING_AXES))
 
 
 def _sums(sample: Sample) -> tuple[Combined, ...]:
     """One for each class, up to a limit. Words that don't matter fade in a sum, so it gets more than surely do."""
-    ranked, pairs = _ranked(sample), _likely_pairs(sample)
-    spelt = list(dict.fromkeys(spelt_columns(sample) + _crowded_columns(sample)))[:_LEADING_COLUMNS]
+    ranked, pairs = ranked_columns(sample), _likely_pairs(sample)
+    spelt = list(dict.fromkeys(spelt_columns(sample) + crowded_columns(sample)))[:_LEADING_COLUMNS]
     columns = tuple(sorted(set(ranked[:_MOST_SUMMED_COLUMNS]).union(spelt, *pairs)))
     if len(columns) < 2 and not spelt_columns(sample):
         return ()
-    joint = pairs + _novel(sample, list(combinations(ranked[:_TRIPLED_COLUMNS], 3)))
+    joint = pairs + novel(sample, list(combinations(ranked[:_TRIPLED_COLUMNS], 3)))
     joint_places = tuple(tuple(map(columns.index, group)) for group in joint)
     spelt_places = tuple(map(columns.index, sorted(spelt)))
     sizes = np.abs(sample.working_target()).mean(axis=1)
@@ -142,16 +144,16 @@ def _sums(sample: Sample) -> tuple[Combined, ...]:
     return tuple(Combined(columns, joint_places, spelt_places, dimension) for dimension in dimensions)
 
 
-def _novel(sample: Sample, groups: Sequence[Columns]) -> list[Columns]:
+def novel(sample: Sample, groups: Sequence[Columns]) -> list[Columns]:
     """Those that tell more rows apart than their parts do, and whose keys fit an integer with room to grow."""
 
     def n_combinations(columns: Columns) -> int:
         return sample.cached(("combinations", columns), lambda: len(sample.joint(columns)[0]))
 
-    novel = []
+    kept = []
     for group in dict.fromkeys(tuple(sorted(group)) for group in groups if len(group) > 1):
         parts = combinations(group, 2 if len(group) == 3 else 1)
         fits = math.prod(len(sample.levels(column)) + 1 for column in group) < 2**53
         if fits and n_combinations(group) > 1.02 * max(map(n_combinations, parts)):
-            novel.append(group)
-    return novel
+            kept.append(group)
+    return kept

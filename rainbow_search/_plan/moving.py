@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -79,8 +80,9 @@ class Seen(Feature):
 
 def in_time(feature: Feature) -> Feature:
     """What stands for a feature on rows in time order. Any other kind is learnt anew for each block of periods."""
-    if type(feature) is Order and type(feature.recipe) in (Residual, TargetMean):
-        return Moving(feature.columns, net=isinstance(feature.recipe, Residual), axis=feature.recipe.axis)  # type: ignore[attr-defined]
+    recipe: Any = feature.recipe if type(feature) is Order else None
+    if type(recipe) in (Residual, TargetMean):  # a subclass may score in a way of its own
+        return Moving(feature.columns, net=isinstance(recipe, Residual), axis=recipe.axis)
     if isinstance(feature, Pair):
         return Moving(feature.columns)
     if isinstance(feature, Count) and len(feature.columns) <= 2:
@@ -109,7 +111,9 @@ def _followed(
 
     def replay() -> tuple[Filter, np.ndarray]:
         bounds = sample.cached("target bounds", lambda: _bounds(sample.dataset))
-        blank = Filter.blank(terms, _direction(sample.dataset, axis), bounds, quantity)
+        blank = Filter.blank(
+            terms, _direction(sample.dataset, axis), bounds, quantity, sample.dataset.folds.is_refreshed
+        )
         return blank.replay(sample.cached("entries", lambda: entries_of(sample.dataset)))
 
     learnt, served = sample.cached(("filter", *terms, axis.tobytes(), quantity), replay)

@@ -11,6 +11,7 @@ from rainbow_search._plan.screens import joint_columns, spelt_columns
 from rainbow_search._report.evidence import ColumnEvidence, Comparison
 from rainbow_search._report.wording import counted
 from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._training.problem import Problem
 from rainbow_search._training.sample import Sample
 
 _NOTABLE_SHARE = 0.02  # of the unexplained variance; a weaker interaction is not pointed out
@@ -54,6 +55,16 @@ def advice_on_wide(sample: Sample) -> list[str]:
     if not reasons:
         return []
     return [Message("Try ", Argument("wide", True), f", which adds columns: {'; '.join(reasons)}.")]
+
+
+def advice_on_dates(problem: Problem) -> list[str]:
+    if not problem.dates or problem.dataset.folds.in_time_order:
+        return []
+    cause = (
+        f"Column {problem.dates[0]!r} holds dates. The gain above is for rows from the same period, and may not "
+        "last. If the model will serve later rows, pass "
+    )
+    return [Message(cause, Argument("time", problem.dates[0]), " to fit, and the search will score on the future.")]
 
 
 def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short: bool) -> list[str]:

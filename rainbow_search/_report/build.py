@@ -10,10 +10,11 @@ import numpy as np
 from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._crossfit.engine_fitter import EngineFitter, spread_over
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._report.advice import next_steps
+from rainbow_search._report.advice import advice_on_dates, next_steps
 from rainbow_search._report.codes import advice_on_codes
 from rainbow_search._report.columns import LearntPlan, column_notice, describe_column
 from rainbow_search._report.evidence import Evidence
+from rainbow_search._report.history import history_of
 from rainbow_search._report.summary import Summary
 from rainbow_search._report.trees import SmallModel
 from rainbow_search._scoring.budget import Budget
@@ -45,6 +46,10 @@ def build_evidence(
     unseen = enumerate(encoding.expected_unseen or [])
     columns = run(partial(describe_column, column, summary, plan, fitter, trees, share) for column, share in unseen)
     columns = [replace(column, importance=importance.get(column.name, 0.0)) for column in columns]
+    for column, own in enumerate(columns):
+        values = fitter.learn(plan.own[(column,)][0]).values
+        if values is not None:
+            columns[column] = replace(own, history=history_of(problem, column, values))
     feature_of = {fitter.learn(feature).mapping: feature for feature in summary.plan}
     joint = [output for output in encoding.outputs if output.is_joint]
     extras = [f"{output.name}: {feature_of[output.mapping].describe()}" for output in joint if output.mapping]
@@ -68,7 +73,12 @@ def build_evidence(
         columns,
         extras,
         notices,
-        [*codes, *summary.next_steps, *next_steps(summary.comparison, columns, budget.cut_short)],
+        [
+            *codes,
+            *advice_on_dates(problem),
+            *summary.next_steps,
+            *next_steps(summary.comparison, columns, budget.cut_short),
+        ],
         dataset.objective.detail(),
         drivers,
     )

@@ -26,6 +26,14 @@ class Band(NamedTuple):
     fold_places: tuple[float, float] | None  # its lowest and highest place among the folds, from 0 to 1
 
 
+class History(NamedTuple):
+    """The leading levels' effects over time: for each its name, its times as shares of the span, and its values."""
+
+    first: str
+    last: str
+    lines: list[tuple[str, list[float], list[float]]]
+
+
 class Driver(NamedTuple):
     """An input column, encoded or not, with its share of the importance."""
 
@@ -53,6 +61,7 @@ class ColumnEvidence:
     cuts: list[int]
     importance: float = 0.0
     notes: Sequence[str] = ()  # further sentences about the column
+    history: History | None = None
 
     @property
     def missing_place(self) -> int | None:
@@ -132,6 +141,7 @@ class Comparison:
     strays: Sequence[float] = ()  # target values that the scores left out, and that the user's model will meet
     may_have_copies: bool = False  # whether rows may have been scored by their own duplicates
     why_chosen: str = ""  # if another plan scores better
+    without_updates: Gain | None = None  # over one-hot, if the scores counted on updates
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         if "titles" in fields:  # an earlier release's, which marked a loss only by its title or its gain

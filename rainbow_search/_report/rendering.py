@@ -10,7 +10,7 @@ import numpy as np
 
 from rainbow_search._input.levels import label
 from rainbow_search._report import wording
-from rainbow_search._report.evidence import Band, ColumnEvidence, Evidence
+from rainbow_search._report.evidence import Band, ColumnEvidence, Evidence, History
 from rainbow_search._report.wording import counted, short
 
 _WIDTH = 110
@@ -79,7 +79,7 @@ def _wrapped(paragraph: str, indent: str, hang: int = 0) -> str:
 
 def as_html(evidence: Evidence, is_page: bool) -> str:
     """A whole page, or the part of it that a notebook shows."""
-    return _template().render(evidence=evidence, is_page=is_page, wording=wording, scaled=_scaled)
+    return _template().render(evidence=evidence, is_page=is_page, wording=wording, scaled=_scaled, drawn=_drawn)
 
 
 @cache
@@ -103,3 +103,14 @@ def _scaled(bands: list[Band]) -> list[list[float]]:
     low, high = min(0, *(effects - shown)), max(0, *(effects + shown))
     marks = np.column_stack([np.zeros(len(bands)), effects, effects - 1.96 * errors, effects + 1.96 * errors])
     return (2 + 96 * (marks - low) / (high - low or 1)).clip(0, 100).tolist()
+
+
+def _drawn(history: History) -> tuple[str, str, list[str]]:
+    """The lowest and the highest value, and each line's points on a square of 100."""
+    values = np.concatenate([y for _, _, y in history.lines])
+    low, high = values.min(), values.max()
+    lines = []
+    for _, times, effects in history.lines:
+        heights = (high - np.array(effects)) / (high - low or 1)
+        lines.append(" ".join(f"{100 * x:.1f},{100 * y:.1f}" for x, y in zip(times, heights, strict=True)))
+    return f"{low:+.3g}", f"{high:+.3g}", lines

@@ -17,7 +17,7 @@ from rainbow_search._report.evidence import Comparison, MetricLabel
 from rainbow_search._report.wording import relative_gains
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
-from rainbow_search._search.gain import evidence_folds, gain_over
+from rainbow_search._search.gain import evidence_folds, gain_over, gain_without_updates
 from rainbow_search._search.proposals import Search
 from rainbow_search._search.selector import Selection
 from rainbow_search._tuning import FAIR_CAPPED_SHARE
@@ -56,6 +56,7 @@ def summarise(search: Search, selection: Selection, n_rows: int) -> Summary:
         n_folds=len(scorer.folds),
         over_one_hot=gain_over(scorer, selection, scorer.one_hot),
         over_constant=over_constant,
+        without_updates=gain_without_updates(scorer, selection),
         width=round(np.mean([outcome.width for outcome in ours])),
         one_hot_width=round(np.mean([outcome.width for outcome in theirs])),
         speed_up=sum(o.seconds for o in theirs) / max(sum(o.seconds for o in ours), 1e-9),

@@ -56,9 +56,12 @@ def verdict(evidence: Evidence) -> str:
             "and the output is the same as one-hot's."
         )
     speed = f"{result.speed_up:.1f}x as fast" if result.speed_up >= 0.95 else f"{1 / result.speed_up:.1f}x as slow"
+    stale = ""
+    if result.without_updates:
+        stale = f" That is with an update at every refresh. With none, {_change(result.without_updates, result)}."
     return (
         f"{_LEADS[result.outcome]} one-hot: {_change(result.over_one_hot, result)}, with "
-        f"{counted(result.width, 'column')} instead of {result.one_hot_width:,}, and it is {speed} to train."
+        f"{counted(result.width, 'column')} instead of {result.one_hot_width:,}, and it is {speed} to train.{stale}"
     )
 
 

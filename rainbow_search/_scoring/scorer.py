@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -76,6 +77,13 @@ class Scorer:
         self._trained: dict[tuple[Features, int], Outcome] = {}
         self._replicates: dict[tuple[Draft, tuple[int, ...]], np.ndarray] = {}
 
+    def without_updates(self) -> Scorer:
+        """For the same rows, if the encoder is never updated. That changes no score of one-hot's."""
+        stale = copy(self)
+        stale.folds = [fold.without_updates() for fold in self.folds]
+        stale.outcomes, stale._trained, stale._replicates = {self.one_hot: self.outcomes[self.one_hot]}, {}, {}
+        return stale
+
     def plan(self, draft: Draft, fold: int | None = None) -> Features:
         """What a draft comes to on one fold's training rows, or else on all rows."""
         return plan_of(draft, self.sample if fold is None else self.folds[fold].fitter.whole)
@@ -121,9 +129,8 @@ class Scorer:
         return float((metric or self.rules.metrics[0]).formula(self._predictions(draft, folds), self._draws[:1])[0])
 
     def flat_score(self, draft: Draft, folds: Sequence[int]) -> float:
-        """The deciding metric if all rows of a fold got their mean prediction."""
-        parts = [self.outcomes[draft][fold].predictions for fold in folds]
-        flat = np.concatenate([np.broadcast_to(part.mean(axis=0, dtype=float), part.shape) for part in parts])
+        """The deciding metric if rows that are near in time all got their mean prediction."""
+        flat = np.concatenate([self.folds[fold].flattened(self.outcomes[draft][fold].predictions) for fold in folds])
         rows = self._predictions(draft, folds)._replace(predictions=flat)
         return float(self.rules.metrics[0].formula(rows, self._draws[:1])[0])
 

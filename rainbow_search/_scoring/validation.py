@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from copy import copy
 from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -14,14 +15,17 @@ from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.mappings import Mapping, one_hot_mapping
 from rainbow_search._plan.feature import Feature, Features
+from rainbow_search._plan.moving import entries_of
 from rainbow_search._plan.order import OneHot
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.judges import Judge, Rows
 from rainbow_search._scoring.layout import Layout
+from rainbow_search._time.filter import Entries
 from rainbow_search._training.folds import Split
 from rainbow_search._training.sample import Dataset, Memo
 from rainbow_search._tuning import SPARE_PARTS
 
+_FLATTENED_ROWS = 50  # enough that their mean says little of any one level
 _MOST_DENSE_LEVELS = 256
 _MOST_DENSE_COLUMNS = 2_000
 
@@ -41,6 +45,7 @@ class ValidationFold:
         self.fitter = CrossFitter(self.train, cross_fit, keeps_folds=True)
         self._columns = Memo()
         self._judge = judge
+        self._later = _later_rows(dataset, split) if dataset.folds.is_refreshed else None
         self.dense_cap = max(min(_MOST_DENSE_LEVELS, _MOST_DENSE_COLUMNS // len(dataset.levels)), 8)
         self.is_capped = any(len(levels) > self.dense_cap for levels in dataset.levels)
         # A user's model gets a table with names, unless that would cost the baseline some levels.
@@ -51,6 +56,12 @@ class ValidationFold:
     def __sizeof__(self) -> int:
         """Dask sends an argument to its workers just once if it knows it to be large."""
         return (len(self.train) + len(self.test)) * 4 * (len(self.train.codes) + len(self.train.numbers) + 2)
+
+    def without_updates(self) -> ValidationFold:
+        """The same fold, if its held-out rows all got the values that the training rows ended with."""
+        stale = copy(self)
+        stale._later, stale._columns = None, Memo()
+        return stale
 
     def constant(self) -> Outcome:
         """What a model without any column would predict."""
@@ -81,6 +92,16 @@ class ValidationFold:
             sides = [import_module(library).DataFrame(dict(zip(names, side.T, strict=True))) for side in sides]
         stopping = self.train.folds.held_out(SPARE_PARTS)
         return train._replace(X=sides[0], layout=layout, stopping=stopping), test._replace(X=sides[1])
+
+    def flattened(self, predictions: np.ndarray) -> np.ndarray:
+        """Their mean over the fold, or where updates let them follow the target, over runs of periods."""
+        run = np.zeros(len(self.test), dtype=int)
+        if self._later:
+            period = self.test.folds.steps[0]
+            run = np.unique(np.searchsorted(np.sort(period), period) // _FLATTENED_ROWS, return_inverse=True)[1]
+        sums = np.zeros((run.max() + 1, *predictions.shape[1:]))
+        np.add.at(sums, run, predictions)
+        return (sums.T / np.bincount(run)).T[run]
 
     def capped_share(self) -> float:
         """The largest share of the rows whose level in one column the one-hot baseline leaves out."""
@@ -116,7 +137,13 @@ class ValidationFold:
             mapping.write(Cells(self.train.codes), train)
         else:
             self.fitter.write_training((feature,), train)
-        mapping.write(Cells(self.test.codes), test)
+        readout = self.fitter.learn(feature).readout
+        if readout and self._later:
+            entries, held_out = self._later
+            served = self._columns.get(readout.filter, lambda: readout.filter.replay(entries)[1][:, held_out])
+            test[:, 0] = readout.values(served)
+        else:
+            mapping.write(Cells(self.test.codes), test)
         return train, test
 
     def _numbers(self) -> list[np.ndarray]:
@@ -130,6 +157,14 @@ class ValidationFold:
             spread = sides[0].std(axis=0)
             return [(side - means) / np.where(spread > 0, spread, 1) for side in sides]
         return sides
+
+
+def _later_rows(dataset: Dataset, split: Split) -> tuple[Entries, np.ndarray]:
+    """The rows that updates bring in until the held-out ones have been served, and the places of those among them."""
+    (period, known_from), (train, test) = dataset.folds.steps, split
+    is_due = (known_from > period[test].min()) & (known_from <= period[test].max())
+    rows = np.union1d(np.setdiff1d(np.flatnonzero(is_due), train), test)
+    return entries_of(dataset.take(rows)), np.searchsorted(rows, test)
 
 
 def _sparse(seen: dict[int, np.ndarray], rows: Dataset, numbers: np.ndarray) -> sp.csr_matrix:

@@ -51,6 +51,16 @@ def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
     return Gain(float(gaps[0]), float(low), float(min(high, 1.0 if is_relative else np.inf)), is_relative)
 
 
+def gain_without_updates(scorer: Scorer, selection: Selection) -> Gain | None:
+    """Over one-hot. None unless the scores counted on updates, or if there is no time left."""
+    if not scorer.dataset.folds.is_refreshed:
+        return None
+    stale = scorer.without_updates()
+    if not stale.run([selection.best], evidence_folds(scorer, selection)):
+        return None
+    return gain_over(stale, Selection(selection.best, (selection.best,)), stale.one_hot)
+
+
 def _optimism(scorer: Scorer, selection: Selection, folds: tuple[int, ...]) -> float:
     """By how much the winner's score flatters it.
 

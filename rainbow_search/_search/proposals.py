@@ -8,6 +8,7 @@ from functools import partial
 
 from rainbow_search._plan.extras import Extras
 from rainbow_search._plan.feature import Feature, Features, first_features, replaced
+from rainbow_search._plan.moving import in_time
 from rainbow_search._plan.order import OneHot, Order, RankHot, first_orders
 from rainbow_search._plan.proposal import EVEN_CHANCE, FAVOURITE, LONG_SHOT, Draft, Proposal
 from rainbow_search._scoring.scorer import Scorer
@@ -31,6 +32,7 @@ class Search:
     extras: Extras
     output: str = "auto"
     n_trials: int | None = None
+    starts: Sequence[Proposal] = ()  # in place of the strategies' recipes for every column
 
     @property
     def columns(self) -> range:
@@ -51,12 +53,15 @@ class Search:
         old, new = first_features(plan), dict[int, Feature]()
         for column, recipe in recipes.items():
             is_rank_hot = isinstance(old.get(column), RankHot) or (self.output == "rank_hot" and self.size(column) > 1)
-            new[column] = (RankHot if is_rank_hot else Order)((column,), recipe)
+            order = (RankHot if is_rank_hot else Order)((column,), recipe)
+            new[column] = in_time(order) if sample.dataset.folds.in_time_order else order
         return replaced(plan, new) if plan else tuple(new.values())
 
 
 def orders_for_all(search: Search) -> list[Proposal]:
     """Each recipe, applied to every column: a choice for each column mostly fits noise."""
+    if search.starts:
+        return list(search.starts)
     proposals = []
     for strategy in search.strategies:
         offer = strategy.rival_recipes if len(search.strategies) > 1 else strategy.recipes

@@ -45,6 +45,15 @@ def read_times(column: Any) -> Times:
     return times
 
 
+def holds_dates(column: Any) -> bool:
+    """By its first values."""
+    try:
+        values = [value for value in columns.factorize(column[:64]).used_values() if value is not None]
+        return bool([_microseconds(value) for value in values]) and all("-" in str(value) for value in values)
+    except (TypeError, ValueError):
+        return False
+
+
 def refuse_missing_times(n_rows: int) -> None:
     if n_rows:
         raise ValueError(Message(Argument("time"), f" is missing in {n_rows:,} of the rows. Fill it, or drop them."))

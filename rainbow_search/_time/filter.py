@@ -16,9 +16,9 @@ import numpy as np
 Columns = tuple[int, ...]  # one categorical column, a pair of them, or none for the overall level
 KEY_BASE = 2**31  # a pair's key has the codes as its digits, so it stays the same as columns gain levels
 
-# A row per candidate: the variance of a new level's effect, and what a period adds to it. The first wins ties.
+# The candidates: the variance of a new level's effect, and the share of it that a period adds. The first wins ties.
 _PRIORS = 4.0 ** np.array([-2, -4, -3, -1, 0, 1, 2])
-_LEVEL_SETTINGS = np.array([(prior, prior * pace) for prior in _PRIORS for pace in (0, 2**-11, 2**-8, 2**-5, 2**-2)])
+_PACES = (0, 2**-11, 2**-8, 2**-5, 2**-2)
 _OVERALL_SETTINGS = np.array([(1e6, drift) for drift in (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 0)])
 _SWEEPS = 3  # over the terms of a net filter, in each period
 _COUNT_KEPT = 0.8  # of a level's recent rows, from one period to the next
@@ -175,13 +175,19 @@ class Filter:
     origin: float | None = None
 
     @classmethod
-    def blank(cls, terms: Sequence[Columns], direction: np.ndarray, bounds: np.ndarray, quantity: str) -> Filter:
-        settings = _LEVEL_SETTINGS if quantity == "effect" else _LEVEL_SETTINGS[:1]
+    def blank(
+        cls, terms: Sequence[Columns], direction: np.ndarray, bounds: np.ndarray, quantity: str, is_refreshed: bool
+    ) -> Filter:
+        # Without a refresh, served values will outlast any training period, so the quickest pace is left out.
+        paces = _PACES if is_refreshed else _PACES[:-1]
+        candidates = [(prior, prior * pace) for prior in _PRIORS for pace in paces]
+        settings = np.array(candidates if quantity == "effect" else candidates[:1])
         tracks = [Track.blank((), _OVERALL_SETTINGS), *(Track.blank(columns, settings) for columns in terms)]
         return cls(tracks, direction, bounds, quantity)
 
-    def forgotten(self) -> Filter:
-        return self.blank([track.columns for track in self.tracks[1:]], self.direction, self.bounds, self.quantity)
+    def forgotten(self, is_refreshed: bool) -> Filter:
+        terms = [track.columns for track in self.tracks[1:]]
+        return self.blank(terms, self.direction, self.bounds, self.quantity, is_refreshed)
 
     def describe(self) -> dict[str, Any]:
         head = {"quantity": self.quantity, "direction": self.direction.tolist(), "bounds": self.bounds.tolist()}

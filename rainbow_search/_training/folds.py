@@ -112,6 +112,11 @@ class Folds:
         return self.period is not None
 
     @property
+    def is_refreshed(self) -> bool:
+        """Whether held-out rows will learn from those before them, through ``update``."""
+        return self.calendar is not None and self.calendar.is_refreshed
+
+    @property
     def rows_are_independent(self) -> bool:
         """If so, a row needs hiding only from its own target, which hardly moves a large level."""
         return self.groups is None and not self.in_time_order and not self.is_purged

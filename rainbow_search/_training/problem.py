@@ -19,7 +19,7 @@ from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
 from rainbow_search._objectives._tails import strays
 from rainbow_search._threads import Run
-from rainbow_search._time.calendar import Calendar, read_times
+from rainbow_search._time.calendar import Calendar, holds_dates, read_times
 from rainbow_search._training.copies import find_copies
 from rainbow_search._training.folds import Folds, splits_of
 from rainbow_search._training.population import Drawn
@@ -55,6 +55,7 @@ class Problem:
     is_topped_up: bool = False  # whether the weights are not the user's, and only undo a sample's extra rare rows
     times: np.ndarray | None = None  # of all the table's rows
     weight_unit: float = 1.0  # what a weight of 1 in the dataset is in the table
+    dates: Sequence[Hashable] = ()  # the columns that could have been the time
 
     @property
     def rows(self) -> Any:
@@ -211,9 +212,18 @@ def read_problem(
     unreadable = [name for name, numbers in others.items() if numbers is None]
     notice = f"Passed through, but left out of scoring since they are not numbers: {listing(unreadable, 20)}."
     is_topped_up = sample_weight is None and weights is not None
+    dates = [name for name in (*unreadable, *names) if holds_dates(table.column(name))]
     notices = [notice] if unreadable and names else []
     return Problem(
-        dataset, table.n_rows, kept, notices, n_learnt, is_topped_up, times.values if times else None, weight_unit
+        dataset,
+        table.n_rows,
+        kept,
+        notices,
+        n_learnt,
+        is_topped_up,
+        times.values if times else None,
+        weight_unit,
+        dates,
     )
 
 

@@ -1,0 +1,102 @@
+import pickle
+
+import numpy as np
+import pytest
+from helpers import quick
+from lightgbm import LGBMRegressor
+from logs import TARGETS, days, encoded, log
+
+from rainbow_search import Plan, PlanEncoder, RainbowSearch
+from rainbow_search._plan.moving import Moving, MovingSum, entries_of
+from rainbow_search._scoring import validation
+
+pytestmark = pytest.mark.filterwarnings("ignore::rainbow_search.DriftWarning", "ignore::rainbow_search.LeakWarning")
+
+X, y, effects = log(pace=0.5)
+DAY = days(X)
+
+
+def searched(table=X, target=y, **settings):
+    return RainbowSearch(**{"refresh": "1D", "random_state": 0, **settings}).fit(table, target, time="when")
+
+
+@pytest.fixture(scope="module")
+def search():
+    return searched(X.replace("s1", "<b>s1"))
+
+
+def test_the_verdict_finds_the_gain_under_drift_and_says_what_is_left_without_updates(search):
+    stale = search.report_._evidence.comparison.without_updates
+    assert search.report_.outcome == "better" and 0 < stale.estimate < search.report_.gain.estimate - 0.03
+    assert "With none, XGBoost's" in search.report_.verdict
+    frozen = searched(refresh=None).report_
+    assert "With none" not in frozen.verdict and frozen.gain.estimate < search.report_.gain.estimate
+
+
+def test_a_longer_delay_leaves_less_to_gain(search):
+    assert searched(delay="10D").report_.gain.high < search.report_.gain.estimate
+
+
+def test_following_the_overall_level_is_no_gain_from_the_columns():
+    noise = np.random.default_rng(1).normal(size=len(y))
+    assert searched(target=noise + 3 * np.sin(DAY / 4)).report_.outcome != "better"
+
+
+def test_held_out_rows_do_not_see_their_own_period(monkeypatch):
+    shocks = np.random.default_rng(1).normal(size=(40, 12))[DAY, X["shop"].str[1:].astype(int)]
+    assert searched(target=shocks).report_.outcome != "better"
+
+    def too_early(dataset):
+        entries = entries_of(dataset)
+        return type(entries)(entries.codes, entries.period, entries.period, entries.weights, entries.y)
+
+    monkeypatch.setattr(validation, "entries_of", too_early)
+    monkeypatch.setattr("rainbow_search._plan.moving.entries_of", too_early)
+    assert searched(target=shocks).report_.outcome == "better"
+
+
+def test_the_page_plots_the_effects_over_time(search):
+    page = pickle.loads(pickle.dumps(search)).report_.to_html()
+    assert page.count("<polyline") == 6 + 5 and "2024-02-09" in page and "<b>s1" not in page
+
+
+@pytest.mark.parametrize("when", [X["when"], X["when"].dt.strftime("%Y-%m-%d")])
+def test_a_date_column_without_time_gets_a_hint(search, when):
+    assert "time='when'" in str(quick().fit(X.assign(when=when)[:300], y[:300]).report_)
+    assert "holds dates" not in str(search.report_) + str(quick().fit(X[["shop"]][:300], y[:300]).report_)
+
+
+@pytest.mark.parametrize("kind", [RainbowSearch, PlanEncoder])
+def test_wide_adds_a_sum_that_updates_and_is_credited_to_its_columns(kind):
+    target = TARGETS["multiclass"](y) if kind is PlanEncoder else y
+    encoder = kind(refresh="1D", wide=True, random_state=0).fit(X[DAY < 30], target[DAY < 30], time="when")
+    assert any(isinstance(feature, MovingSum) for feature in encoder.plan_.features)
+    assert Plan.from_json(encoder.plan_.to_json()) == encoder.plan_
+    today = X[DAY == 39].drop(columns="when")
+    values = encoder.update(X[DAY >= 30], target[DAY >= 30]).transform(today)
+    assert abs(np.corrcoef(values["combined"], effects[DAY == 39])[0, 1]) > 0.7
+    shares = encoder.attribute(today, values - values.mean()).abs().mean()
+    assert shares["shop"] > 2 * shares["till"]
+
+
+def test_a_strategy_by_effect_moves_and_a_model_of_your_own_can_judge():
+    search = searched(strategies=["target_mean"], estimator=LGBMRegressor(n_estimators=20, verbose=-1))
+    assert search.plan_.features == (Moving(("shop",)), Moving(("till",))) and search.report_.outcome == "better"
+
+
+def test_a_declared_order_stays_as_it_is_in_an_update():
+    search = searched(X[["till", "when"]], strategies=["declared"], orders={"till": sorted(set(X["till"]))})
+    before = encoded(search.transform(X[["till"]]))
+    with pytest.warns(UserWarning, match="changes nothing"):
+        assert np.array_equal(encoded(search.update(X[["till", "when"]], -y).transform(X[["till"]])), before)
+
+
+def test_too_few_periods_to_score_on_are_explained():
+    with pytest.raises(ValueError, match="shorten refresh"), pytest.warns(UserWarning):
+        searched(refresh="400W")
+
+
+def test_a_lazy_search_learns_from_all_rows(engine, small_sample):
+    search = RainbowSearch(refresh="1D", random_state=0).fit(engine(X.assign(y=y)), "y", time="when")
+    eager = PlanEncoder(search.plan_, refresh="1D").fit(X, y, time="when")
+    assert np.allclose(encoded(search.transform(X)), encoded(eager.transform(X)), atol=1e-4)
