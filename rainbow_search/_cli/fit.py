@@ -152,9 +152,9 @@ def _search_arguments(options: Namespace) -> dict[str, Any]:
 
 
 def _make_fitter(columns: list[str], search_arguments: dict[str, Any], options: Namespace, is_streamed: bool) -> Any:
-    shared = {name: getattr(options, name) for name in ("task", "refresh", "delay", "n_jobs")}
+    shared = {name: getattr(options, name) for name in ("task", "wide", "refresh", "delay", "n_jobs")}
     shared |= {"columns": columns, "random_state": options.seed}
     if options.no_search:
         return PlanEncoder(**shared)
     verbose = 0 if options.quiet else 1 if is_streamed else None
-    return RainbowSearch(**shared, **search_arguments, wide=options.wide, verbose=verbose)
+    return RainbowSearch(**shared, **search_arguments, verbose=verbose)

@@ -105,7 +105,7 @@ def test_a_wide_encoder_reads_the_spelling_of_unseen_cells(run):
     rng = np.random.default_rng(0)
     ranks = rng.integers(3, size=600)
     titles = [f"{['junior', 'senior', 'chief'][rank]} clerk {rng.integers(500)}" for rank in ranks]
-    run.search(write("t.csv", {"title": titles, "sales": ranks + 0.1 * rng.normal(size=600)}), "--wide")
+    run.fit(write("t.csv", {"title": titles, "sales": ranks + 0.1 * rng.normal(size=600)}), "--wide")
     new = {"title": ["junior cook", "chief cook", titles[0]]}
     out = parse(run("transform", "e.json", write("new.csv", new)))
     expected = RainbowEncoder.load("e.json").transform(pa.table(new)).to_pydict()
