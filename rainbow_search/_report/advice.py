@@ -88,4 +88,6 @@ def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short:
         reasons = {"better": "Use this encoding", "tied": "Either encoding will do. To use this one"}
         reason = reasons.get(verdict, "To use it")
         steps.append(f"{reason}: train on the rows from fit_transform (or fit --output), and transform all others.")
+        if result.without_updates:
+            steps.append("At every refresh, update the encoder with the targets that have come in. Keep the model.")
     return steps

@@ -26,8 +26,8 @@ def metric_words(metric: MetricLabel, briefly: bool = False) -> str:
     return words.replace(" poisson ", " Poisson ").replace(" tweedie ", " Tweedie ")
 
 
-def _change(gain: Gain, result: Comparison) -> str:
-    subject = f"{result.judge}'s {metric_words(result.metrics[0])}"
+def _change(gain: Gain, result: Comparison, subject: str = "") -> str:
+    subject = subject or f"{result.judge}'s {metric_words(result.metrics[0])}"
     values = gain.estimate, gain.low, gain.high
     sizes = [f"{abs(value):.1%}" for value in values] if gain.is_relative else figures(map(abs, values), digits=2)
     good, bad = ("lower", "higher") if gain.is_relative else ("better", "worse")
@@ -58,7 +58,8 @@ def verdict(evidence: Evidence) -> str:
     speed = f"{result.speed_up:.1f}x as fast" if result.speed_up >= 0.95 else f"{1 / result.speed_up:.1f}x as slow"
     stale = ""
     if result.without_updates:
-        stale = f" That is with an update at every refresh. With none, {_change(result.without_updates, result)}."
+        change = _change(result.without_updates, result, subject="the loss" if result.without_updates.is_relative else "the score")
+        stale = f" That is with an update at every refresh. With none, {change}."
     return (
         f"{_LEADS[result.outcome]} one-hot: {_change(result.over_one_hot, result)}, with "
         f"{counted(result.width, 'column')} instead of {result.one_hot_width:,}, and it is {speed} to train.{stale}"

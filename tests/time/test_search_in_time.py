@@ -28,7 +28,7 @@ def search():
 def test_the_verdict_finds_the_gain_under_drift_and_says_what_is_left_without_updates(search):
     stale = search.report_._evidence.comparison.without_updates
     assert search.report_.outcome == "better" and 0 < stale.estimate < search.report_.gain.estimate - 0.03
-    assert "With none, XGBoost's" in search.report_.verdict
+    assert "With none, the loss" in search.report_.verdict
     frozen = searched(refresh=None).report_
     assert "With none" not in frozen.verdict and frozen.gain.estimate < search.report_.gain.estimate
 
