@@ -101,8 +101,8 @@ class LazyBatch:
         else:
             divisor = np.where(weights > 0, weights, 1.0)
             targets = [tally[f"y{place}_sum"].to_numpy() / divisor for place in range(n_targets)]
-        periods = (tally[name].to_numpy().astype(np.int64) for name in ("period", "known_from"))
-        entries = Entries({}, *periods, weights, read_targets(classes, targets, weights > 0))
+        period, known_from = (tally[name].to_numpy().astype(np.int64) for name in ("period", "known_from"))
+        entries = Entries({}, period, known_from, weights, read_targets(classes, targets, weights > 0))
         return BatchPart({c: factorize(tally[self._keys[c]]) for c in columns}, entries, tally["n_known"].to_numpy())
 
     def training_rows(self, encoding: Encoding, served: dict[Filter, np.ndarray]) -> Any:

@@ -6,11 +6,15 @@ Arrays indexed by code have one entry more than there are levels: the last is fo
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from rainbow_search._encoding.expressions import Add, Cells, Compare, Constant, Expression, Lookup, walk
+
+# The first release's pickles name these classes. version_1.py makes mappings of their fields.
+OrderMap = RankHotMap = OneHotMap = PairMap = SimpleNamespace
 
 
 @dataclass(frozen=True, eq=False)

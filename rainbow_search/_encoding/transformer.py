@@ -14,7 +14,7 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from rainbow_search._encoding import drift, lazy, packing, storage
+from rainbow_search._encoding import drift, lazy, packing, storage, version_1
 from rainbow_search._encoding.attribution import by_input, read_contributions
 from rainbow_search._encoding.drift import LevelCounts
 from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, Encoding
@@ -72,7 +72,9 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         """An argument that is newer than the pickle gets its default."""
         arguments = inspect.signature(type(self)).parameters.values()
         state = {each.name: each.default for each in arguments if each.default is not each.empty} | state
-        if "_encoding" in state:
+        if isinstance(state.get("_encoding"), Encoding):
+            state["_encoding"] = version_1.from_pickle(state["_encoding"])
+        elif "_encoding" in state:
             state["_encoding"] = storage.unpack(**state["_encoding"])
         for name, packed in state.pop("_packed", {}).items():
             try:
@@ -350,7 +352,7 @@ class UpdatableTransformer(LevelTransformer):
         from rainbow_search._encoding.update import updated_with  # serving alone should not wait for its imports
 
         self._fitted()
-        keeper = getattr(self, "encoder_", self)  # it has the same state, unless it was updated on its own
+        keeper: Any = getattr(self, "encoder_", self)  # it has the same state, unless it was updated on its own
         given = {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}
         with _ONE_UPDATE_AT_A_TIME:
             keeper._encoding = self._encoding = updated_with(keeper._fitted(), X, given, type(self).__name__)

@@ -72,6 +72,24 @@ def restore(stored: dict[str, Any], all_levels: list[Levels]) -> mappings.Mappin
     raise ValueError(f"unknown kind of mapping {stored['kind']!r}")
 
 
+def from_pickle(old: Any) -> Encoding:
+    """The first release pickled its objects as they were, with what they had cached."""
+    levels = [Levels(each.column, each.values) for each in old.levels]
+
+    def mapping(fields: Any) -> mappings.Mapping:
+        column = fields.sources[0]
+        if hasattr(fields, "parts"):
+            return mappings.pair_mapping(fields.sources, fields.keys, fields.positions, fields.parts)
+        if hasattr(fields, "codes"):
+            return mappings.one_hot_mapping(column, fields.codes, len(levels[column]))
+        if hasattr(fields, "thresholds"):
+            return mappings.rank_hot_mapping(column, fields.positions, fields.thresholds)
+        return mappings.order_mapping(column, fields.positions)
+
+    converted = list(map(mapping, old.mappings))
+    return Encoding(old.names, old.has_names, levels, converted, old.handle_unknown, old.expected_unseen)
+
+
 def _codes(levels: Levels, stored: Any) -> np.ndarray:
     return np.array([levels.code_of[from_json(level)] for level in stored], dtype=np.int64)
 

@@ -39,7 +39,7 @@ class Moving(Feature):
         return f"{effect}, with the overall level" if self.with_overall else effect
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
-        terms = [(column,) for column in range(sample.n_columns)] if self.net else [self.columns]
+        terms: list[Columns] = [(column,) for column in range(sample.n_columns)] if self.net else [self.columns]
         leader = columns_by_importance(sample)[0] if self.net and sample.n_scores > 1 else self.column
         axis = TargetMean(axis=self.axis).direction(sample, leader)
         track = 1 + terms.index(self.columns)

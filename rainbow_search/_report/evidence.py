@@ -144,8 +144,8 @@ class Comparison:
     without_updates: Gain | None = None  # over one-hot, if the scores counted on updates
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
-        if "titles" in fields:  # an earlier release's, which marked a loss only by its title or its gain
-            titles = fields.pop("titles")
+        if isinstance(fields["metrics"][0], str):  # an earlier release's, which marked a loss by its title or its gain
+            titles = fields.pop("titles", fields["metrics"])
             is_loss = [title.startswith("neg_") for title in titles]
             is_loss[0] |= fields["over_one_hot"].is_relative
             fields["metrics"] = list(map(MetricLabel, fields["metrics"], titles, is_loss))
@@ -181,3 +181,8 @@ class Evidence:
     next_steps: list[str] = field(default_factory=list)
     task_detail: str = ""
     drivers: Sequence[Driver] = ()  # the most important first
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        if "pairs" in fields:  # the first release's
+            fields |= {"extras": fields.pop("pairs"), "next_steps": []}
+        vars(self).update(fields)

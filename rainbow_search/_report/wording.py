@@ -50,15 +50,15 @@ def verdict(evidence: Evidence) -> str:
             "a constant either: the table has no signal, or none that this model and metric show."
         )
     if result.over_one_hot.low == result.over_one_hot.high == 0 and result.width == result.one_hot_width:
-        cause = "under stray target values, any order may harm" if result.strays else "no order improved"
         return (
-            f"Tied with one-hot: {cause} {result.judge}'s {metric_words(result.metrics[0])}, "
+            f"Tied with one-hot: no order improved {result.judge}'s {metric_words(result.metrics[0])}, "
             "and the output is the same as one-hot's."
         )
     speed = f"{result.speed_up:.1f}x as fast" if result.speed_up >= 0.95 else f"{1 / result.speed_up:.1f}x as slow"
     stale = ""
     if result.without_updates:
-        change = _change(result.without_updates, result, subject="the loss" if result.without_updates.is_relative else "the score")
+        subject = "the loss" if result.without_updates.is_relative else "the score"
+        change = _change(result.without_updates, result, subject)
         stale = f" That is with an update at every refresh. With none, {change}."
     return (
         f"{_LEADS[result.outcome]} one-hot: {_change(result.over_one_hot, result)}, with "

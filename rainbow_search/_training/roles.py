@@ -9,7 +9,7 @@ import numpy as np
 from rainbow_search._input.table import Table
 
 
-def names_in(given: Any, table: Table) -> list[str]:
+def names_in(given: Any, table: Table) -> list[Any]:
     """The columns that an argument names: one, a list for a target of several, or none if it holds values."""
     if isinstance(given, str):
         return [given]

@@ -58,7 +58,7 @@ def test_linear_judge_picks_a_form_for_each_column():
     search = quick(strategies=["natural"], estimator=Ridge(3))
     names = list(search.fit_transform(X, y).columns)
     assert names[0] == "line" and all(name.startswith("step__") for name in names[1:])
-    assert all(form in " ".join(search.results_["plan"]) for form in ("one number for", "rank-hot", "one-hot for"))
+    assert all(form in " ".join(search.results_["plan"]) for form in ("rank-hot for", "one-hot for"))
 
 
 def test_linear_judge_in_a_pipeline_copes_with_nan(shops):

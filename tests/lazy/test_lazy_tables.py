@@ -196,7 +196,7 @@ def test_an_enum_declares_its_order(either_size):
 
 def test_groups_can_be_of_any_type(either_size):
     table = duckdb.sql("SELECT (i % 3)::TEXT AS shop, md5((i // 5)::TEXT)::UUID AS user, i AS y FROM range(900) t(i)")
-    groups = LazyFit(table, "auto", 0, y="y", sample_weight=None, groups="user").column("user")
+    groups = LazyFit(table, "auto", 0, y="y", sample_weight=None, groups="user", time=None).column("user")
     assert set(groups.value_counts()["count"]) == {5}
 
 
@@ -253,12 +253,12 @@ def test_the_sample_is_bounded_and_has_whole_groups_and_rare_classes(engine, sma
     monkeypatch.setattr(_tuning, "SAMPLED_GROUP_ROWS", 10)
     rows = np.arange(20_000)
     table = engine({"shop": rows.astype(str), "visit": rows // 5, "y": np.where(rows % 5000 == 0, "rare", "usual")})
-    sample = LazyFit(table, "auto", 0, y="y", sample_weight=None, groups="visit").data.to_pandas()
+    sample = LazyFit(table, "auto", 0, y="y", sample_weight=None, groups="visit", time=None).data.to_pandas()
     assert 400 < len(sample) < 800 and (sample["y"] == "rare").sum() == 4
     assert (sample["visit"][sample["visit"] % 1000 > 0].value_counts() == 5).all()
     giants = engine({"shop": (rows % 2).astype(str), "site": rows % 4, "y": rows % 3})
     for groups in "site", None:
-        sample = LazyFit(giants, "auto", 0, y="y", sample_weight=None, groups=groups).data.to_pandas()
+        sample = LazyFit(giants, "auto", 0, y="y", sample_weight=None, groups=groups, time=None).data.to_pandas()
         assert 400 < len(sample) < 800 and sample["site"].nunique() == 4
 
 

@@ -98,5 +98,5 @@ def test_other_text_is_no_plan(text):
 def test_wrong_arguments_are_explained(default_search, shops):
     with pytest.raises(TypeError, match=r"Plan\.from_json"):
         PlanEncoder(default_search.plan_.to_json()).fit(*shops)
-    with pytest.raises(ValueError, match="its own columns and task"):
+    with pytest.raises(ValueError, match="its own columns, width and task"):
         PlanEncoder(default_search.plan_, columns=["city"]).fit(*shops)

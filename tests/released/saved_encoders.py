@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import pickle
 import uuid
 from decimal import Decimal
 from fractions import Fraction
@@ -11,7 +12,8 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from rainbow_search import RainbowEncoder, RainbowSearch
+from rainbow_search import RainbowEncoder, RainbowSearch, RankHotEncoder
+from rainbow_search.strategies import OptunaSearch, TargetMean
 
 FILES = Path(__file__).parent / "files"
 AWKWARD = {
@@ -34,7 +36,7 @@ def new_rows(name):
     return np.array(rows, dtype=object) if name == "array" else pd.DataFrame(rows, columns=["a", "x", "b"])
 
 
-def searched():
+def searches():
     rng = np.random.default_rng(0)
     a, b = rng.integers(6, size=(2, 1500))
     a[(a == 1) & (b == 1)] = 2  # a combination that the pair lacks
@@ -42,15 +44,18 @@ def searched():
     effects, noise = rng.normal(size=(6, 6, 5)), rng.normal(size=(1500, 5))
     y, classes = effects[a, b, 0] + 0.5 * noise[:, 0], (3 * effects[a, 0] + 3 * effects[0, b] + noise).argmax(axis=1)
     linear = {"estimator": LogisticRegression(), "random_state": 0}
-    searches = {
+    return {
         "pair": RainbowSearch(max_pairs=1, output="order", estimator=Ridge(), random_state=0).fit(X, y),
         "several_orders": RainbowSearch(max_orders=3, output="order", **linear).fit(X, classes),
         "one_hot": RainbowSearch(strategies=["natural"], **linear).fit(X, classes),
         "rank_hot": RainbowSearch(output="rank_hot", random_state=0).fit(X, y),
         "array": RainbowSearch(output="order", random_state=0).fit(X.to_numpy(dtype=object), y),
     }
+
+
+def searched():
     awkward = RainbowEncoder(AWKWARD).fit(pd.DataFrame({c: (v * 3)[:8] for c, v in AWKWARD.items()}, dtype=object))
-    return {name: search.encoder_ for name, search in searches.items()} | {"awkward": awkward}
+    return {name: search.encoder_ for name, search in searches().items()} | {"awkward": awkward}
 
 
 def results(encoder, name):
@@ -62,7 +67,19 @@ def results(encoder, name):
     }
 
 
+def pickled():
+    """Transformers that have been used, each with what it gave."""
+    transformers = searches()
+    for search in transformers.values():
+        search.set_params(estimator=None, strategies=[TargetMean(), OptunaSearch(2)])  # no other library's pickles
+    transformers["declared"] = RankHotEncoder().fit(new_rows("declared")[:30])
+    gave = {name: results(transformer, name) for name, transformer in transformers.items()}
+    verdicts = {name: each.report_.verdict for name, each in transformers.items() if name != "declared"}
+    return {name: (transformer, gave[name], verdicts.get(name)) for name, transformer in transformers.items()}
+
+
 if __name__ == "__main__":
+    (FILES / "transformers.pickle").write_bytes(pickle.dumps(pickled()))
     for name, encoder in searched().items():
         encoder.save(FILES / f"{name}.json")
         (FILES / f"{name}.results.json").write_text(json.dumps(results(encoder, name)) + "\n")

@@ -7,8 +7,7 @@ from engines import collect
 from helpers import planted, predictiveness, quick
 
 from rainbow_search import PlanEncoder, _tuning
-from rainbow_search._scoring import scorer
-from rainbow_search._training import problem
+from rainbow_search._training import problem, sample
 
 
 def products(n_products, n_rows):
@@ -64,8 +63,8 @@ def test_a_join_that_fans_out_shares_folds_beyond_the_sample(engine, small_sampl
 
 
 def test_a_stray_outside_the_scored_rows_withholds_the_verdict(monkeypatch):
-    monkeypatch.setattr(scorer, "MOST_SCORED_ROWS", 1200)
-    monkeypatch.setattr(scorer, "FEWEST_SCORED_ROWS", 1200)
+    monkeypatch.setattr(sample, "MOST_SCORED_ROWS", 1200)
+    monkeypatch.setattr(sample, "FEWEST_SCORED_ROWS", 1200)
     X, y, _ = planted(200, 12_000)
     y[5] = 1e6
     for seed in range(2):
