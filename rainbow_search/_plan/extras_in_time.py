@@ -11,7 +11,7 @@ import numpy as np
 from rainbow_search._plan.extras import Extras, adding, crowded_columns, likeness_of_names, novel, ranked_columns
 from rainbow_search._plan.feature import Features, arranged
 from rainbow_search._plan.moving import Moving, MovingSum, Seen
-from rainbow_search._plan.proposal import EVEN_CHANCE, FAVOURITE, Proposal
+from rainbow_search._plan.proposal import FAVOURITE, LONG_SHOT, Proposal
 from rainbow_search._training.sample import Sample
 
 _LEAST_TREND = 0.005  # of the target's variance, between quarters of the rows; with less, the overall level is noise
@@ -29,7 +29,7 @@ def first_plans(slot: str) -> list[Proposal]:
 
     return [
         Proposal("moving effects", partial(change, False), slot, strategy="target_mean"),
-        Proposal("moving effects net of other columns", partial(change, True), slot, EVEN_CHANCE, "residual"),
+        Proposal("moving effects net of other columns", partial(change, True), slot, LONG_SHOT, "residual"),
     ]
 
 
@@ -38,7 +38,7 @@ class ExtrasInTime(Extras):
         proposals = []
         if self.wide:
             proposals.append(Proposal("plus a sum of effects", self._with_sums, "sum", FAVOURITE))
-            proposals.append(adding("how often and how lately levels were seen", self._sightings))
+            proposals.append(adding("how often and how lately levels were seen", self._sightings, LONG_SHOT))
             proposals.append(adding("the likeness of names", lambda sample, _: likeness_of_names(sample)))
         if self.max_orders != 1 and (self.wide or self.max_orders):
             proposals.append(adding("further effects", self._further_effects))
@@ -62,7 +62,8 @@ class ExtrasInTime(Extras):
         return novel(sample, list(combinations(ranked_columns(sample)[:_PAIRED_COLUMNS], 2)))[: self.max_pairs]
 
     def _sightings(self, sample: Sample, plan: Features) -> Features:
-        columns = crowded_columns(sample)[:_PAIRED_COLUMNS]
+        """Without updates they would stay as they were on the last day, which the model has never met."""
+        columns = crowded_columns(sample)[:_PAIRED_COLUMNS] if sample.dataset.folds.is_refreshed else []
         return tuple(Seen((column,), quantity) for column in columns for quantity in ("count", "recency"))
 
     def _further_effects(self, sample: Sample, plan: Features) -> Features:

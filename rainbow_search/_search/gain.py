@@ -9,7 +9,7 @@ from scipy import stats
 
 from rainbow_search._plan.proposal import Draft
 from rainbow_search._scoring.scorer import Scorer
-from rainbow_search._search.selector import Selection, stages
+from rainbow_search._search.selector import Selection, disagreement
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
     scale = -theirs[0] if is_relative else 1.0
     if is_relative:
         gaps = np.where(theirs < 0, gaps / np.where(theirs < 0, -theirs, 1), gaps[0] / scale)
-    error = np.hypot(gaps[1:].std(), _refit_error(scorer, selection, other, folds) / scale)
+    error = np.hypot(gaps[1:].std(), disagreement(scorer, selection.best, other, folds) / scale)
     units = len(np.unique(np.concatenate([scorer.folds[fold].blocks for fold in folds])))
     reach, luck = stats.t.ppf(0.975, max(units - 1, 1)) * error, 0.0
     if scorer.dataset.folds.in_time_order:
@@ -73,12 +73,3 @@ def _optimism(scorer: Scorer, selection: Selection, folds: tuple[int, ...]) -> f
     picked = (scores + noise).argmax(axis=0)
     honest = (scores - noise + noise.mean(axis=1, keepdims=True))[picked, np.arange(len(picked))].mean()
     return max(float(scorer.replicates(selection.best, folds)[0] - honest), 0.0)
-
-
-def _refit_error(scorer: Scorer, selection: Selection, other: Draft, folds: tuple[int, ...]) -> float:
-    """The error that the folds' disagreement adds to that of their rows: each model gains a bit more or less."""
-    batches = [batch for batch in stages(scorer) if set(batch) <= set(folds)]
-    if len(batches) < 2:
-        return 0.0
-    gaps = np.array([scorer.difference(selection.best, other, batch) for batch in batches])
-    return float(np.sqrt(max(gaps[:, 0].var(ddof=1) - (gaps[:, 1] ** 2).mean(), 0.0) / len(batches)))

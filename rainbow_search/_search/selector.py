@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rainbow_search._plan.proposal import Draft, Proposal, extended
-from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._scoring.scorer import Difference, Scorer
 
 # In standard errors. A proposal this far short of its margin is not scored on further folds.
 GIVE_UP_BEHIND = 1.5
@@ -25,6 +25,22 @@ def stages(scorer: Scorer) -> list[list[int]]:
     return [batch.tolist() for batch in batches if len(batch)]
 
 
+def disagreement(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
+    """The error that the folds add to that of their rows: each model, and each stretch of time, gains more or less."""
+    batches = [batch for batch in stages(scorer) if set(batch) <= set(folds)]
+    if len(batches) < 2:
+        return 0.0
+    means, errors = np.transpose([scorer.difference(draft, other, batch) for batch in batches])
+    beyond_rows = max(means.var(ddof=1) - (errors**2).mean(), 0.0)
+    return float(np.sqrt(beyond_rows / len(batches)))
+
+
+def _lead(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
+    """In standard errors."""
+    mean, error = scorer.difference(draft, other, folds)
+    return Difference(mean, np.hypot(error, disagreement(scorer, draft, other, folds))).in_errors
+
+
 def select(scorer: Scorer, selection: Selection, proposals: Sequence[Proposal]) -> Selection:
     """Judge each proposal alone against the best plan. Of those that lead by their margin, each slot gets its best."""
     best = selection.best
@@ -35,7 +51,7 @@ def select(scorer: Scorer, selection: Selection, proposals: Sequence[Proposal]) 
         if not running or not scorer.run([best, *(drafts[each] for each in running)], stage):
             break  # if time has run out, the earlier stages decide
         folds += stage
-        leads = {each: scorer.difference(drafts[each], best, folds).in_errors for each in running}
+        leads = {each: _lead(scorer, drafts[each], best, folds) for each in running}
         winners = [each for each in running if leads[each] > each.margin]
         running = [each for each in running if leads[each] > each.margin - GIVE_UP_BEHIND]
     by_slot: dict[Hashable, Proposal] = {}
