@@ -94,6 +94,17 @@ class RainbowSearch(SupervisedTransformer):
         How each output column is learnt, for ``PlanEncoder``.
     encoder_ : RainbowEncoder
         The fitted mappings alone, to save or export.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"shop": ["a", "b", "c"] * 20})
+    >>> search = RainbowSearch(random_state=0)
+    >>> train = search.fit_transform(X, [3.5, 1.0, 2.0] * 20)
+    >>> search.orders_
+    {'shop': ['b', 'c', 'a']}
+    >>> search.transform(pd.DataFrame({"shop": ["a", "new"]})).shape
+    (2, 1)
     """
 
     def __init__(

@@ -20,7 +20,17 @@ T = TypeVar("T")
 
 
 class Extremes(NamedTuple):
-    """Split counts over all orders of the levels."""
+    """Split counts over all orders of the levels.
+
+    Parameters
+    ----------
+    best, average, worst : number
+
+    Examples
+    --------
+    >>> split_counts([2, 2]).rainbow
+    Extremes(best=1, average=2.0, worst=3)
+    """
 
     best: int
     average: float
@@ -28,7 +38,17 @@ class Extremes(NamedTuple):
 
 
 class ByEncoding(NamedTuple, Generic[T]):
-    """A result for each of the two encodings."""
+    """A result for each of the two encodings.
+
+    Parameters
+    ----------
+    rainbow, one_hot : a count, an array of counts, or Extremes
+
+    Examples
+    --------
+    >>> splits_for_order("aabb").one_hot
+    2
+    """
 
     rainbow: T
     one_hot: T
@@ -42,7 +62,23 @@ def _checked(sizes: Iterable[int]) -> list[int]:
 
 
 def split_counts(sizes: Iterable[int]) -> ByEncoding[Extremes]:
-    """The best, average and worst split counts for groups with these numbers of levels."""
+    """The best, average and worst split counts over all orders.
+
+    Parameters
+    ----------
+    sizes : list of int
+        The number of levels in each group.
+
+    Returns
+    -------
+    ByEncoding of Extremes
+
+    Examples
+    --------
+    >>> counts = split_counts([10, 10])
+    >>> counts.rainbow.best, counts.one_hot.best
+    (1, 10)
+    """
     sizes = _checked(sizes)
     levels, largest = sum(sizes), max(sizes)
     changes = levels - 1 - sum(size * (size - 1) for size in sizes) / levels
@@ -55,7 +91,22 @@ def split_counts(sizes: Iterable[int]) -> ByEncoding[Extremes]:
 
 
 def splits_for_order(groups: Iterable[Hashable]) -> ByEncoding[int]:
-    """The split counts for one order, given as each level's group. One-hot peels the levels off in that order."""
+    """The split counts for one order. One-hot peels the levels off in that order.
+
+    Parameters
+    ----------
+    groups : list
+        Each level's group, in the order of the levels.
+
+    Returns
+    -------
+    ByEncoding of int
+
+    Examples
+    --------
+    >>> splits_for_order([1, 1, 2, 2, 3, 3, 2, 2, 2])
+    ByEncoding(rainbow=3, one_hot=6)
+    """
     runs = [sum(1 for _ in run) for _, run in groupby(groups)]
     if not runs:
         raise ValueError("groups is empty. Give each level's group, in the order of the levels.")
@@ -63,7 +114,24 @@ def splits_for_order(groups: Iterable[Hashable]) -> ByEncoding[int]:
 
 
 def simulate(sizes: Iterable[int], n_orders: int = 1000, random_state: int | None = None) -> ByEncoding[np.ndarray]:
-    """The split counts of ``n_orders`` random orders."""
+    """The split counts of random orders.
+
+    Parameters
+    ----------
+    sizes : list of int
+        The number of levels in each group.
+    n_orders : int, default 1000
+    random_state : int, optional
+
+    Returns
+    -------
+    ByEncoding of arrays
+
+    Examples
+    --------
+    >>> round(simulate([10, 10], random_state=0).rainbow.mean())
+    10
+    """
     sizes = _checked(sizes)
     if n_orders < 1:
         raise ValueError(f"n_orders must be at least 1; got {n_orders}.")

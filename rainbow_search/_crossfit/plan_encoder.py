@@ -51,6 +51,16 @@ class PlanEncoder(SupervisedTransformer):
     plan_ : Plan
     orders_, all_orders_ : dict
     encoder_ : RainbowEncoder
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"shop": ["a", "b", "c"] * 20, "price": range(60)})
+    >>> encoder = PlanEncoder(random_state=0)
+    >>> list(encoder.fit_transform(X, [3.5, 1.0, 2.0] * 20))
+    ['shop', 'price']
+    >>> encoder.orders_
+    {'shop': ['b', 'c', 'a']}
     """
 
     def __init__(

@@ -30,7 +30,14 @@ _FITTED_FRAMES: weakref.WeakKeyDictionary[Any, weakref.ref[Any]] = weakref.WeakK
 
 
 class LeakWarning(UserWarning):
-    """``transform`` was given the training table, whose own targets placed its levels."""
+    """``transform`` was given the training table, whose own targets placed its levels.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> warnings.simplefilter("error", LeakWarning)  # stop rather than train on such rows
+    >>> warnings.simplefilter("default", LeakWarning)
+    """
 
 
 class SupervisedTransformer(UpdatableTransformer):

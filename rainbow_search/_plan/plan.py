@@ -22,6 +22,16 @@ class Plan(metaclass=PubliclyNamed):
     """How each output column is learnt, without anything that was learnt. ``PlanEncoder`` learns it on any rows.
 
     Get one from ``RainbowSearch.plan_`` or ``Plan.from_json``. Plans compare by value.
+
+    Examples
+    --------
+    >>> from rainbow_search import PlanEncoder
+    >>> plan = PlanEncoder().fit({"shop": ["a", "b", "c"] * 20}, [3.5, 1.0, 2.0] * 20).plan_
+    >>> plan
+    Plan for a regression target:
+      shop  order by effect beyond the other columns
+    >>> PlanEncoder(plan).fit({"shop": ["a", "d"] * 20}, [3.5, 1.0] * 20).orders_
+    {'shop': ['d', 'a']}
     """
 
     task: str
@@ -51,7 +61,20 @@ class Plan(metaclass=PubliclyNamed):
         vars(self).update(state, features=_restored(json.loads(text), others))
 
     def to_json(self) -> str:
-        """A line per feature. A strategy of your own is stored as its class's name and its attributes."""
+        """The plan as text. A strategy of your own is stored as its class's name and its attributes.
+
+        Returns
+        -------
+        str
+            JSON, with a line per feature.
+
+        Examples
+        --------
+        >>> from rainbow_search import PlanEncoder
+        >>> plan = PlanEncoder().fit({"shop": ["a", "b", "c"] * 20}, [3.5, 1.0, 2.0] * 20).plan_
+        >>> json.loads(plan.to_json())["task"]
+        'regression'
+        """
         head = {"format": _FORMAT, "version": _VERSION, "task": self.task, "time_ordered": self.is_time_ordered}
         head |= {} if self.parameter is None else {"parameter": self.parameter}
         lines = ",\n".join(f"  {json.dumps(_stored(feature))}" for feature in self.features)
@@ -59,7 +82,23 @@ class Plan(metaclass=PubliclyNamed):
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Plan:
-        """Read what ``to_json`` wrote. Nothing is imported, so define any strategy of your own first."""
+        """Read what ``to_json`` wrote. Nothing is imported, so define any strategy of your own first.
+
+        Parameters
+        ----------
+        text : str or bytes
+
+        Returns
+        -------
+        Plan
+
+        Examples
+        --------
+        >>> from rainbow_search import PlanEncoder
+        >>> plan = PlanEncoder().fit({"shop": ["a", "b", "c"] * 20}, [3.5, 1.0, 2.0] * 20).plan_
+        >>> Plan.from_json(plan.to_json()) == plan
+        True
+        """
         try:
             content = json.loads(text)
             if content["format"] != _FORMAT:

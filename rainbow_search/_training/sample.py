@@ -119,6 +119,14 @@ class Sample:
     row in this sample. Treat every array as read-only.
 
     What reads only ``counts``, ``sizes``, ``sums``, ``effects`` and ``joint`` can also learn from an engine's sums.
+
+    Examples
+    --------
+    >>> from rainbow_search.strategies import Strategy
+    >>> class ShareOfZeros(Strategy):
+    ...     def scores(self, sample: Sample, column: int):
+    ...         zeros = np.bincount(sample.codes(column), sample.y == 0, len(sample.levels(column)))
+    ...         return zeros / (sample.counts(column) + 1)
     """
 
     def __init__(self, dataset: Dataset, mask: np.ndarray | None = None, whole: Sample | None = None) -> None:

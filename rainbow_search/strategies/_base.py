@@ -29,7 +29,20 @@ _IN_WORDS = {
 
 
 class Precision(NamedTuple):
-    """Levels with fewer than ``reliable_rows`` rows are cross-fitted, and rounded to multiples of ``step``."""
+    """How well a recipe's scores are known.
+
+    Parameters
+    ----------
+    reliable_rows : float
+        Levels with fewer rows are cross-fitted.
+    step : float, default 0
+        Their scores are rounded to multiples of this, unless it is 0.
+
+    Examples
+    --------
+    >>> Precision(50, step=0.25).reliable_rows
+    50
+    """
 
     reliable_rows: float
     step: float = 0.0
@@ -55,6 +68,18 @@ class Strategy(metaclass=PubliclyNamed):
     """A way to order levels. Subclass it, set ``name`` and implement ``scores``; all else is optional.
 
     A *recipe* is a strategy with its settings fixed. Those are its attributes, which a plan compares and saves.
+
+    docs/writing-a-strategy.md describes the optional members.
+
+    Examples
+    --------
+    >>> from rainbow_search import RainbowSearch
+    >>> class ByLength(Strategy):
+    ...     name, uses_target = "length", False
+    ...     def scores(self, sample, column):
+    ...         return np.array([len(level) for level in sample.levels(column)])
+    >>> RainbowSearch(strategies=[ByLength()]).fit({"word": ["three", "on", "four"] * 20}, range(60)).orders_
+    {'word': ['on', 'four', 'three']}
     """
 
     name = "custom"
@@ -68,6 +93,24 @@ class Strategy(metaclass=PubliclyNamed):
 
         It is called again for every fold, so keep one scale across folds: a mean, not a rank. The
         score of a level that has no row in ``sample`` is ignored; all others must be finite.
+
+        Parameters
+        ----------
+        sample : Sample
+            The training rows of one fold.
+        column : int
+            The number of a categorical column.
+
+        Returns
+        -------
+        array
+            A number for each of ``sample.levels(column)``.
+
+        Examples
+        --------
+        >>> class Commonness(Strategy):
+        ...     def scores(self, sample, column):
+        ...         return sample.counts(column) / len(sample.y)
         """
         raise NotImplementedError(f"{type(self).__name__} must implement scores(sample, column).")
 
@@ -111,7 +154,22 @@ class Strategy(metaclass=PubliclyNamed):
         raise NotImplementedError(f"{type(self).__name__} runs trials, so it must implement tune(trials).")
 
     def with_settings(self, **settings: Any) -> Self:
-        """A copy with some attributes changed."""
+        """A copy with some attributes changed.
+
+        Parameters
+        ----------
+        settings : values, by the attributes' names
+
+        Returns
+        -------
+        Strategy
+
+        Examples
+        --------
+        >>> from rainbow_search.strategies import TargetMean
+        >>> TargetMean().with_settings(axis=1)
+        TargetMean(axis=1, less_cross_fitting=False, by_class=False)
+        """
         changed = copy.copy(self)
         for name, value in settings.items():
             object.__setattr__(changed, name, value)

@@ -20,6 +20,13 @@ class Context(Strategy):
     """Put together the levels whose rows look alike in the other columns. It never reads the target.
 
     Numeric columns count by rank, and categorical ones by how common the row's level is.
+
+    Examples
+    --------
+    >>> from rainbow_search import RainbowSearch
+    >>> X, y = {"shop": ["a", "b", "c"] * 20, "floor_space": [50, 900, 20] * 20}, [3.5, 1.0, 2.0] * 20
+    >>> RainbowSearch(strategies=[Context()], random_state=0).fit(X, y).orders_
+    {'shop': ['c', 'a', 'b']}
     """
 
     name = "context"

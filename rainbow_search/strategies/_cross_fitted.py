@@ -16,6 +16,18 @@ class CrossFitted(Strategy):
     If only one of a column's orders had seen a row, their difference would give the row's target
     away. An order that never reads the target gains too: a row whose level the other folds lack
     gets the unseen position, so the model learns what to do with it.
+
+    Parameters
+    ----------
+    recipe : Strategy
+    like : Strategy, optional
+        By default the target mean, with less cross-fitting.
+
+    Examples
+    --------
+    >>> from rainbow_search.strategies import Natural
+    >>> CrossFitted(Natural()).describe()
+    'natural order'
     """
 
     recipe: Strategy

@@ -20,6 +20,14 @@ class Declared(Strategy):
     """The orders that ordered Categoricals and Enums carry, beside those given in ``orders=``.
 
     Used alone, it gives a column without a declared order its natural one.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rainbow_search import RainbowSearch
+    >>> X = pd.DataFrame({"size": pd.Categorical(["L", "S", "M"] * 20, ["S", "M", "L"], ordered=True)})
+    >>> RainbowSearch(strategies=[Declared()]).fit(X, [3.5, 1.0, 2.0] * 20).orders_
+    {'size': ['S', 'M', 'L']}
     """
 
     name = "declared"

@@ -29,11 +29,7 @@ def principal_axes(profiles: np.ndarray, mass: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class EffectStrategy(Strategy):
-    """Orders levels by a shrunk effect on the target.
-
-    ``axis`` picks a principal axis of the class profiles. ``less_cross_fitting`` stops cross-fitting a
-    level as soon as its effect is mostly signal, so that a tree can tell it from its neighbours.
-    """
+    """Orders levels by a shrunk effect on the target. ``TargetMean`` describes the settings."""
 
     axis: int = 0
     less_cross_fitting: bool = False

@@ -12,7 +12,15 @@ from rainbow_search.strategies._base import Strategy, built_in
 @built_in()
 @dataclass(frozen=True)
 class Frequency(Strategy):
-    """Sort from the rarest level to the commonest."""
+    """Sort from the rarest level to the commonest.
+
+    Examples
+    --------
+    >>> from rainbow_search import RainbowSearch
+    >>> X, y = {"shop": list("aaabcc") * 10}, [3.5, 1.0, 2.0] * 20
+    >>> RainbowSearch(strategies=[Frequency()], random_state=0).fit(X, y).orders_
+    {'shop': ['b', 'c', 'a']}
+    """
 
     name = "frequency"
     uses_target = False

@@ -40,6 +40,14 @@ class Interaction(Strategy):
     """Sort by how the level changes the effect of another column, categorical or numeric.
 
     Where two columns matter only together, each one's own effect is noise.
+
+    Examples
+    --------
+    >>> from rainbow_search import RainbowSearch
+    >>> X = {"drug": list("aabbcc") * 50, "sex": list("fm") * 150}
+    >>> y = [1.5, -1.5, -1.0, 1.0, -0.5, 0.5] * 50  # every drug's own mean is 0
+    >>> RainbowSearch(strategies=[Interaction()], random_state=0).fit(X, y).orders_["drug"][1]
+    'c'
     """
 
     name = "interaction"

@@ -23,7 +23,15 @@ class Ranking(Strategy):
 @built_in(turn=2)
 @dataclass(frozen=True)
 class Natural(Ranking):
-    """Sort as a person would: numbers and ranges by value, months and weekdays by the calendar, text by alphabet."""
+    """Sort as a person would: numbers and ranges by value, months and weekdays by the calendar, text by alphabet.
+
+    Examples
+    --------
+    >>> from rainbow_search import RainbowSearch
+    >>> X, y = {"month": ["Mar", "Jan", "Feb"] * 20}, [3.5, 1.0, 2.0] * 20
+    >>> RainbowSearch(strategies=[Natural()], random_state=0).fit(X, y).orders_
+    {'month': ['Jan', 'Feb', 'Mar']}
+    """
 
     name = "natural"
     is_long_shot = True

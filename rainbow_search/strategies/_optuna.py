@@ -38,6 +38,13 @@ class OptunaSearch(Strategy):
         With one, and a fixed ``random_state``, an interrupted search resumes.
     study_name : str, optional
         By default a name derived from the data, so that several fits can share a storage.
+
+    Examples
+    --------
+    >>> from rainbow_search import RainbowSearch
+    >>> X, y = {"shop": ["a", "b", "c"] * 20}, [3.5, 1.0, 2.0] * 20
+    >>> RainbowSearch(strategies=[OptunaSearch(n_trials=20)], random_state=0).fit(X, y).orders_["shop"][1]
+    'c'
     """
 
     n_trials: int | None = None

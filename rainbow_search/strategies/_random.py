@@ -37,6 +37,13 @@ class RandomPermutations(Strategy):
     ----------
     n_trials : int, optional
         Overrides the search's ``n_trials``.
+
+    Examples
+    --------
+    >>> from rainbow_search import RainbowSearch
+    >>> X, y = {"shop": ["a", "b", "c"] * 20}, [3.5, 1.0, 2.0] * 20
+    >>> RainbowSearch(strategies=[RandomPermutations(n_trials=20)], random_state=0).fit(X, y).orders_["shop"][1]
+    'c'
     """
 
     n_trials: int | None = None

@@ -18,7 +18,22 @@ class Residual(EffectStrategy):
     """Sort by what the level adds to the other columns.
 
     An additive model of all columns, numeric ones in quantile bins, is backfitted with shrinkage.
-    ``others_share`` adds that much of what the level's rows get from the other categorical columns.
+
+    Parameters
+    ----------
+    axis : int, default 0
+        With several classes or targets, the principal axis of the levels' effects to sort along.
+    less_cross_fitting : bool, default False
+        Stop cross-fitting a level as soon as its effect is mostly signal, so that a tree can tell it apart.
+    others_share : float, default 0
+        Add this much of what the level's rows get from the other categorical columns.
+
+    Examples
+    --------
+    >>> from rainbow_search import RainbowSearch
+    >>> X, y = {"shop": ["a", "b", "c"] * 20}, [3.5, 1.0, 2.0] * 20
+    >>> RainbowSearch(strategies=[Residual()], random_state=0).fit(X, y).orders_
+    {'shop': ['b', 'c', 'a']}
     """
 
     others_share: float = 0.0

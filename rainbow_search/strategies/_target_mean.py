@@ -16,8 +16,21 @@ from rainbow_search.strategies._effects import EffectStrategy
 class TargetMean(EffectStrategy):
     """Sort by the level's mean target, shrunk toward the overall mean.
 
-    With several classes, sort along a principal axis of the levels' class profiles. Or, ``by_class``, group the
-    levels by the class that they favour most, which keeps apart those that one axis would mix.
+    Parameters
+    ----------
+    axis : int, default 0
+        With several classes or targets, the principal axis of the levels' effects to sort along.
+    less_cross_fitting : bool, default False
+        Stop cross-fitting a level as soon as its effect is mostly signal, so that a tree can tell it apart.
+    by_class : bool, default False
+        Group the levels by the class that they favour most, which keeps apart those that one axis would mix.
+
+    Examples
+    --------
+    >>> from rainbow_search import RainbowSearch
+    >>> X, y = {"shop": ["a", "b", "c"] * 20}, [3.5, 1.0, 2.0] * 20
+    >>> RainbowSearch(strategies=[TargetMean()], random_state=0).fit(X, y).orders_
+    {'shop': ['b', 'c', 'a']}
     """
 
     by_class: bool = False
