@@ -31,6 +31,7 @@ from rainbow_search._search.search import run_search
 from rainbow_search._threads import in_threads
 from rainbow_search._training.problem import Problem, chosen_columns
 from rainbow_search._training.roles import values_of
+from rainbow_search._training.sample import Dataset
 from rainbow_search._training.target import is_numeric_task, target_columns
 from rainbow_search.strategies._declared import DeclaredOrder, read_orders
 
@@ -170,13 +171,7 @@ class RainbowSearch(SupervisedTransformer):
         with closing(Budget(self.max_seconds, self.verbose)) as budget:
             orders, run = read_orders(self.orders, table), in_threads(self.n_jobs)
             names = chosen_columns(table, self.columns, self.also_encode, orders)
-            task = settings.resolve_task(self.task, self.estimator, named_scorers(self.scoring))
-            if (
-                self.task == "auto"
-                and is_numeric_task(task.name)
-                and len(target_columns(values_of(roles["y"], table))) > 1
-            ):
-                task = Task("regression")  # the other losses are for one column, and the user asked for none
+            task = self._task_for(values_of(roles["y"], table))
             problem = self._read_problem(table, names, task, roles, seed)
             problem, summary = self._search(problem, X, orders, seed, budget) if names else (problem, None)
             features = renamed(summary.plan if summary else (), names.__getitem__)
@@ -191,31 +186,42 @@ class RainbowSearch(SupervisedTransformer):
         self.results_, self.report_ = evidence.results, Report(evidence, "polars" if table.is_polars else "pandas")
         return encoded
 
+    def _task_for(self, y: Any) -> Task:
+        task = settings.resolve_task(self.task, self.estimator, named_scorers(self.scoring))
+        if self.task == "auto" and is_numeric_task(task.name) and len(target_columns(y)) > 1:
+            return Task("regression")  # the other losses are for one column, and the user asked for none
+        return task
+
     def _search(self, problem: Problem, X: Any, orders: Any, seed: int, budget: Budget) -> tuple[Problem, Summary]:
         problem = problem.split_by(self.cv, X, seed)
         n_folds = len(problem.dataset.folds.given) or self.cv
         problem = problem.checked_for(min(n_folds, 10) if problem.dataset.folds.given else n_folds)
-        dataset, strategies = problem.dataset, settings.resolve_strategies(self.strategies)
+        dataset = problem.dataset
         if problem.is_topped_up and not all_take_weights(self.estimator, named_scorers(self.scoring).values()):
             notice = "The sample has more than its share of the rare classes, and the scores are for that mix."
-            dataset, problem = replace(dataset, weights=None), replace(problem, notices=[*problem.notices, notice])
-        judge, has_weights = (
-            settings.resolve_judge(self.estimator, self.output, dataset, seed, budget.deadline),
-            dataset.weights is not None,
-        )
+            dataset = replace(dataset, weights=None)
+            problem = replace(problem, notices=[*problem.notices, notice])
+        search = self._search_with(self._scorer(dataset, n_folds, seed, budget), orders)
+        return problem, summarise(search, run_search(search), problem.n_learnt)
+
+    def _scorer(self, dataset: Dataset, n_folds: int, seed: int, budget: Budget) -> Scorer:
+        judge = settings.resolve_judge(self.estimator, self.output, dataset, seed, budget.deadline)
+        has_weights = dataset.weights is not None
         metrics = make_metrics(named_scorers(self.scoring), dataset.objective, judge.has_probabilities, has_weights)
+        scored = dataset.surveyed(seed)
+        splits = scored.folds.scoring_splits(n_folds, scored.objective.strata(scored.y))
+        return Scorer(scored, splits, Rules(judge, metrics, self.cross_fit, seed, self.n_jobs, budget))
+
+    def _search_with(self, scorer: Scorer, orders: Any) -> Search:
+        strategies = settings.resolve_strategies(self.strategies)
         declared = {
             column: [DeclaredOrder.of(levels, order) for order in orders.get(levels.column, ())]
-            for column, levels in enumerate(dataset.levels)
+            for column, levels in enumerate(scorer.dataset.levels)
         }
-        rules = Rules(judge, metrics, self.cross_fit, seed, self.n_jobs, budget)
-        scored = dataset.surveyed(seed)
-        scorer = Scorer(scored, scored.folds.scoring_splits(n_folds, scored.objective.strata(scored.y)), rules)
-        output = "order" if self.output == "auto" and judge.points_at_columns else self.output
-        moves = dataset.folds.in_time_order and output != "rank_hot"
-        starts = first_plans(FIRST_ORDERS) if moves and self.strategies is None else []
-        extras = (ExtrasInTime if moves else Extras)(self.wide, self.max_orders, self.max_pairs)
+        output = "order" if self.output == "auto" and scorer.rules.judge.points_at_columns else self.output
+        effects_move = scorer.dataset.folds.in_time_order and output != "rank_hot"
+        extras = (ExtrasInTime if effects_move else Extras)(self.wide, self.max_orders, self.max_pairs)
         if self.strategies is not None:
             extras = replace(extras, strategies=strategies)
-        search = Search(scorer, strategies, declared, extras, output, self.n_trials, starts)
-        return problem, summarise(search, run_search(search), problem.n_learnt)
+        starts = first_plans(FIRST_ORDERS) if effects_move and self.strategies is None else []
+        return Search(scorer, strategies, declared, extras, output, self.n_trials, starts)

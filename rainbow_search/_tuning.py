@@ -37,6 +37,7 @@ SPELLING_AXES = 8  # more gained little, and each costs a column
 FIRST_PENALTIES = (10.0, 40.0, 80.0)  # in rows, for levels, pairs and triples; tuning starts here
 RIDGE_STEPS, RIDGE_TUNINGS = 15, 3  # more of either no longer changed the trees' loss
 MOST_SUMMED_COLUMNS = 32  # of each kind, categorical and numeric; bounds time and memory
+MOST_SUMS = 10  # one for each class; a few axes in their place lost much of the gain
 MOST_TUNING_ROWS = 40_000  # enough for a few dozen penalties
 SUM_GRID = 1 / 64  # of the noise; a smaller effect is left out of the encoder
 
@@ -53,9 +54,7 @@ SURE_SIGNAL = 4.0  # standard errors in a cheap screen; high, since many columns
 INTERACTION_SHARE = 0.1  # of the unexplained variance; a weaker interaction is not worth a column's only order
 FEW_LEVELS = 32  # up to here one-hot is a rival, and a further order seldom adds anything
 OWN_KEYS, SHARED_KEYS = 24, 8  # an Optuna sampler's cost grows with the number of keys
-SCANNED_COLUMNS = 40  # and of this many, the pairs that explain what main effects leave over
-
-# What wide=True tries
+SCANNED_COLUMNS = 40  # screens look at the leading ones, which bounds the time on wide tables
 MOST_SPELT_COLUMNS = 3  # each gets several axes
 
 # Lazy tables

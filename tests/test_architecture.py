@@ -1,4 +1,5 @@
 import ast
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -44,3 +45,10 @@ def test_a_layer_imports_only_those_above_it(layer):
 )
 def test_every_form_of_import_is_seen(source, layer):
     assert imported_layers(source) == {layer}
+
+
+def test_no_two_classes_share_a_name():
+    """A pickled report finds its records by name alone."""
+    sources = [file.read_text(encoding="utf-8") for file in PACKAGE.glob("**/*.py")]
+    names = Counter(node.name for text in sources for node in ast.parse(text).body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

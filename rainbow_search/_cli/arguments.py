@@ -46,13 +46,13 @@ def make_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, purpose: str, reads_table: bool = True) -> ArgumentParser:
-        own = commands.add_parser(name, help=purpose, description=purpose)
+        subparser = commands.add_parser(name, help=purpose, description=purpose)
         if name != "fit":
-            own.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
+            subparser.add_argument("encoder", type=Path, metavar="ENCODER", help=_ENCODER)
         if reads_table:
-            own.add_argument("table", type=Path, nargs="+", metavar="TABLE", help=_TABLE)
-            _add_reading(own.add_argument_group("reading").add_argument)
-        return own
+            subparser.add_argument("table", type=Path, nargs="+", metavar="TABLE", help=_TABLE)
+            _add_reading(subparser.add_argument_group("reading").add_argument)
+        return subparser
 
     fit = command("fit", "Search the best orders, and print the report.")
     _add_roles(fit.add_argument_group("columns").add_argument)

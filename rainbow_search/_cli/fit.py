@@ -116,8 +116,8 @@ def _columns_to_encode(X: pa.Table, parts: Parts, roles: Roles, options: Namespa
     if not options.columns:
         found = set(Table(X).categorical_names()) - set(roles)
         if not parts.is_parquet:
-            own = found & set(parts.first.schema.names)
-            found -= {name for name in own if is_text(X[name]) and are_dates(X[name])}
+            stored = found & set(parts.first.schema.names)
+            found -= {name for name in stored if is_text(X[name]) and are_dates(X[name])}
         names = [name for name in X.column_names if name in found or name in names]
     if not names:
         raise ValueError(f"{parts.first.path} has no text or boolean column to encode. Name coded ones in --columns.")

@@ -136,10 +136,10 @@ def _common_type(name: str, sources: list[Source]) -> pa.DataType:
     types = {source.path: source.schema.field(name).type for source in sources if name in source.schema.names}
     if len(set(types.values())) < 2:
         return next(iter(types.values()), pa.string())
-    filled = [own for path, own in types.items() if not _is_blank(pq.ParquetFile(path).read([name])[name])]
-    plain = [own.value_type if pa.types.is_dictionary(own) else own for own in filled]
+    filled = [dtype for path, dtype in types.items() if not _is_blank(pq.ParquetFile(path).read([name])[name])]
+    plain = [dtype.value_type if pa.types.is_dictionary(dtype) else dtype for dtype in filled]
     with suppress(pa.ArrowException):
-        schemas = [pa.schema({name: own}) for own in [pa.null(), *plain]]
+        schemas = [pa.schema({name: dtype}) for dtype in [pa.null(), *plain]]
         return pa.unify_schemas(schemas, promote_options="permissive").field(name).type
     warn(f"Column {name!r} is {' or '.join(sorted(set(map(str, plain))))}, by the file. It is read as text.")
     return pa.string()

@@ -69,15 +69,16 @@ class NewTable:
     def __init__(self, encoding: Encoding, options: Namespace) -> None:
         self.encoding, self.parts = encoding, Parts(options)
         self.name_in_file = _find_columns(encoding, self.parts)
-        self.readers = {self.name_in_file[own.column]: LevelReader(own, options) for own in encoding.levels}
-        self.counts = [LevelCounts(np.zeros(len(own) + 1, np.int64), 0) for own in encoding.levels]
+        self.readers = {self.name_in_file[levels.column]: LevelReader(levels, options) for levels in encoding.levels}
+        self.counts = [LevelCounts(np.zeros(len(levels) + 1, np.int64), 0) for levels in encoding.levels]
 
     def batches(self, most_rows: int | None = None) -> Iterator[tuple[pa.RecordBatch, Cells]]:
         for batch in self.parts.batches():
             for rows in pa.table(batch).to_batches(most_rows):
                 values = [reader.read(rows[name]) for name, reader in self.readers.items()]
                 pairs = zip(self.encoding.levels, values, strict=True)
-                cells = Cells([levels.lookup(own, check_types=False).take(own.index) for levels, own in pairs], values)
+                codes = [levels.lookup(found, check_types=False).take(found.index) for levels, found in pairs]
+                cells = Cells(codes, values)
                 for column, added in enumerate(count_cells(self.encoding, cells)):
                     by_code, missing = self.counts[column]
                     self.counts[column] = LevelCounts(by_code + added.by_code, missing + added.missing)

@@ -36,7 +36,7 @@ class CrossFitter:
         """Fill ``out`` with the features' values for the training rows."""
         learnt = [self.learn(feature) for feature in features]
         jobs = list(zip(learnt, blocks([each.mapping for each in learnt], out), strict=True))
-        run(partial(self._write_whole, each, own) for each, own in jobs if not each.from_fold)
+        run(partial(self._write_whole, each, columns) for each, columns in jobs if not each.from_fold)
         if refitted := [job for job in jobs if job[0].from_fold]:
             run(partial(self._write_block, block, refitted) for block in np.unique(self.dataset.folds.blocks).tolist())
 

@@ -81,12 +81,12 @@ class EngineFitter(CrossFitter):
     def fold_mappings(self, features: Features) -> list[ByFold]:
         """For each feature, what each fold's rows get: under None if all get the same, and None for all unseen."""
         learnt = [self.learn(feature) for feature in features]
-        found: list[ByFold] = [{} if own.from_fold else {None: own.mapping} for own in learnt]
+        found: list[ByFold] = [{} if learning.from_fold else {None: learning.mapping} for learning in learnt]
         for block in range(CROSS_FIT_FOLDS):
             fold = self._fold(block)
-            for own, mappings in zip(learnt, found, strict=True):
-                if own.from_fold:
-                    mappings[block] = own.from_fold(fold) if fold else None
+            for learning, mappings in zip(learnt, found, strict=True):
+                if learning.from_fold:
+                    mappings[block] = learning.from_fold(fold) if fold else None
         return found
 
     def expected_unseen(self, column: int) -> float:
@@ -134,7 +134,7 @@ def sum_all_rows(
             levels.append(Levels.learn(sample.name(*columns), cells[0]))
             tallies.append(_tally(entries, levels[-1].codes(cells[0]), widths))
         else:
-            codes = [levels[column].codes(own) for column, own in zip(columns, cells, strict=True)]
+            codes = [levels[column].codes(cell_values) for column, cell_values in zip(columns, cells, strict=True)]
             distinct, places = np.unique(joint_keys(codes, [len(levels[c]) for c in columns]), return_inverse=True)
             joint[columns] = distinct, _tally(entries, places, widths)
 

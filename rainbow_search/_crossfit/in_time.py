@@ -55,7 +55,7 @@ def write_rows_left_out(encoding: Encoding, problem: Problem, cells: Cells, enco
 
     known_from, weights, y = map(among_all_rows, (taught.known_from, taught.weights, taught.y))
     entries = Entries(dict(enumerate(cells.codes)), learning.calendar.period(problem.times), known_from, weights, y)
-    served = {own: own.forgotten(learning.calendar.is_refreshed).replay(entries)[1] for own in learning.filters}
+    served = {learner: blank.replay(entries)[1] for learner, blank in learning.blank_filters().items()}
     outputs = blocks(encoding.mappings, encoded)
     for place, readout in learning.readouts.items():
         outputs[place][:, 0] = readout.values(served[readout.filter])

@@ -113,7 +113,9 @@ class LazyFit(Drawn):
         for whole, folds in zip(encoding.mappings, fitter.fold_mappings(self._features), strict=True):
             for place, expression in enumerate(whole.expressions):
                 nothing_seen = Constant(float(expression.evaluate(unseen)[0]))
-                nodes = {fold: own.expressions[place] if own else nothing_seen for fold, own in folds.items()}
+                nodes = {
+                    fold: in_fold.expressions[place] if in_fold else nothing_seen for fold, in_fold in folds.items()
+                }
                 values[next(names)] = joins.training_value(nodes)
 
         def value_of(output: Output) -> nw.Expr:

@@ -123,28 +123,46 @@ class PlanEncoder(SupervisedTransformer):
     def _learn_plan(
         self, plan: Plan, table: Table, problem: Problem, roles: dict[str, Any]
     ) -> tuple[CrossFitter, np.ndarray]:
-        dataset, run = problem.dataset, in_threads(self.n_jobs)
-        place = {levels.column: column for column, levels in enumerate(dataset.levels)}
+        """Set the fitted attributes. Returns what learnt them, and the encoded training rows."""
+        run = in_threads(self.n_jobs)
+        place = {levels.column: column for column, levels in enumerate(problem.dataset.levels)}
         features = arranged(renamed(plan.features, place.get))
-        in_engine = table.engine_fitter(dataset, features, self.cross_fit) if isinstance(table, LazyFit) else None
-        fitter = in_engine or CrossFitter(dataset, self.cross_fit)
-        dataset, mappings = fitter.dataset, fitter.mappings(features, run)
-        expected = run(partial(fitter.expected_unseen, column) for column in place.values())
-        encoding = Encoding(table.names, table.has_names, list(dataset.levels), mappings, self.handle_unknown, expected)
-        encoding = replace(encoding, level_rows=[fitter.whole.counts(c).astype(np.int64) for c in place.values()])
-        readouts = {place: own for place, feature in enumerate(features) if (own := fitter.learn(feature).readout)}
-        encoding = replace(encoding, learning=learning_of(readouts, problem, table, roles))
-        encoded = encoding.allocate(len(dataset))
+        in_engine = None
+        if isinstance(table, LazyFit):
+            in_engine = table.engine_fitter(problem.dataset, features, self.cross_fit)
+        fitter = in_engine or CrossFitter(problem.dataset, self.cross_fit)
+
+        mappings = fitter.mappings(features, run)
+        learnt = [fitter.learn(feature) for feature in features]
+        readouts = {output: each.readout for output, each in enumerate(learnt) if each.readout}
+        encoding = Encoding(
+            names=table.names,
+            has_names=table.has_names,
+            levels=list(fitter.dataset.levels),
+            mappings=mappings,
+            handle_unknown=self.handle_unknown,
+            expected_unseen=run(partial(fitter.expected_unseen, column) for column in place.values()),
+            level_rows=[fitter.whole.counts(column).astype(np.int64) for column in place.values()],
+            learning=learning_of(readouts, problem, table, roles),
+        )
+
+        encoded = encoding.allocate(len(fitter.dataset))
         fitter.write_training(features, encoded, run)
-        cells = Cells(dataset.codes)
-        if problem.kept is not None:  # rows without weight taught nothing, so they are like new ones
+        cells = Cells(fitter.dataset.codes)
+        if problem.kept is not None:
             cells = encoding.read(table)
-            cross_fitted, encoded = encoded, encoding.encode(cells, table.n_rows)
-            if encoding.learning and self.cross_fit:
-                write_rows_left_out(encoding, problem, cells, encoded)
-            encoded[problem.kept] = cross_fitted
-        leaky = [f.column for f in features if fitter.learn(f).cross_fitted_rows > _LEAK_SHARE * problem.n_learnt]
-        self._leak = (dataset.levels[leaky[0]].column, fingerprint(cells.codes)) if leaky else None
+            encoded = self._with_rows_left_out(encoded, encoding, problem, cells)
+
+        leaky = [each.mapping for each in learnt if each.cross_fitted_rows > _LEAK_SHARE * problem.n_learnt]
+        self._leak = (encoding.levels[leaky[0].columns[0]].column, fingerprint(cells.codes)) if leaky else None
         self._adopt(encoding)
         self.plan_, self.encoder_ = plan, RainbowEncoder._from_encoding(encoding)
         return fitter, encoded
+
+    def _with_rows_left_out(self, kept: np.ndarray, encoding: Encoding, problem: Problem, cells: Cells) -> np.ndarray:
+        """Rows without a weight or a target taught nothing, so they are encoded like new ones."""
+        encoded = encoding.encode(cells, problem.n_rows)
+        if encoding.learning and self.cross_fit:
+            write_rows_left_out(encoding, problem, cells, encoded)
+        encoded[problem.kept] = kept
+        return encoded

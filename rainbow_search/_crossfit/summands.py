@@ -40,13 +40,13 @@ def row_summands(
     joins, parts = Joins(population.table, sample.dataset.levels), {}
     working = _classes(drawn, sample) if objective.classes else _quantities(drawn, sample)
     for d, target in enumerate(working):
-        effects = [own[d] for own in model]
+        effects = [term[d] for term in model]
         parts[f"t{d}"] = target
         parts[f"categorical{d}"] = _categorical_part(joins, effects[: sample.n_columns])
         parts[f"numeric{d}"] = _numeric_part(drawn, sample, effects[sample.n_columns :])
     targets = [nw.col(f"t{d}") for d in range(len(working))]
     others = [nw.col(f"categorical{d}") for d in range(len(working))]
-    fits = [own + nw.col(f"numeric{d}") for d, own in enumerate(others)]
+    fits = [term + nw.col(f"numeric{d}") for d, term in enumerate(others)]
     nets = [target - fit for target, fit in zip(targets, fits, strict=True)]
 
     summands, weight = {}, population.weight * (1 / population.mean_weight)
@@ -57,7 +57,7 @@ def row_summands(
         highest = _bounds(rates)[1] * float(objective.divisors(sample.y)[0])
         weight = nw.max_horizontal(weight, (weight * nw.col("y0").cast(nw.Float64) / highest).clip(0.0, 1.0))
         terms = zip(model, coded_columns(sample), strict=True)
-        expected = np.exp(sum(own[0].take(codes) for own, (codes, _) in terms))
+        expected = np.exp(sum(term[0].take(codes) for term, (codes, _) in terms))
         precision = expected ** (2 - objective.power)
         mean_rate = float(np.average(rates, weights=sample.weights))
         mean_ratio = float(np.average(rates / expected, weights=precision * sample.weights))
@@ -108,9 +108,10 @@ def _bounds(tamed: np.ndarray) -> tuple[float, float]:
 
 def _categorical_part(joins: Joins, effects: list[np.ndarray]) -> nw.Expr:
     lookups = []
-    for column, own in enumerate(effects):
-        if own.any():
-            lookups.append(Lookup((column,), (len(own),), np.flatnonzero(own), own[own != 0], Constant(0.0)))
+    for column, by_level in enumerate(effects):
+        codes = np.flatnonzero(by_level)
+        if len(codes):
+            lookups.append(Lookup((column,), (len(by_level),), codes, by_level[codes], Constant(0.0)))
     return joins.value(Add(tuple(lookups))).cast(nw.Float64)
 
 

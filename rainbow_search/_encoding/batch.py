@@ -49,10 +49,10 @@ def read_batch(encoding: Encoding, table: Table, y: Any, sample_weight: Any, tim
         warn_of_far_targets(
             np.count_nonzero((bounded != entries.y).any(axis=1)[weights > 0]), np.count_nonzero(weights)
         )
-    read = {column for own in learning.filters for column in own.columns}
+    read = {column for learner in learning.filters for column in learner.columns}
     part = BatchPart({column: table.factorize(encoding.levels[column].column) for column in read}, entries, weights > 0)
     latest = times.values.max(where=weights > 0, initial=-np.inf)
-    return Batch({own.columns: part for own in learning.filters}, float(latest))
+    return Batch({learner.columns: part for learner in learning.filters}, float(latest))
 
 
 def read_targets(classes: list[list[Any]], targets: list[Any], is_known: np.ndarray) -> np.ndarray:

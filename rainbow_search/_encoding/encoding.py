@@ -67,9 +67,9 @@ class Encoding:
         joint: list[Output] = []
         for mapping in self.mappings:
             source = self.levels[mapping.columns[0]].column
-            own = joint if len(mapping.columns) > 1 else by_source[source]
+            destination = joint if len(mapping.columns) > 1 else by_source[source]
             for name, expression in zip(namer.names(mapping), self._expressions(mapping), strict=True):
-                own.append(Output(name, source, mapping, expression))
+                destination.append(Output(name, source, mapping, expression))
         outputs = []
         for name in self.names:
             outputs += by_source.get(name, [Output(shown[name], name)])
@@ -102,7 +102,10 @@ class Encoding:
     def entries(self, lookup: Lookup) -> dict[Any, float]:
         """A look-up's values, rising, by level or by tuple of levels."""
         codes, values = lookup.rising()
-        keys = [map(self.levels[c].values.__getitem__, own) for c, own in zip(lookup.columns, codes, strict=True)]
+        keys = [
+            map(self.levels[c].values.__getitem__, column_codes)
+            for c, column_codes in zip(lookup.columns, codes, strict=True)
+        ]
         return dict(zip(keys[0] if len(keys) == 1 else zip(*keys, strict=True), values, strict=True))
 
     def check_one_type(self, export: str) -> None:
@@ -167,8 +170,8 @@ class Encoding:
         outputs, place = list(self.outputs), 0
         for name in table.all_names:
             if name in table.names:
-                own = (i for i, out in enumerate(outputs) if out.source == name and not out.is_joint)
-                place = max(own, default=place - 1) + 1
+                places = (i for i, out in enumerate(outputs) if out.source == name and not out.is_joint)
+                place = max(places, default=place - 1) + 1
                 continue
             if any(out.name == name for out in outputs):
                 raise ValueError(f"Column {name!r} has the name of an output column. Rename it.")

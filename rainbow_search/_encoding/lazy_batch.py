@@ -27,7 +27,7 @@ class LazyBatch:
     def __init__(self, encoding: Encoding, table: LazyTable, roles: dict[str, list[Hashable]]) -> None:
         self._table, self._levels, self._learning = table, encoding.levels, encoding.learning
         [self._time] = roles["time"]
-        read = list(dict.fromkeys(own.columns for own in self._learning.filters))
+        read = list(dict.fromkeys(learner.columns for learner in self._learning.filters))
         self._keys = {c: f"key{c}" for columns in read for c in columns}
         frame, by, sums = self._summands(self._with_periods(table.frame), roles)
         frame = frame.select(*self._keys.values(), *by, *sums, "moment")
@@ -83,7 +83,7 @@ class LazyBatch:
             sums["n_far"] |= is_known & ~nw.col(alias).is_between(low, high)
             sums[f"{alias}_sum"] = sums["weight"] * nw.col(alias).fill_null(0.0).clip(low, high)
         frame = frame.with_columns(
-            moment=nw.when(is_known).then(time), **{name: own.cast(nw.Float64) for name, own in sums.items()}
+            moment=nw.when(is_known).then(time), **{name: summand.cast(nw.Float64) for name, summand in sums.items()}
         )
         arrival = nw.col("moment")
         if roles["groups"]:  # a group's targets come in together

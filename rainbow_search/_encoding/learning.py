@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,9 +47,9 @@ class Readout(NamedTuple):
 
 
 def _lookup(track: Track, sizes: Sequence[int], values: np.ndarray, otherwise: float) -> Lookup:
-    own = tuple(sizes[column] for column in track.columns)
+    key_sizes = tuple(sizes[column] for column in track.columns)
     fallback = Constant(float(np.float32(otherwise)))
-    return Lookup(track.columns, own, joint_keys(track.codes, own), values.astype(np.float32), fallback)
+    return Lookup(track.columns, key_sizes, joint_keys(track.codes, key_sizes), values.astype(np.float32), fallback)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +67,14 @@ class Learning:
     def filters(self) -> list[Filter]:
         return list(dict.fromkeys(readout.filter for readout in self.readouts.values()))
 
+    def blank_filters(self) -> dict[Filter, Filter]:
+        """Each filter as it was before it saw a row."""
+        return {learner: learner.forgotten(self.calendar.is_refreshed) for learner in self.filters}
+
+    def with_filters(self, new: dict[Filter, Filter]) -> Learning:
+        readouts = {place: old._replace(filter=new[old.filter]) for place, old in self.readouts.items()}
+        return replace(self, readouts=readouts)
+
     def describe(self, others: list[Any] | None) -> dict[str, Any]:
         filters = self.filters
         return {
@@ -76,15 +84,15 @@ class Learning:
             "weight_unit": self.weight_unit,
             "batches": list(self.batches),
             "readouts": [
-                {"mapping": place, "filter": filters.index(own), "tracks": list(tracks), "form": form}
-                for place, (own, tracks, form) in self.readouts.items()
+                {"mapping": place, "filter": filters.index(learner), "tracks": list(tracks), "form": form}
+                for place, (learner, tracks, form) in self.readouts.items()
             ],
-            "filters": [own.describe() for own in filters],
+            "filters": [learner.describe() for learner in filters],
         }
 
     @classmethod
     def restore(cls, stored: dict[str, Any], others: Sequence[Any]) -> Learning:
-        filters = [Filter.restore(own) for own in stored["filters"]]
+        filters = [Filter.restore(description) for description in stored["filters"]]
         return cls(
             Calendar(**stored["calendar"]),
             {r["mapping"]: Readout(filters[r["filter"]], tuple(r["tracks"]), r["form"]) for r in stored["readouts"]},

@@ -28,7 +28,7 @@ REMEMBERED_BATCHES = 200  # half a year of nights; a bound, so that the state do
 def updated_with(encoding: Encoding, X: Any, given: dict[str, Any], owner: str) -> Encoding:
     table = LazyTable(X) if is_lazy(X) else Table(X)
     roles = _roles(encoding, table, given)
-    named = {role: names_in(own, table) for role, own in roles.items()}
+    named = {role: names_in(argument, table) for role, argument in roles.items()}
     table.set_aside([*chain(*encoding.learning.roles.values(), *named.values())])
     table.align(encoding.names, encoding.has_names, owner)
     if not encoding.learning.readouts:
@@ -53,10 +53,10 @@ def _roles(encoding: Encoding, table: Table, given: dict[str, Any]) -> dict[str,
     for role, names in encoding.learning.roles.items():
         if roles[role] is None and names and role != "groups":
             roles[role] = names if len(names) > 1 else names[0]
-    for role, own in roles.items():
-        if own is None and role in ("y", "time"):
+    for role, argument in roles.items():
+        if argument is None and role in ("y", "time"):
             raise ValueError(Message("The update needs ", Argument(role), ": its values, or the name of its column."))
-        for name in names_in(own, table):
+        for name in names_in(argument, table):
             table.resolve(name, role)
     return roles
 
@@ -67,19 +67,19 @@ def updated(encoding: Encoding, batch: Batch) -> tuple[Encoding, dict[Filter, np
     if batch.latest == -np.inf:  # no target is known
         return encoding, {}
     part_with = {column: part for part in batch.parts.values() for column in part.found}
-    levels = [_extended(own, part_with[c], c) if c in part_with else own for c, own in enumerate(encoding.levels)]
+    levels = [_extended(known, part_with[c], c) if c in part_with else known for c, known in enumerate(encoding.levels)]
     coded = {part: part.coded(levels) for part in set(batch.parts.values())}
-    entries = {own: coded[batch.parts[own.columns]] for own in learning.filters}
+    entries = {learner: coded[batch.parts[learner.columns]] for learner in learning.filters}
     if (checksum := batch_checksum(entries, batch.latest)) in learning.batches:
         warn("These rows have been learnt already, so the update changes nothing.")
         return encoding, {}
 
-    replays = {old: old.replay(own) for old, own in entries.items()}
-    readouts = {place: own._replace(filter=replays[own.filter][0]) for place, own in learning.readouts.items()}
-    learning = replace(learning, readouts=readouts, batches=(*learning.batches, checksum)[-REMEMBERED_BATCHES:])
-    sizes = [len(own) for own in levels]
+    replays = {old: old.replay(rows) for old, rows in entries.items()}
+    learning = learning.with_filters({old: new for old, (new, _) in replays.items()})
+    learning = replace(learning, batches=(*learning.batches, checksum)[-REMEMBERED_BATCHES:])
+    sizes = [len(known) for known in levels]
     mappings = [
-        readouts[place].mapping(sizes) if place in readouts else _for_more_levels(mapping, sizes)
+        learning.readouts[place].mapping(sizes) if place in learning.readouts else _for_more_levels(mapping, sizes)
         for place, mapping in enumerate(encoding.mappings)
     ]
     level_rows = list(encoding.level_rows or ())
@@ -92,17 +92,16 @@ def updated(encoding: Encoding, batch: Batch) -> tuple[Encoding, dict[Filter, np
 
 def forgotten(encoding: Encoding, weight_unit: float) -> Encoding:
     """As it was before its filters saw a row, for ``updated`` to start from."""
-    blank = {own: own.forgotten(encoding.learning.calendar.is_refreshed) for own in encoding.learning.filters}
-    readouts = {place: own._replace(filter=blank[own.filter]) for place, own in encoding.learning.readouts.items()}
-    learning = replace(encoding.learning, readouts=readouts, weight_unit=weight_unit, batches=())
-    read = {column for own in blank for column in own.columns}
+    blank = encoding.learning.blank_filters()
+    learning = replace(encoding.learning.with_filters(blank), weight_unit=weight_unit, batches=())
+    read = {column for learner in blank for column in learner.columns}
     level_rows = [0 * rows if column in read else rows for column, rows in enumerate(encoding.level_rows or ())]
     return replace(encoding, learning=learning, level_rows=level_rows)
 
 
 def batch_checksum(entries: dict[Filter, Entries], latest: float) -> int:
     """The same for the same rows in any order, and for an engine's sums of them."""
-    total = sum(own.checksum(rows) for own, rows in entries.items())
+    total = sum(learner.checksum(rows) for learner, rows in entries.items())
     return zlib.crc32(f"{total:.9e} {latest!r}".encode())
 
 
@@ -126,8 +125,9 @@ def _for_more_levels(mapping: Mapping, sizes: Sequence[int]) -> Mapping:
 def _resized(node: Any, sizes: Sequence[int]) -> Any:
     match node:
         case Lookup():
-            own = tuple(sizes[column] for column in node.columns)
-            return Lookup(node.columns, own, joint_keys(node.codes, own), node.values, _resized(node.fallback, sizes))
+            key_sizes = tuple(sizes[column] for column in node.columns)
+            keys = joint_keys(node.codes, key_sizes)
+            return Lookup(node.columns, key_sizes, keys, node.values, _resized(node.fallback, sizes))
         case Add():
             return Add(tuple(_resized(term, sizes) for term in node.terms))
         case Compare():

@@ -25,7 +25,10 @@ def can_hold(encoding: Encoding) -> bool:
 def describe(mapping: mappings.Mapping, encoding: Encoding, stored_levels: list[list[Any]]) -> dict[str, Any]:
     def rows(lookup: Any) -> list[list[Any]]:
         codes, values = lookup.rising()
-        keys = [[stored_levels[c][code] for code in own] for c, own in zip(lookup.columns, codes, strict=True)]
+        keys = [
+            [stored_levels[c][code] for code in column_codes]
+            for c, column_codes in zip(lookup.columns, codes, strict=True)
+        ]
         return list(map(list, zip(*keys, values, strict=True)))
 
     def positions(lookup: Any) -> dict[str, Any]:

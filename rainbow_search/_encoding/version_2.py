@@ -61,8 +61,8 @@ def _expression(stored: Any, sizes: list[int]) -> Expression:
 
 def _lookup(stored: dict[str, Any], sizes: list[int]) -> Lookup:
     columns, values = tuple(stored["look_up"]), np.array(stored["values"], dtype=np.float32)
-    own = tuple(sizes[column] for column in columns)
-    codes = np.array(stored["codes"] if "codes" in stored else [range(own[0])], dtype=np.int64)
-    keys = np.ravel_multi_index(tuple(codes), [size + 1 for size in own])
+    key_sizes = tuple(sizes[column] for column in columns)
+    codes = np.array(stored["codes"] if "codes" in stored else [range(key_sizes[0])], dtype=np.int64)
+    keys = np.ravel_multi_index(tuple(codes), [size + 1 for size in key_sizes])
     order = np.argsort(keys)
-    return Lookup(columns, own, keys[order], values[order], _expression(stored["else"], sizes))
+    return Lookup(columns, key_sizes, keys[order], values[order], _expression(stored["else"], sizes))

@@ -75,7 +75,8 @@ def _written_out(table: pa.Table) -> str:
 def stacked(frame: Any, kept: Sequence[str], slots: Mapping[str, Sequence[str | None]]) -> Any:
     lists = {name: [column or "NULL" for column in columns] for name, columns in slots.items()}
     lists["layer"] = [str(layer) for layer in range(max(map(len, slots.values())))]
-    return frame.project(", ".join([*kept, *(f"unnest([{', '.join(own)}]) AS {name}" for name, own in lists.items())]))
+    unnested = [f"unnest([{', '.join(items)}]) AS {name}" for name, items in lists.items()]
+    return frame.project(", ".join([*kept, *unnested]))
 
 
 def matches(frame: Any, kept: str, patterns: Mapping[str, str]) -> Any:

@@ -131,7 +131,7 @@ class LazyTable(Table):
         sums = self.collect(stacked.group_by("layer", *slots, *by).agg(**aggregates))
         tables = []
         for layer in range(len(keys)):
-            held = [nw.col(slot).alias(str(own[layer])) for slot, own in slots.items() if own[layer]]
+            held = [nw.col(slot).alias(str(by_layer[layer])) for slot, by_layer in slots.items() if by_layer[layer]]
             tables.append(sums.filter(nw.col("layer") == layer).select(*by, *aggregates, *held))
         return tables
 

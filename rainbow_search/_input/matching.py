@@ -69,7 +69,7 @@ def with_twins(known: dict[Any, Any]) -> dict[Any, Any]:
         for fraction in fractions:
             for form in forms_of(fraction):
                 owners[form].append(fraction)
-        twins |= {form: known[own[0]] for form, own in owners.items() if len(own) == 1 and form not in known}
+        twins |= {form: known[levels[0]] for form, levels in owners.items() if len(levels) == 1 and form not in known}
     return known | twins if twins else known
 
 

@@ -57,7 +57,7 @@ def strays(values: np.ndarray, codes: Sequence[np.ndarray], beyond: np.ndarray) 
     """
     if len(beyond):
         values = np.append(values, beyond)
-        codes = [np.append(own, int(own.max()) + 1 + np.arange(len(beyond))) for own in codes]
+        codes = [np.append(column, int(column.max()) + 1 + np.arange(len(beyond))) for column in codes]
     within = tamed(values, codes)
     far = np.flatnonzero(values != within)
     if not far.size:

@@ -131,11 +131,15 @@ class _Design:
 
     def expression(self, effects: np.ndarray, grid: float) -> Add:
         lookups = []
-        for (columns, keys), (own, of_pieces) in zip(self._keys.items(), self._ridge.by_term(effects), strict=False):
+        by_term = self._ridge.by_term(effects)  # the numeric columns' come last, and are left out
+        for (columns, keys), (of_cells, of_pieces) in zip(self._keys.items(), by_term, strict=False):
             if columns in self._pieces:
                 spelling = Spelling.of(self._sample, *columns)
-                lookups.append(spelling.lookup(columns[0], own, self._pieces[columns], of_pieces, grid))
-            elif (kept := np.flatnonzero(values := rounded(own, grid).astype(np.float32))).size:
+                lookups.append(spelling.lookup(columns[0], of_cells, self._pieces[columns], of_pieces, grid))
+                continue
+            values = rounded(of_cells, grid).astype(np.float32)
+            kept = np.flatnonzero(values)
+            if len(kept):
                 sizes = tuple(len(self._sample.levels(column)) for column in columns)
                 lookups.append(Lookup(columns, sizes, keys[kept], values[kept], Constant(0.0)))
         return Add(tuple(lookups))

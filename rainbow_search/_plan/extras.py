@@ -19,7 +19,7 @@ from rainbow_search._plan.proposal import EVEN_CHANCE, FAVOURITE, Proposal
 from rainbow_search._plan.screens import joint_columns, spelt_columns
 from rainbow_search._plan.spelling import SpellingAxis
 from rainbow_search._training.sample import Sample
-from rainbow_search._tuning import FEW_LEVELS, SPELLING_AXES
+from rainbow_search._tuning import FEW_LEVELS, MOST_SUMMED_COLUMNS, MOST_SUMS, SPELLING_AXES
 from rainbow_search.strategies import CrossFitted, Frequency, Natural, Residual, Strategy, TargetMean
 from rainbow_search.strategies._context import NumberMean
 from rainbow_search.strategies._effects import columns_by_importance
@@ -28,11 +28,9 @@ Columns = tuple[int, ...]
 
 _LEADING_COLUMNS = 6  # for pairs, words and counts; 8 gained nothing at twice the cost
 _TRIPLED_COLUMNS = 4
-_MOST_SUMMED_COLUMNS = 32  # bounds time and memory
-_MOST_SUMS = 10  # one for each class; a few axes in their place lost much of the gain
 _FURTHER_ORDERS = 3
 _NUMBER_MEANS, _COLUMNS_WITH_MEANS = 4, 3
-_LEAST_SUM_GAIN = 0.03  # of the held-out squared error, where no model judges; a smaller gain seldom reaches a tree
+_LEAST_SUM_GAIN = 0.02  # of the held-out squared error, where no model judges; a smaller gain seldom reaches a tree
 
 
 @dataclass(frozen=True)
@@ -49,8 +47,8 @@ class Extras:
         if self.max_orders:
             proposals.append(adding("further orders for small columns", partial(self._further_orders, many=False)))
         if self.wide:
-            proposals.append(adding("a sum of effects", lambda sample, _: _sums(sample)))
-            proposals.append(adding("the likeness of names", lambda sample, _: likeness_of_names(sample)))
+            proposals.append(adding("a sum of effects", lambda sample, _: sums_of_effects(sample)))
+            proposals.append(adding("the likeness of names", lambda sample, _: likeness_of_names(sample), FAVOURITE))
             proposals.append(adding("counts of rows", lambda sample, _: self._counts(sample)))
         if self.max_pairs:
             for description, pairs in ("pairs that act together", joint_columns), ("leading pairs", _likely_pairs):
@@ -60,7 +58,7 @@ class Extras:
     def screened(self, sample: Sample, plan: Features) -> Features:
         """The plan with the columns that it should get if no model is there to judge them."""
         extras = [*self._further_orders(sample, plan, many=True), *likeness_of_names(sample)]
-        sums = _sums(sample)
+        sums = sums_of_effects(sample)
         if sums and sums[0].held_out_gain(sample) > _LEAST_SUM_GAIN:
             extras += sums
         return arranged((*plan, *extras))
@@ -68,9 +66,8 @@ class Extras:
     def _further_orders(self, sample: Sample, plan: Features, many: bool) -> Features:
         """For the columns of ``many`` levels, or for the others: the strategies' likeliest, then means of numbers."""
         firsts = first_orders(plan, sample)
-        crowded = (
-            crowded_columns(sample) if sample.n_scores == 1 else ranked_columns(sample)
-        )  # classes need several orders
+        # Several classes need several orders, however few the levels are.
+        crowded = crowded_columns(sample) if sample.n_scores == 1 else ranked_columns(sample)
         columns = [column for column in ranked_columns(sample) if column in firsts and (column in crowded) == many]
         room = _FURTHER_ORDERS if self.wide and self.max_orders is None else (self.max_orders or 1) - 1
         if not (room and columns):
@@ -129,18 +126,18 @@ def likeness_of_names(sample: Sample) -> Features:
     return tuple(SpellingAxis((column,), axis) for column in spelt_columns(sample) for axis in range(SPELLING_AXES))
 
 
-def _sums(sample: Sample) -> tuple[Combined, ...]:
+def sums_of_effects(sample: Sample) -> tuple[Combined, ...]:
     """One for each class, up to a limit. Words that don't matter fade in a sum, so it gets more than surely do."""
     ranked, pairs = ranked_columns(sample), _likely_pairs(sample)
     spelt = list(dict.fromkeys(spelt_columns(sample) + crowded_columns(sample)))[:_LEADING_COLUMNS]
-    columns = tuple(sorted(set(ranked[:_MOST_SUMMED_COLUMNS]).union(spelt, *pairs)))
+    columns = tuple(sorted(set(ranked[:MOST_SUMMED_COLUMNS]).union(spelt, *pairs)))
     if len(columns) < 2 and not spelt_columns(sample):
         return ()
     joint = pairs + novel(sample, list(combinations(ranked[:_TRIPLED_COLUMNS], 3)))
     joint_places = tuple(tuple(map(columns.index, group)) for group in joint)
     spelt_places = tuple(map(columns.index, sorted(spelt)))
     sizes = np.abs(sample.working_target()).mean(axis=1)
-    dimensions = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_SUMS]).tolist()
+    dimensions = np.sort(np.argsort(-sizes, kind="stable")[:MOST_SUMS]).tolist()
     return tuple(Combined(columns, joint_places, spelt_places, dimension) for dimension in dimensions)
 
 

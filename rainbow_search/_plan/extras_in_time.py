@@ -13,10 +13,10 @@ from rainbow_search._plan.feature import Features, arranged
 from rainbow_search._plan.moving import Moving, MovingSum, Seen
 from rainbow_search._plan.proposal import FAVOURITE, LONG_SHOT, Proposal
 from rainbow_search._training.sample import Sample
+from rainbow_search._tuning import MOST_SUMMED_COLUMNS, MOST_SUMS
 
 _LEAST_TREND = 0.005  # of the target's variance, between quarters of the rows; with less, the overall level is noise
 _PAIRED_COLUMNS = 4
-_MOST_SUMMED_COLUMNS, _MOST_SUMS = 32, 10
 _MOST_JOINT_ROWS = 20_000_000  # net effects read all columns at once, which an engine's sums hardly make smaller
 
 
@@ -51,11 +51,11 @@ class ExtrasInTime(Extras):
 
     def _with_sums(self, sample: Sample, plan: Features) -> Features:
         """The other effects get the overall level too. Or trees would read the time from their gap to the sum."""
-        columns = tuple(sorted(ranked_columns(sample)[:_MOST_SUMMED_COLUMNS]))
+        columns = tuple(sorted(ranked_columns(sample)[:MOST_SUMMED_COLUMNS]))
         if len(columns) < 2 or not _can_be_joint(sample):
             return plan
         joint = tuple(tuple(map(columns.index, pair)) for pair in self._leading_pairs(sample))
-        sums = (MovingSum(columns, joint, dimension) for dimension in range(min(sample.n_scores, _MOST_SUMS)))
+        sums = (MovingSum(columns, joint, dimension) for dimension in range(min(sample.n_scores, MOST_SUMS)))
         return arranged((*(replace(f, with_overall=True) if isinstance(f, Moving) else f for f in plan), *sums))
 
     def _leading_pairs(self, sample: Sample) -> list[tuple[int, ...]]:

@@ -59,12 +59,13 @@ def _spread_over_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def _distinct(values: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Distinct positions for the levels with rows, ties in the order of their scores, and one for all unseen."""
-    own = np.flatnonzero(np.append(rows, 1))
+    placed = np.flatnonzero(np.append(rows, 1))
     # Among ties the unseen level goes to the middle, so that it is never an extreme.
-    ties = own.astype(float)
-    if (tied := own[:-1][scores[own[:-1]] == scores[-1]]).size:
+    ties = placed.astype(float)
+    tied = placed[:-1][scores[placed[:-1]] == scores[-1]]
+    if len(tied):
         ties[-1] = tied[(len(tied) - 1) // 2] + 0.5
-    order = own[np.lexsort((ties, scores[own], values[own]))]
+    order = placed[np.lexsort((ties, scores[placed], values[placed]))]
     positions = np.zeros(len(scores), dtype=np.float32)
     positions[order] = untied(values[order])
     return np.where(np.append(rows, 1) > 0, positions, positions[-1])

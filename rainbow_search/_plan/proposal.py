@@ -10,8 +10,8 @@ from rainbow_search._training.sample import Sample
 
 # The standard errors by which a proposal must lead. They were fitted to what won on the test rows of 62 tables:
 # see benchmarks/selection.py.
-LONG_SHOT = 2.0  # another first order, whose narrow wins are luck
-EVEN_CHANCE = 1.0
+LONG_SHOT = 3.0  # its narrow wins have been luck
+EVEN_CHANCE = 0.5
 FAVOURITE = -1.0  # it helps a full model more than the judge's quick one shows, so it stays unless it falls behind
 
 

@@ -39,12 +39,14 @@ class Spelling:
         self._numbers: list[dict[str, int]] = []  # for each cut, the column of a piece as it is spelt
         blocks = [sp.csr_matrix((len(texts), 0), dtype=np.float32)]
         for cut in self.cuts:
-            pieces, folded = list(map(cut.pieces, texts)), dict[str, int]()
-            flat, start = list(chain.from_iterable(pieces)), sum(block.shape[1] for block in blocks)
-            number = {piece: folded.setdefault(piece.lower(), len(folded)) for piece in dict.fromkeys(flat)}
-            cells = np.ones(len(flat), np.float32), [*map(number.get, flat)], np.cumsum([0, *map(len, pieces)])
+            pieces = list(map(cut.pieces, texts))
+            flat = list(chain.from_iterable(pieces))
+            folded: dict[str, int] = {}
+            places = {piece: folded.setdefault(piece.lower(), len(folded)) for piece in dict.fromkeys(flat)}
+            start = sum(block.shape[1] for block in blocks)
+            self._numbers.append({piece: start + place for piece, place in places.items()})
+            cells = np.ones(len(flat), np.float32), [places[piece] for piece in flat], np.cumsum([0, *map(len, pieces)])
             blocks.append(sp.csr_matrix(cells, shape=(len(texts), len(folded))))
-            self._numbers.append({piece: start + own for piece, own in number.items()})
         self.counts = sp.hstack(blocks, format="csr")
         self.counts.sum_duplicates()
 
@@ -57,8 +59,8 @@ class Spelling:
         spread = self.counts[seen].getnnz(axis=0)
         return np.flatnonzero((spread >= 2) & (spread < np.count_nonzero(seen)))
 
-    def lookup(self, column: int, own: np.ndarray, pieces: np.ndarray, values: np.ndarray, grid: float) -> Lookup:
-        """A known level gets its ``own`` value plus those of its ``pieces``, and an unseen one just the latter."""
+    def lookup(self, column: int, of_levels: np.ndarray, pieces: np.ndarray, values: np.ndarray, grid: float) -> Lookup:
+        """A known level gets its value in ``of_levels`` plus those of its ``pieces``, and an unseen one the latter."""
         by_piece = np.zeros(self.counts.shape[1])
         by_piece[pieces] = rounded(values, grid)
         sums = [
@@ -66,7 +68,7 @@ class Spelling:
             for cut, each in zip(self.cuts, self._numbers, strict=True)
         ]
         fallback = Add(tuple(each for each in sums if each.values))
-        return Lookup.by_code(column, rounded(own, grid) + self.counts @ by_piece, fallback)
+        return Lookup.by_code(column, rounded(of_levels, grid) + self.counts @ by_piece, fallback)
 
 
 def _in_any_case(numbers: dict[str, int], by_piece: np.ndarray) -> dict[str, float]:
@@ -88,18 +90,24 @@ def _cuts_for(texts: list[str]) -> list[Cut]:
     words = Words("".join(sorted(mark for mark, _ in separators)) or " ")
     if len(_UNSPACED.findall(joined)) > 0.1 * len(joined):
         return [words, Grams(1), Grams(2)]
-    own_words = [{word.lower() for word in words.pieces(text)} for text in texts]
-    spread = Counter(chain.from_iterable(own_words))
+    words_by_text = [{word.lower() for word in words.pieces(text)} for text in texts]
+    spread = Counter(chain.from_iterable(words_by_text))
     if sum(map(str.isdigit, joined)) > 0.2 * len(joined):  # codes
         return [words, Prefixes(LONGEST_PREFIX)]
-    return [words] if np.mean([any(spread[w] > 1 for w in own) for own in own_words]) > 0.5 else [words, Grams(3)]
+    shares_a_word = [any(spread[word] > 1 for word in text_words) for text_words in words_by_text]
+    return [words] if np.mean(shares_a_word) > 0.5 else [words, Grams(3)]
+
+
+def _common_start(left: str, right: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, left, right)))
 
 
 def _are_random_ids(texts: list[str]) -> bool:
     """Hashes and UUIDs: long, and mixing letters and digits at every place, where a code keeps each to its own."""
     texts = sorted(texts)
-    shared = np.median([len([*takewhile(bool, map(str.__eq__, *pair))]) for pair in pairwise(texts)] or [0])
-    places = zip(*(text[int(shared) :] for text in texts if len(text) >= shared + 4), strict=False)
+    shared = np.median([_common_start(*pair) for pair in pairwise(texts)] or [0])
+    endings = [text[int(shared) :] for text in texts if len(text) >= shared + 4]
+    places = zip(*endings, strict=False)
     digits = [np.mean([*map(str.isdigit, place)]) for place in places if place[0].isalnum()]
     return bool(digits) and all(0.05 < share < 0.95 for share in digits)
 

@@ -46,10 +46,10 @@ def build_evidence(
     unseen = enumerate(encoding.expected_unseen or [])
     columns = run(partial(describe_column, column, summary, plan, fitter, trees, share) for column, share in unseen)
     columns = [replace(column, importance=importance.get(column.name, 0.0)) for column in columns]
-    for column, own in enumerate(columns):
-        values = fitter.learn(plan.own[(column,)][0]).values
+    for column, described in enumerate(columns):
+        values = fitter.learn(plan.features_of[(column,)][0]).values
         if values is not None:
-            columns[column] = replace(own, history=history_of(problem, column, values))
+            columns[column] = replace(described, history=history_of(problem, column, values))
     feature_of = {fitter.learn(feature).mapping: feature for feature in summary.plan}
     joint = [output for output in encoding.outputs if output.is_joint]
     extras = [f"{output.name}: {feature_of[output.mapping].describe()}" for output in joint if output.mapping]
@@ -87,5 +87,7 @@ def build_evidence(
 def _for_all_rows(summary: Summary, sample: Dataset, fitter: EngineFitter) -> Summary:
     """The search knew only the levels of a lazy table's sample."""
     levels = fitter.dataset.levels
-    places = {c: spread_over(own, sample.levels[c], levels[c], np.nan) for c, own in summary.fold_places.items()}
+    places = {
+        c: spread_over(in_sample, sample.levels[c], levels[c], np.nan) for c, in_sample in summary.fold_places.items()
+    }
     return summary._replace(fold_places=places, notices=[*summary.notices, *fitter.notices(summary.plan)])

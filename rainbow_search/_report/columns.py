@@ -34,10 +34,10 @@ class LearntPlan:
         mappings = fitter.mappings(plan)
         starts = np.cumsum([0, *(mapping.width for mapping in mappings)])
         self.first_output = dict(zip(plan, starts[:-1].tolist(), strict=True))
-        self.own: dict[tuple[int, ...], list[Feature]] = defaultdict(list)
+        self.features_of: dict[tuple[int, ...], list[Feature]] = defaultdict(list)
         self.mappings_reading: dict[int, list[Mapping]] = defaultdict(list)
         for feature, mapping in zip(plan, mappings, strict=True):
-            self.own[feature.columns].append(feature)
+            self.features_of[feature.columns].append(feature)
             for column in feature.columns:
                 self.mappings_reading[column].append(mapping)
 
@@ -50,8 +50,8 @@ def describe_column(
     trees: SmallModel | None,
     expected_unseen: float,
 ) -> ColumnEvidence:
-    sample, own = fitter.whole, plan.own[(column,)]
-    first = own[0]
+    sample, features = fitter.whole, plan.features_of[(column,)]
+    first = features[0]
     effects, errors, meaning = _effects(sample, first)
     positions = fitter.learn(first).mapping.positions
     order = np.argsort(effects if positions is None else positions[:-1], kind="stable")
@@ -67,7 +67,7 @@ def describe_column(
         cuts = trees.cuts(plan.first_output[first], positions[order])
     return ColumnEvidence(
         name=sample.name(column),
-        encoding=" + ".join(dict.fromkeys(feature.describe() for feature in own)),
+        encoding=" + ".join(dict.fromkeys(feature.describe() for feature in features)),
         levels=[values[code] for code in order.tolist()],
         positions=None if positions is None else positions[order],
         rows=rows,

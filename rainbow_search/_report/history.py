@@ -20,7 +20,7 @@ def history_of(problem: Problem, column: int, values: np.ndarray) -> History:
     for code in np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LINES].tolist():
         rows = np.flatnonzero(codes == code)
         _, point, sizes = np.unique(np.floor(shares[rows] * _MOST_POINTS), return_inverse=True, return_counts=True)
-        x, y = (np.bincount(point, own[rows]) / sizes for own in (shares, values))
+        x, y = (np.bincount(point, by_row[rows]) / sizes for by_row in (shares, values))
         lines.append((label(dataset.levels[column].values[code]), x.tolist(), y.tolist()))
     ends = [times.min(), times.max()]
     if calendar and calendar.of_dates:

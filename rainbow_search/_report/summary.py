@@ -38,9 +38,8 @@ def summarise(search: Search, selection: Selection, n_rows: int) -> Summary:
     scorer = search.scorer
     folds = evidence_folds(scorer, selection)
     ours, theirs = ([scorer.outcomes[plan][fold] for fold in folds] for plan in (selection.best, scorer.one_hot))
-    if not (
-        np.isfinite(scorer.score(selection.best, scorer.scored_folds(selection.best))) or scorer.rules.budget.cut_short
-    ):
+    best_score = scorer.score(selection.best, scorer.scored_folds(selection.best))
+    if not (np.isfinite(best_score) or scorer.rules.budget.cut_short):
         cause = f"The metric {scorer.rules.metrics[0].name!r} is undefined on these folds. Change "
         raise ValueError(Message(cause, Argument("scoring"), " or ", Argument("cv"), "."))
     over_constant = gain_over(scorer, selection, CONSTANT)

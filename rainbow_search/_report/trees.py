@@ -72,11 +72,11 @@ class SmallModel:
         for place, (name, column) in enumerate(zip(names, [*sample.codes, *sample.numbers], strict=True)):
             size_by_class = np.average(np.abs(credited[name]), axis=1, weights=sample.weights)
             leading = int(size_by_class.argmax())
-            own, subject = credited[name][leading], _subject(objective, leading)
+            contributions, subject = credited[name][leading], _subject(objective, leading)
             if place < len(sample.levels):
-                direction = _direction_of_levels(own, sample.levels[place], column, subject)
+                direction = _direction_of_levels(contributions, sample.levels[place], column, subject)
             else:
-                direction = _direction_of_numbers(own, column, subject)
+                direction = _direction_of_numbers(contributions, column, subject)
             drivers.append(Driver(name, float(size_by_class.sum()), direction))
         total = sum(driver.share for driver in drivers) or 1.0
         drivers.sort(key=lambda driver: -driver.share)

@@ -57,7 +57,7 @@ class Budget:
         self._stage_end = until
 
     def count_fit(self) -> None:
-        self._bar.update((self._stage_end - self._bar.n) / 12)  # racing leaves the number of fits unknown
+        self._bar.update((self._stage_end - self._bar.n) / 12)  # the number of fits is not known beforehand
 
     def close(self) -> None:
         self.enter("done", 1.0)

@@ -36,7 +36,8 @@ class EstimatorJudge:
 
     def __init__(self, estimator: Any, seed: int) -> None:
         self._estimator = _unfitted(estimator)
-        for part in (parts := _parts(self._estimator)):
+        parts = _parts(self._estimator)
+        for part in parts:
             _make_quiet_and_repeatable(part, seed)
         *wrappers, final = layers(self._estimator)
         steps = [step for layer in wrappers if isinstance(layer, Pipeline) for _, step in layer.steps[:-1]]
@@ -94,12 +95,10 @@ class EstimatorJudge:
             present, y = np.unique(y, return_inverse=True)
             if len(present) == 1:
                 return Verdict(np.eye(len(classes))[np.repeat(present, len(test.y))], 0)
-            labels = self._labels([classes[code] for code in present])
+            present_classes = [classes[code] for code in present]
+            labels = self._labels(present_classes)
             y = labels[y]
-            for part in _parts(model):
-                if (given := _class_weights(part)) and (set(given) <= set(classes) or set(classes) <= set(given)):
-                    pairs = zip(labels.tolist(), (classes[code] for code in present), strict=True)
-                    part.set_params(class_weight={label: given.get(own, 1) for label, own in pairs})
+            _relabel_class_weights(model, classes, dict(zip(labels.tolist(), present_classes, strict=True)))
         model, X = self._fit(model, train._replace(y=y), test.X)
         splits = _count_splits(model)
         options = {"thread_count": 1} if library_of(model) == "catboost" else {}
@@ -163,7 +162,16 @@ def _stopping(model: Any) -> list[str]:
 
 
 def _class_weights(model: Any) -> Mapping[Any, float]:
-    return given if isinstance(given := model.get_params(deep=False).get("class_weight"), Mapping) else {}
+    given = model.get_params(deep=False).get("class_weight")
+    return given if isinstance(given, Mapping) else {}
+
+
+def _relabel_class_weights(model: Any, classes: tuple[Any, ...], class_of_label: dict[Any, Any]) -> None:
+    """From the user's classes to the labels that the model is trained on."""
+    for part in _parts(model):
+        given = _class_weights(part)
+        if given and (set(given) <= set(classes) or set(classes) <= set(given)):
+            part.set_params(class_weight={label: given.get(name, 1) for label, name in class_of_label.items()})
 
 
 def _make_quiet_and_repeatable(model: Any, seed: int) -> None:
@@ -212,7 +220,7 @@ def _label_scores(model: Any, X: Any, options: dict[str, Any]) -> np.ndarray:
     scores = model.predict_proba(X, **options) if hasattr(model, "predict_proba") else model.predict(X)
     if not isinstance(scores, list):
         return scores
-    return np.column_stack([own @ known for own, known in zip(scores, model.classes_, strict=True)])
+    return np.column_stack([by_class @ known for by_class, known in zip(scores, model.classes_, strict=True)])
 
 
 def _count_splits(model: Any) -> int | None:

@@ -22,6 +22,7 @@ class Rows(NamedTuple):
     objective: Objective
     layout: Layout | None = None
     stopping: Split | None = None  # for a model that stops early: the rows to learn from, and to stop on
+    n_coded: int = 0  # the first columns hold level codes, which stand for their one-hot columns
 
     @classmethod
     def of(cls, dataset: Dataset, X: Any) -> Rows:
@@ -82,23 +83,18 @@ class BoosterJudge:
         if self.rising_but_last is not None and train.objective.n_scores == 1:
             signs = [1] * (train.X.shape[1] - self.rising_but_last) + [0] * self.rising_but_last
             params["monotone_constraints"] = f"({','.join(map(str, signs))})"
-        matrix = xgboost.DMatrix(train.X, train.objective.to_booster(train.y, train.y), weight=train.weights, nthread=1)
+        if train.n_coded:  # it grows the same trees as on the one-hot columns, in less time
+            params["max_cat_to_onehot"] = len(train.y) + 1
+        matrix = _matrix(train, train.objective.to_booster(train.y, train.y), slice(None))
         booster = xgboost.Booster(params, [matrix, *cache])
         # It would compare the columns' names in every round, for a tenth of the time. Ours have none.
         vars(booster)["_assign_dmatrix_features"] = lambda matrix: None
         return booster, matrix
 
     def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
-        import xgboost
-
         labels = train.objective.to_booster(test.y, train.y)
         sides = [rows for rows in (np.flatnonzero(half), np.flatnonzero(~half)) if len(rows)]
-        held_out = [
-            xgboost.DMatrix(
-                test.X[rows], labels[rows], weight=None if test.weights is None else test.weights[rows], nthread=1
-            )
-            for rows in sides
-        ]
+        held_out = [_matrix(test, labels, rows) for rows in sides]
         booster, matrix = self.booster(train, held_out)
         rounds = self._boost(booster, matrix, held_out)
         is_hurried = time.time() > self.deadline
@@ -112,7 +108,8 @@ class BoosterJudge:
     def _boost(self, booster: Any, matrix: Any, held_out: list[Any]) -> list[int]:
         """Train, and return each half's best number of rounds."""
         if len(held_out) < 2:
-            for done in range(fixed := min(20, self.most_rounds)):
+            fixed = min(20, self.most_rounds)
+            for done in range(fixed):
                 booster.update(matrix, done)
             return [fixed]
         best, rounds = [np.inf, np.inf], [1, 1]
@@ -126,3 +123,11 @@ class BoosterJudge:
                 if loss < best[side]:
                     best[side], rounds[side] = loss, done + 1
         return rounds
+
+
+def _matrix(side: Rows, labels: np.ndarray, rows: Any) -> Any:
+    import xgboost
+
+    weights = None if side.weights is None else side.weights[rows]
+    types = ["c"] * side.n_coded + ["q"] * (side.X.shape[1] - side.n_coded) if side.n_coded else None
+    return xgboost.DMatrix(side.X[rows], labels[rows], weight=weights, feature_types=types, nthread=1)

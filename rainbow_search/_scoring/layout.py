@@ -76,10 +76,7 @@ class Layout:
             if name in _MONOTONE:
                 new = tuple(self.signs(given)) if library_of(step) == "xgboost" else self.signs(given)
             elif name in _INTERACTION:
-                groups = (
-                    json.loads(f"[{given}]".replace("[[[", "[[").replace("]]]", "]]")) if type(given) is str else given
-                )
-                new = [self.spread(group) for group in groups]
+                new = [self.spread(group) for group in _interaction_groups(given)]
                 new = json.dumps(new) if library_of(step) == "xgboost" else new
             elif name in _IGNORED:
                 new = self.spread(given)
@@ -91,7 +88,10 @@ class Layout:
             elif name in CATEGORICAL:  # these libraries take no categories in a column of floats
                 new = None
             else:
-                new = [(label, part, self.spread(own) if _lists_columns(own) else own) for label, part, own in given]
+                new = [
+                    (label, part, self.spread(selection) if _lists_columns(selection) else selection)
+                    for label, part, selection in given
+                ]
             step.set_params(**{name: new})
 
 
@@ -114,6 +114,13 @@ def column_settings(model: Any) -> list[tuple[Any, str, Any]]:
             ):
                 found.append((layer, name, given))
     return found
+
+
+def _interaction_groups(given: Any) -> Any:
+    """As text, XGBoost has brackets around the groups and LightGBM has none."""
+    if not isinstance(given, str):
+        return given
+    return json.loads(f"[{given}]".replace("[[[", "[[").replace("]]]", "]]"))
 
 
 def _lists_columns(selection: Any) -> bool:

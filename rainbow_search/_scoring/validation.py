@@ -18,7 +18,7 @@ from rainbow_search._plan.feature import Feature, Features
 from rainbow_search._plan.moving import entries_of
 from rainbow_search._plan.order import OneHot
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
-from rainbow_search._scoring.judges import Judge, Rows
+from rainbow_search._scoring.judges import BoosterJudge, Judge, Rows
 from rainbow_search._scoring.layout import Layout
 from rainbow_search._time.filter import Entries
 from rainbow_search._training.folds import Split
@@ -69,15 +69,29 @@ class ValidationFold:
         return Outcome(np.repeat(prediction[None], len(self.test), axis=0), 0, 0, 0.0)
 
     def run(self, plan: Features) -> Outcome:
-        train, test = self.matrices(plan)
-        if (width := train.shape[1]) == 0:  # rank-hot of a column with one level in this fold
+        if isinstance(self._judge, BoosterJudge) and all(isinstance(feature, OneHot) for feature in plan):
+            train, test, width = self._coded(plan)
+        else:
+            train, test = map(Rows.of, (self.train, self.test), self.matrices(plan))
+            width = train.X.shape[1]
+        if width == 0:  # rank-hot of a column with one level in this fold
             return self.constant()
-        train, test = Rows.of(self.train, train), Rows.of(self.test, test)
         if isinstance(self._judge, EstimatorJudge):
             train, test = self._as_delivered(plan, train, test)
         start = time.perf_counter()
         predictions, splits, is_hurried = self._judge.judge(train, test, self.test.folds.parts(2) == 0)
         return Outcome(predictions, splits, width, time.perf_counter() - start, is_hurried)
+
+    def _coded(self, plan: Features) -> tuple[Rows, Rows, int]:
+        """One-hot columns as a code each, and their width. All unseen levels share the last code."""
+        seen = {feature.column: self.fitter.whole.counts(feature.column) > 0 for feature in plan}
+        places = {column: np.where(known, np.cumsum(known) - 1, known.sum()) for column, known in seen.items()}
+        sides = []
+        for rows, numbers in zip((self.train, self.test), self._numbers(), strict=True):
+            codes = [place[rows.codes[column]] for column, place in places.items()]
+            sides.append(Rows.of(rows, np.column_stack([*codes, numbers]))._replace(n_coded=len(codes)))
+        width = sum(map(np.count_nonzero, seen.values())) + len(self.train.numbers)
+        return sides[0], sides[1], int(width)
 
     def _as_delivered(self, plan: Features, train: Rows, test: Rows) -> tuple[Rows, Rows]:
         """With the columns in the order, and under the names, that ``transform`` gives them."""

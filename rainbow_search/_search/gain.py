@@ -43,12 +43,14 @@ def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
         gaps = np.where(theirs < 0, gaps / np.where(theirs < 0, -theirs, 1), gaps[0] / scale)
     error = np.hypot(gaps[1:].std(), disagreement(scorer, selection.best, other, folds) / scale)
     units = len(np.unique(np.concatenate([scorer.folds[fold].blocks for fold in folds])))
-    reach, luck = stats.t.ppf(0.975, max(units - 1, 1)) * error, 0.0
+    reach = stats.t.ppf(0.975, max(units - 1, 1)) * error
+    luck = 0.0
     if scorer.dataset.folds.in_time_order:
         # Where a target wanders, one plan's predictions happen to lie nearer to where it went, in all of a fold's rows.
         luck = np.nan_to_num(scorer.flat_score(selection.best, folds) - scorer.flat_score(other, folds)) / scale
-    low, high = gaps[0] - reach - max(luck, 0), gaps[0] + reach - min(luck, 0)
-    return Gain(float(gaps[0]), float(low), float(min(high, 1.0 if is_relative else np.inf)), is_relative)
+    low = gaps[0] - reach - max(luck, 0)
+    high = gaps[0] + reach - min(luck, 0)
+    return Gain(float(gaps[0]), float(low), float(min(high, 1.0) if is_relative else high), is_relative)
 
 
 def gain_without_updates(scorer: Scorer, selection: Selection) -> Gain | None:

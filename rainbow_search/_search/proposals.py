@@ -11,6 +11,7 @@ from rainbow_search._plan.feature import Feature, Features, first_features, repl
 from rainbow_search._plan.moving import in_time
 from rainbow_search._plan.order import OneHot, Order, RankHot, first_orders
 from rainbow_search._plan.proposal import EVEN_CHANCE, FAVOURITE, LONG_SHOT, Draft, Proposal
+from rainbow_search._scoring.judges import BoosterJudge
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import FEW_LEVELS
@@ -68,15 +69,15 @@ def orders_for_all(search: Search) -> list[Proposal]:
         recipes = offer(search.scorer.sample)
         for recipe, label in zip(recipes, _labels(recipes), strict=True):
             change = partial(search.with_recipes, dict.fromkeys(search.columns, recipe))
-            proposals.append(Proposal(label, change, FIRST_ORDERS, _margin(strategy), strategy.name))
+            proposals.append(Proposal(label, change, FIRST_ORDERS, _margin(recipe), strategy.name))
     return proposals
 
 
-def own_or_natural_orders(search: Search) -> Proposal:
+def fallback_orders(search: Search) -> Proposal:
     """Where to start if no strategy has a recipe for every column."""
-    own = orders_for_some(search, ())
-    if own:
-        return replace(own[0], slot=FIRST_ORDERS)
+    for_some = orders_for_some(search, ())
+    if for_some:
+        return replace(for_some[0], slot=FIRST_ORDERS)
     change = partial(search.with_recipes, {})
     return Proposal("natural, as no order was proposed", change, FIRST_ORDERS, strategy=search.strategies[0].name)
 
@@ -94,7 +95,7 @@ def _by_turn(search: Search, offer: Callable[[Sample, int], Sequence[Strategy]])
 
     def change(turn: int, sample: Sample, plan: Features) -> Features:
         offers = {column: offer(sample, column) for column in search.columns}
-        recipes = {column: own[min(turn, len(own) - 1)] for column, own in offers.items() if own}
+        recipes = {column: offered[min(turn, len(offered) - 1)] for column, offered in offers.items() if offered}
         return search.with_recipes(recipes, sample, plan)
 
     offers = [offer(search.scorer.sample, column) for column in search.columns]
@@ -120,11 +121,11 @@ def _labels(recipes: Sequence[Strategy]) -> list[str]:
 
 def forms(search: Search, best: Draft) -> list[Proposal]:
     """One-hot in place of the position. A linear judge also gets rank-hot, and a choice for each leading column."""
-    scorer = search.scorer
-    orders = first_orders(scorer.plan(best), scorer.sample)
-    if search.output != "auto":
+    scorer, judge = search.scorer, search.scorer.rules.judge
+    if search.output != "auto" or isinstance(judge, BoosterJudge):  # its picks of one-hot did not pay
         return []
-    if not scorer.rules.judge.is_linear:
+    orders = first_orders(scorer.plan(best), scorer.sample)
+    if not judge.is_linear:
         few = [column for column in orders if search.size(column) <= FEW_LEVELS]
         return [_in_form(search, OneHot, few, LONG_SHOT)] if len(search.strategies) > 1 else []
     ranked = [column for column in columns_by_importance(scorer.sample) if column in orders]

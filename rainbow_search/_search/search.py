@@ -24,7 +24,7 @@ def run_search(search: Search) -> Selection:
     scorer, budget = search.scorer, search.scorer.rules.budget
     budget.enter("orders", 0.3)
     starts = trials.tuned_orders(search, ()) if trials.runs_only_trials(search) else proposals.orders_for_all(search)
-    first, *rivals = starts or [proposals.own_or_natural_orders(search)]
+    first, *rivals = starts or [proposals.fallback_orders(search)]
     selection = select(scorer, Selection((first,), (scorer.one_hot,)), rivals)
     for name, share, step in _STEPS:
         if budget.allows_more():

@@ -11,7 +11,7 @@ from rainbow_search._plan.proposal import Draft, Proposal, extended
 from rainbow_search._scoring.scorer import Difference, Scorer
 
 # In standard errors. A proposal this far short of its margin is not scored on further folds.
-GIVE_UP_BEHIND = 1.5
+GIVE_UP_BEHIND = 1.0
 
 
 class Selection(NamedTuple):

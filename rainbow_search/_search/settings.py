@@ -49,11 +49,11 @@ def resolve_task(task: str, estimator: Any, scorers: dict[str, Any]) -> Task:
         refuse_survival_and_ranking(estimator)
         if isinstance(estimator, type) or not hasattr(estimator, "fit") or kind_of(estimator) is None:
             raise TypeError(f"estimator must be a scikit-learn classifier or regressor instance; got {estimator!r}.")
-        own = regressors_task(estimator) if kind_of(estimator) == "regressor" else Task("classification")
-        if task != "auto" and is_numeric_task(own.name) != is_numeric_task(task):
+        of_model = regressors_task(estimator) if kind_of(estimator) == "regressor" else Task("classification")
+        if task != "auto" and is_numeric_task(of_model.name) != is_numeric_task(task):
             raise ValueError(f"task is {task!r}, which {type(estimator).__name__} can't do. Change one of them.")
-        defers = own.name == "regression" and hints and is_numeric_task(hints[0].name)
-        hints = hints if defers else [own, *hints]
+        defers = of_model.name == "regression" and hints and is_numeric_task(hints[0].name)
+        hints = hints if defers else [of_model, *hints]
     if task == "auto":
         return hints[0] if hints else Task(task)
     return next((hint for hint in hints if hint.name == task), Task(task))

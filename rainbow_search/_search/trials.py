@@ -41,8 +41,8 @@ def tuned_orders(search: Search, best: Draft) -> list[Proposal]:
 
 
 def _asked_trials(search: Search, strategy: Strategy) -> int | None:
-    own = getattr(strategy, "n_trials", None)
-    return search.n_trials if own is None else own
+    of_strategy = getattr(strategy, "n_trials", None)
+    return search.n_trials if of_strategy is None else of_strategy
 
 
 def _n_trials(search: Search, strategy: Strategy) -> int:

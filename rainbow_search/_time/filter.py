@@ -86,7 +86,7 @@ class Track:
         """Of a settled track."""
         [(prior, drift)] = self.settings.tolist()
         state = {name: getattr(self, name).ravel().tolist() for name in ("mean", "variance", "last", "rows")}
-        codes = [own.tolist() for own in self.codes]
+        codes = [column_codes.tolist() for column_codes in self.codes]
         return {"columns": list(map(int, self.columns)), "prior": prior, "drift": drift, "codes": codes, **state}
 
     @classmethod
@@ -224,18 +224,20 @@ class Filter:
     def replay(self, entries: Entries) -> tuple[Filter, np.ndarray]:
         """The filter after these entries, and for each track what every entry was served in its period."""
         keys = [entries.keys(track.columns) for track in self.tracks]
-        tracks = [track.including(own) for track, own in zip(self.tracks, keys, strict=True)]
-        slots = [np.searchsorted(track.keys, own) for track, own in zip(tracks, keys, strict=True)]
+        tracks = [track.including(asked) for track, asked in zip(self.tracks, keys, strict=True)]
+        slots = [np.searchsorted(track.keys, asked) for track, asked in zip(tracks, keys, strict=True)]
         y = self._followed(entries.y)
         served = np.zeros((len(tracks), len(y)), dtype=np.float32)
         origin, now = self.origin, self.now
         for asking, arriving in entries.turns:
-            for track, own, values in zip(tracks, slots, served, strict=True):
-                values[asking] = track.read(self.quantity, own[asking], now)
+            for track, slot_of, values in zip(tracks, slots, served, strict=True):
+                values[asking] = track.read(self.quantity, slot_of[asking], now)
             if len(arriving):
                 weights, period = entries.weights[arriving], int(entries.known_from[arriving[0]])
                 origin = float(np.average(y[arriving], weights=weights)) if origin is None else origin
-                arrivals = [_Arrival(t, own[arriving], weights, period) for t, own in zip(tracks, slots, strict=True)]
+                arrivals = [
+                    _Arrival(t, slot_of[arriving], weights, period) for t, slot_of in zip(tracks, slots, strict=True)
+                ]
                 _share_out(y[arriving] - origin, arrivals)
                 now = max(now, period)
         return replace(self, tracks=[track.settled() for track in tracks], origin=origin), served

@@ -131,7 +131,7 @@ def _added_up(groupings: Sequence[Grouping], fits: Sequence[Effects]) -> np.ndar
 def _effects_of_others(groupings: Sequence[Grouping], fits: Sequence[Effects]) -> list[Effects]:
     total = _added_up(groupings, fits)
     squares, others = groupings[0].sum_of_squares(total), []
-    for grouping, own in zip(groupings, fits, strict=False):
+    for grouping, fit in zip(groupings, fits, strict=False):
         sums = Sums(grouping, grouping.means(total), squares)
-        others.append(sums.moved_to(sums.means - own.values).shrunk())
+        others.append(sums.moved_to(sums.means - fit.values).shrunk())
     return others

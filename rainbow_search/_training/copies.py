@@ -56,12 +56,12 @@ def find_copies(dataset: Dataset) -> Copies | None:
     names = [*(levels.column for levels in dataset.levels), *dataset.header.numeric]
     chance, doubtful = 1 - _collisions(target), None
     for shared in dict.fromkeys(_suspects(columns, target, chance, share)):
-        own = list(compress(columns, shared))
-        key = hashed(own)
+        agreeing = list(compress(columns, shared))
+        key = hashed(agreeing)
         if _followers(key, target, chance, share) is None:
             continue
         _, firsts, originals = np.unique(key, return_index=True, return_inverse=True)
-        by_chance = _chance_collisions([column[firsts] for column in own])
+        by_chance = _chance_collisions([column[firsts] for column in agreeing])
         if len(firsts) < _FEWEST_ORIGINALS or _collisions(key) <= _BEYOND_CHANCE * by_chance:
             continue
         n_signs = _signs_of_a_catalogue(dataset, shared, originals)
@@ -109,7 +109,7 @@ def _suspects(
             continue
         rows, firsts = some[pairs[0]], some[pairs[1]]
         bits = [column.view(f"u{column.itemsize}") for column in columns]  # so that NaN equals NaN
-        shared = tuple(bool(np.mean(own[rows] != own[firsts]) <= _DISAGREEMENT) for own in bits)
+        shared = tuple(bool(np.mean(column_bits[rows] != column_bits[firsts]) <= _DISAGREEMENT) for column_bits in bits)
         if sum(shared) > 1:
             yield shared
     yield (True,) * len(columns)

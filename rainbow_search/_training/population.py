@@ -150,7 +150,7 @@ class Population:
             return {}
         wanted = self._most * min(_tuning.LEAST_CLASS_SHARE, 0.5 / len(rows))
         shares = zip(classes["class_bucket"].to_list(), np.minimum(wanted / rows, 1.0).tolist(), strict=True)
-        return {bucket: (own - share) / (1 - share) for bucket, own in shares if own > share}
+        return {bucket: (drawn - share) / (1 - share) for bucket, drawn in shares if drawn > share}
 
 
 class Drawn(Table):

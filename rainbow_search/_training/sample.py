@@ -251,8 +251,8 @@ class Sample:
     def sums(self, column: int, of: Literal["target", "net"] = "target") -> Sums:
         if of == "target":
             return self.grouping(column).sums(self.working_target())
-        own = self.effects(column, "net").values.take(self.codes(column), axis=1)
-        return self.grouping(column).sums(unexplained(self) + own)
+        effect = self.effects(column, "net").values.take(self.codes(column), axis=1)
+        return self.grouping(column).sums(unexplained(self) + effect)
 
     def effects(self, column: int, of: Quantity = "target") -> Effects:
         """Shrunk, and on the scale of the objective's own loss."""

@@ -155,9 +155,9 @@ def _read_several(parts: list[Any], task: str, rows: Any) -> tuple[Objective, np
             f"Column {many[0] + 1} of the target has {len(levels[many[0]].values):,} classes. A target of several "
             "columns must hold all numbers, or two classes in each: give each class a column of its own."
         )
-    for own, each in zip(levels, found, strict=True):
-        _refuse_missing(own, own.codes(each))
-    codes = [own.codes(each) + (own.values == [1]) for own, each in zip(levels, found, strict=True)]
+    for labels, each in zip(levels, found, strict=True):
+        _refuse_missing(labels, labels.codes(each))
+    codes = [labels.codes(each) + (labels.values == [1]) for labels, each in zip(levels, found, strict=True)]
     return OBJECTIVES["multilabel"](n_columns=len(parts)), np.column_stack(codes)
 
 

@@ -37,6 +37,10 @@ class CrossFitted(Strategy):
     def name(self) -> str:  # type: ignore[override]
         return self.recipe.name
 
+    @property
+    def is_long_shot(self) -> bool:  # type: ignore[override]
+        return self.recipe.is_long_shot
+
     def describe(self) -> str:
         return self.recipe.describe()
 
@@ -48,8 +52,8 @@ class CrossFitted(Strategy):
 
     def score_precision(self, sample: Sample, column: int) -> Precision:
         leader = self.like if self.like and self.like.uses_target else TargetMean(less_cross_fitting=True)
-        own = self.recipe.score_precision(sample, column)
-        return Precision(leader.score_precision(sample, column).reliable_rows, own.step)
+        precision = self.recipe.score_precision(sample, column)
+        return Precision(leader.score_precision(sample, column).reliable_rows, precision.step)
 
     def unseen_score(self, scores: np.ndarray, counts: np.ndarray) -> float:
         """Beside a first order, a count can say what is true of an unseen level: it had no rows."""

@@ -33,7 +33,6 @@ class EffectStrategy(Strategy):
 
     axis: int = 0
     less_cross_fitting: bool = False
-    is_long_shot = True
 
     def effects(self, sample: Sample, column: int) -> Effects:
         raise NotImplementedError

@@ -54,8 +54,8 @@ class Interaction(Strategy):
     is_long_shot = True
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        own, whole = _slopes(sample, column)[0], _slopes(sample.whole, column)[0]
-        return own if own * sample.counts(column) @ whole >= 0 else -own  # an axis has no sign of its own
+        in_fold, whole = _slopes(sample, column)[0], _slopes(sample.whole, column)[0]
+        return in_fold if in_fold * sample.counts(column) @ whole >= 0 else -in_fold  # an axis has no sign of its own
 
     def unseen_score(self, scores: np.ndarray, counts: np.ndarray) -> float:
         return 0.0
@@ -80,34 +80,45 @@ class Interaction(Strategy):
 
 def synergies(sample: Sample) -> dict[tuple[int, int], Synergy]:
     """For pairs that surely interact. Numeric columns are numbered after the categorical ones."""
+    return sample.cached("synergies", lambda: _screen_pairs(sample))
 
-    def compute() -> dict[tuple[int, int], Synergy]:
-        rows = slice(None, None, len(sample.y) // _MOST_SURVEYED_ROWS + 1)
-        weights = np.ones(len(sample.y))[rows] if sample.weights is None else sample.weights[rows]
-        values, coded = unexplained(sample)[:, rows] * weights, coded_columns(sample)
-        # Each row's own square is taken out, which leaves the products of different rows of one cell.
-        by_row = np.vstack([values, weights, (values**2).sum(axis=0)])
-        own = np.array([(values**2).sum(), weights @ weights, by_row[-1] @ by_row[-1]])
-        leading, found = columns_by_importance(sample)[:SCANNED_COLUMNS], {}
-        for place, a in enumerate(leading):
-            for b in [*leading[place + 1 :], *range(sample.n_columns, len(coded))[:SCANNED_COLUMNS]]:
-                cells = coded[a][0][rows].astype(np.intp) * coded[b][1] + coded[b][0][rows]
-                if coded[a][1] * coded[b][1] > _MOST_DENSE_CELLS:
-                    cells = np.unique(cells, return_inverse=True)[1]
-                squares = [(sums := np.bincount(cells, each)) @ sums for each in by_row]
-                products, pairs, spread = np.array([sum(squares[:-2]), *squares[-2:]]) - own
-                if spread > 0 and (sureness := products / np.sqrt(2 * spread / len(values))) > SURE_SIGNAL:
-                    found[a, b] = Synergy(products / max(pairs, 1e-9) / (own[0] / own[1]), sureness)
-        return found
 
-    return sample.cached("synergies", compute)
+def _screen_pairs(sample: Sample) -> dict[tuple[int, int], Synergy]:
+    """Two columns interact if different rows that share both levels agree in what the additive model leaves over."""
+    rows = slice(None, None, len(sample.y) // _MOST_SURVEYED_ROWS + 1)
+    weights = np.ones(len(sample.y))[rows] if sample.weights is None else sample.weights[rows]
+    left_over = unexplained(sample)[:, rows] * weights
+    squares = (left_over**2).sum(axis=0)
+    variance = squares.sum() / (weights @ weights)
+    coded = coded_columns(sample)
+    leading = columns_by_importance(sample)[:SCANNED_COLUMNS]
+    numeric = range(sample.n_columns, len(coded))[:SCANNED_COLUMNS]
+    found = {}
+    for place, a in enumerate(leading):
+        for b in [*leading[place + 1 :], *numeric]:
+            (codes_a, size_a), (codes_b, size_b) = coded[a], coded[b]
+            cells = codes_a[rows].astype(np.intp) * size_b + codes_b[rows]
+            if size_a * size_b > _MOST_DENSE_CELLS:
+                cells = np.unique(cells, return_inverse=True)[1]
+            agreement = sum(_products_within(cells, dimension) for dimension in left_over)
+            by_chance = np.sqrt(2 * max(_products_within(cells, squares), 0.0) / len(left_over))
+            if by_chance > 0 and agreement > SURE_SIGNAL * by_chance:
+                n_pairs = max(_products_within(cells, weights), 1e-9)
+                found[a, b] = Synergy(agreement / n_pairs / variance, agreement / by_chance)
+    return found
+
+
+def _products_within(cells: np.ndarray, values: np.ndarray) -> float:
+    """The sum of the products of every two different rows of a cell."""
+    sums = np.bincount(cells, values)
+    return float(sums @ sums - values @ values)
 
 
 def _strongest(sample: Sample, column: int) -> tuple[int | None, float]:
     """The column's surest partner, and the share of their interaction."""
-    own = {sum(pair) - column: synergy for pair, synergy in synergies(sample).items() if column in pair}
-    partner = max(own, key=lambda other: own[other].sureness, default=None)
-    return partner, 0.0 if partner is None else own[partner].share
+    by_partner = {sum(pair) - column: synergy for pair, synergy in synergies(sample).items() if column in pair}
+    partner = max(by_partner, key=lambda other: by_partner[other].sureness, default=None)
+    return partner, 0.0 if partner is None else by_partner[partner].share
 
 
 def _slopes(sample: Sample, column: int) -> tuple[np.ndarray, float, float]:

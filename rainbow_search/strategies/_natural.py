@@ -34,7 +34,6 @@ class Natural(Ranking):
     """
 
     name = "natural"
-    is_long_shot = True
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
         return sample.dataset.about_levels.get(

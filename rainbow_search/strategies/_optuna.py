@@ -153,11 +153,11 @@ class _KeySpace:
     def recipes(self, keys: dict[str, float]) -> dict[int, Strategy]:
         recipes: dict[int, Strategy] = {}
         for column, levels in self._levels.items():
-            own, mix = (tuple(keys[name] for name in names[column]) for names in (self._names, self._mix_names))
+            level_keys, mix = (tuple(keys[name] for name in names[column]) for names in (self._names, self._mix_names))
             if self._trials.incumbent is None:
-                recipes[column] = KeyOrder(levels, own)
-            elif any(own + mix):
-                recipes[column] = ShiftedOrder(levels, own, self._trials.incumbent[column], mix)
+                recipes[column] = KeyOrder(levels, level_keys)
+            elif any(level_keys + mix):
+                recipes[column] = ShiftedOrder(levels, level_keys, self._trials.incumbent[column], mix)
         return recipes
 
 
@@ -180,9 +180,9 @@ class KeyOrder(Strategy):
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
         def places() -> np.ndarray:
-            levels, own = sample.levels(column), {level: place for place, level in enumerate(self.levels)}
-            shared = len(own) + np.arange(len(levels)) * (len(self.keys) - len(own)) // len(levels)
-            return np.fromiter(map(own.get, levels, shared), int)
+            levels, place_of = sample.levels(column), {level: place for place, level in enumerate(self.levels)}
+            shared = len(place_of) + np.arange(len(levels)) * (len(self.keys) - len(place_of)) // len(levels)
+            return np.fromiter(map(place_of.get, levels, shared), int)
 
         return np.array([*self.keys, 0.0])[sample.whole.cached(("keys", column, self.levels), places)]
 

@@ -43,8 +43,8 @@ class Residual(EffectStrategy):
         return sample.effects(column, "net")
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        own, others = self.effects(sample, column).values, sample.effects(column, "others").values
-        return self.direction(sample, column) @ (own + self.others_share * others)
+        net, others = self.effects(sample, column).values, sample.effects(column, "others").values
+        return self.direction(sample, column) @ (net + self.others_share * others)
 
     def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
         share = self.others_share or OTHERS_SHARE

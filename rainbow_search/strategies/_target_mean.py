@@ -36,6 +36,10 @@ class TargetMean(EffectStrategy):
     by_class: bool = False
     name = "target_mean"
 
+    @property
+    def is_long_shot(self) -> bool:  # type: ignore[override]
+        return not self.by_class
+
     def effects(self, sample: Sample, column: int) -> Effects:
         return sample.effects(column)
 

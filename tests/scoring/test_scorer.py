@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from helpers import quick
 from sklearn.metrics import get_scorer
 
 from rainbow_search._input.levels import Levels
 from rainbow_search._objectives.classes import Multiclass
 from rainbow_search._objectives.regression import Regression
-from rainbow_search._plan.order import Order
+from rainbow_search._plan.order import OneHot, Order
 from rainbow_search._plan.proposal import Proposal
 from rainbow_search._scoring import metrics
 from rainbow_search._scoring.judges import BoosterJudge, Rows, Verdict
 from rainbow_search._scoring.scorer import CONSTANT, Rules, Scorer, fixed
+from rainbow_search._scoring.validation import ValidationFold
 from rainbow_search._search.selector import Selection, select
 from rainbow_search._training.folds import Folds
 from rainbow_search._training.sample import Dataset
@@ -163,3 +165,23 @@ def test_shrinkage_finds_the_true_ratio_of_variances():
     values = (rng.normal(size=2000)[codes] + 2 * rng.normal(size=20_000))[None]
     for weights in None, rng.exponential(size=20_000):
         assert Grouping(codes, 2000, weights).effects(values).prior_rows == pytest.approx(4, rel=0.15)
+
+
+def test_the_default_judge_grows_the_trees_of_a_one_hot_matrix_from_codes(shops, monkeypatch):
+    outcomes = []
+
+    def both_ways(fold, plan):
+        outcome = run(fold, plan)
+        if all(isinstance(feature, OneHot) for feature in plan):
+            train, test = map(Rows.of, (fold.train, fold.test), fold.matrices(plan))
+            outcomes.append(
+                (outcome, train.X.shape[1], BoosterJudge().judge(train, test, fold.test.folds.parts(2) == 0))
+            )
+        return outcome
+
+    run = ValidationFold.run
+    monkeypatch.setattr(ValidationFold, "run", both_ways)
+    quick().fit(*shops)
+    assert len(outcomes) == 3
+    for outcome, width, from_matrix in outcomes:
+        assert outcome.width == width and np.corrcoef(outcome.predictions, from_matrix.predictions)[0, 1] > 0.999

@@ -32,8 +32,8 @@ def _parsed(template: str, read: str | None) -> Sql:
 
 def idiom(dialect: Dialect, name: str, /, **parts: Sql) -> Sql:
     """The dialect's own template, or else the common one."""
-    own = dialect.templates.get(name)
-    return fill(own, dialect.name, **parts) if own else fill(COMMON[name], **parts)
+    template = dialect.templates.get(name)
+    return fill(template, dialect.name, **parts) if template else fill(COMMON[name], **parts)
 
 
 def literal(dialect: Dialect, value: str | float) -> Sql:
