@@ -88,18 +88,18 @@ def skrub(problem: Problem, seed: int) -> list[Any]:
     return _with_numbers(problem, _encode(encoder, problem, problem.train.y))
 
 
-def _matrices(encoder: Any, problem: Problem) -> list[np.ndarray]:
+def encoded_by(encoder: Any, problem: Problem) -> list[np.ndarray]:
     frames = encoder.fit_transform(*problem.train), encoder.transform(problem.stop.X), encoder.transform(problem.test.X)
     return [frame.to_numpy(np.float32) for frame in frames]
 
 
-def plan_encoder(problem: Problem, seed: int) -> list[Any]:
-    return _matrices(PlanEncoder(random_state=seed), problem)
+def plan_encoder(problem: Problem, seed: int, **params: Any) -> list[Any]:
+    return encoded_by(PlanEncoder(random_state=seed, **params), problem)
 
 
 def fitted_search(problem: Problem, seed: int, **params: Any) -> tuple[RainbowSearch, list[Any]]:
     search = RainbowSearch(random_state=seed, verbose=0, **params)
-    return search, _matrices(search, problem)
+    return search, encoded_by(search, problem)
 
 
 def rainbow(problem: Problem, seed: int, **params: Any) -> list[Any]:
@@ -118,6 +118,7 @@ ENCODERS: dict[str, Callable[[Problem, int], list[Any]]] = {
     "rainbow": rainbow,
     "rainbow_wide": partial(rainbow, wide=True),
     "plan_encoder": plan_encoder,
+    "plan_encoder_wide": partial(plan_encoder, wide=True),
     "skrub": skrub,
     "rainbow_duckdb": rainbow_in_duckdb,
     "rainbow_wide_duckdb": partial(rainbow_in_duckdb, wide=True),
