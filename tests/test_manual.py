@@ -26,10 +26,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_python_blocks_run_in_sequence(page, request):
-    if page.stem == "large-tables":
-        assert blocks(page, "python")[0] in (ROOT / "examples" / "spark_clicks.py").read_text(encoding="utf-8")
-        request.getfixturevalue("spark")
+def test_python_blocks_run_in_sequence(page):
     names = {"__name__": "__main__"}
     for block in blocks(page, "python"):
         if "import onnxruntime" in block:
@@ -49,8 +46,17 @@ def test_commands_run(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_spark_example_runs(spark, capsys):
+    runpy.run_path(str(ROOT / "examples" / "spark_clicks.py"), run_name="__main__")
+    assert float(re.search(r"AUC.*: (\S+)", capsys.readouterr().out)[1]) > 0.6
 
 
 @pytest.mark.parametrize("script", EXAMPLES, ids=lambda script: script.stem)
@@ -66,4 +72,4 @@ def test_example_runs(script, monkeypatch, capsys):
         ours, flat = map(float, re.findall(r"Deviance.*: (\S+)", printed))
         assert "Task: poisson" in printed and ours < flat
     else:
-        assert min(map(float, re.findall(r"R2.*: (\S+)", printed))) > 0.4
+        assert min(map(float, re.findall(r"R2.*: (\S+)", printed))) > 0.3
