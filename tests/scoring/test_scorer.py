@@ -49,7 +49,9 @@ def test_plans_share_folds_and_nothing_is_trained_twice():
     assert len(spy.seen) == 6
     for (_, ours), (train, theirs) in zip(spy.seen[:3], spy.seen[3:], strict=True):
         assert np.array_equal(ours.y, theirs.y)
-        assert sp.issparse(train.X) and train.X.shape == (800, 41) and train.X.nnz == 1600  # zeros are stored
+        assert train.X.shape == (800, 2) and train.n_coded == 1
+    indicators = scorer.folds[0].matrices(scorer.plan(scorer.one_hot))[0]
+    assert sp.issparse(indicators) and indicators.shape == (800, 41) and indicators.nnz == 1600  # zeros are stored
 
 
 def test_orders_are_learnt_from_the_training_rows_alone():
