@@ -23,6 +23,7 @@ class Contributions(NamedTuple):
     values: np.ndarray
     outputs: Sequence[Output]
     is_by_class: bool
+    holds_trend: bool = True  # whether a sum's contribution includes its overall level
 
     @property
     def has_bias(self) -> bool:
@@ -88,12 +89,12 @@ def _layouts(values: np.ndarray, n_outputs: int) -> Iterator[np.ndarray]:
 
 def by_input(encoding: Encoding, cells: Cells, contributions: Contributions) -> dict[Hashable, np.ndarray]:
     """For each input column, its contributions by class and row. The bias comes last."""
-    values, outputs, _ = contributions
+    values, outputs = contributions.values, contributions.outputs
     names = dict.fromkeys([*encoding.names, *(output.source for output in outputs)])
     totals = {name: np.zeros(values.shape[:2]) for name in names}
     for place, output in enumerate(outputs):
         if output.mapping and output.is_joint:
-            for column, share in _shares(encoding, output, cells).items():
+            for column, share in _shares(encoding, output, cells, contributions.holds_trend).items():
                 totals[encoding.levels[column].column] += share * values[..., place]
         else:
             totals[output.source] += values[..., place]
@@ -105,7 +106,7 @@ def by_input(encoding: Encoding, cells: Cells, contributions: Contributions) -> 
     return totals
 
 
-def _shares(encoding: Encoding, output: Output, cells: Cells) -> dict[int, np.ndarray]:
+def _shares(encoding: Encoding, output: Output, cells: Cells, holds_trend: bool) -> dict[int, np.ndarray]:
     """Each column's share of an output in each row. They add up to 1.
 
     A share is the column's term over the sum of all terms, so one that pulls the other way gets the other sign. Where
@@ -118,7 +119,8 @@ def _shares(encoding: Encoding, output: Output, cells: Cells) -> dict[int, np.nd
     stacked = np.array(list(terms.values()))
     stacked[:, ~stacked.any(axis=0)] = 1
     # The overall level of a sum in time order is no column's own, so it too goes by the terms' sizes.
-    level = sum(term.value for term in getattr(output.mapping.operand, "terms", ()) if isinstance(term, Constant))
+    summed = getattr(output.mapping.operand, "terms", ()) if holds_trend else ()
+    level = sum(term.value for term in summed if isinstance(term, Constant))
     total, squares = stacked.sum(axis=0) + level, (stacked**2).sum(axis=0)
     by_terms = stacked * total / (total**2 + _CANCELLING**2 * squares)
     shares = by_terms + (1 - by_terms.sum(axis=0)) * stacked**2 / squares

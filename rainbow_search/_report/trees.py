@@ -33,11 +33,11 @@ class SmallModel:
     def __init__(self, dataset: Dataset, encoded: np.ndarray) -> None:
         most = _MOST_ROWS * 10 // max(len(dataset.objective.classes), 10)
         rows = np.arange(0, len(dataset), len(dataset) // most + 1)
-        self._dataset = dataset.take(rows)
-        train = Rows.of(self._dataset, np.column_stack([encoded[rows], *self._dataset.numbers]))
-        self._booster, self._matrix = BoosterJudge(depth=4, rate=0.3).booster(train, [])
+        self._dataset, self._encoded = dataset.take(rows), encoded[rows]
+        train = Rows.of(self._dataset, np.column_stack([self._encoded, *self._dataset.numbers]))
+        self._booster, matrix = BoosterJudge(depth=4, rate=0.3).booster(train, [])
         for done in range(_ROUNDS):
-            self._booster.update(self._matrix, done)
+            self._booster.update(matrix, done)
         self._gains: dict[int, Counter[float]] = defaultdict(Counter)
         for output, threshold, gain in _SPLIT.findall("".join(self._booster.get_dump(with_stats=True))):
             self._gains[int(output)][float(threshold)] += float(gain)  # type: ignore[assignment]
@@ -62,10 +62,7 @@ class SmallModel:
         n_rows = min(max(_MOST_EXPLAINED_ROWS // objective.n_scores, 50), len(self._dataset))
         rows = np.random.default_rng(0).choice(len(self._dataset), n_rows, replace=False)
         sample = self._dataset.take(rows)
-        outputs = [out for out in encoding.outputs if out.mapping] + [Output(name, name) for name in numeric]
-        values = self._booster.predict(self._matrix.slice(rows), pred_contribs=True)
-        values = values.reshape(n_rows, -1, len(outputs) + 1).transpose(1, 0, 2)
-        credited = by_input(encoding, Cells(sample.codes), Contributions(values, outputs, is_by_class=True))
+        credited = by_input(encoding, Cells(sample.codes), self._contributions(encoding, rows))
 
         drivers = []
         names = [*(levels.column for levels in sample.levels), *numeric]
@@ -81,6 +78,21 @@ class SmallModel:
         total = sum(driver.share for driver in drivers) or 1.0
         drivers.sort(key=lambda driver: -driver.share)
         return [driver._replace(share=driver.share / total) for driver in drivers]
+
+    def _contributions(self, encoding: Encoding, rows: np.ndarray) -> Contributions:
+        """In time order, the rows are all served today and set against each other. So no level gets the trend."""
+        from xgboost import DMatrix
+
+        sample, in_time_order = self._dataset.take(rows), self._dataset.folds.in_time_order
+        encoded = encoding.encode(Cells(sample.codes), len(rows)) if in_time_order else self._encoded[rows]
+        outputs = [out for out in encoding.outputs if out.mapping]
+        outputs += [Output(name, name) for name in sample.header.numeric]
+        matrix = DMatrix(np.column_stack([encoded, *sample.numbers]), nthread=1)
+        values = self._booster.predict(matrix, pred_contribs=True)
+        values = values.reshape(len(rows), -1, len(outputs) + 1).transpose(1, 0, 2)
+        if in_time_order:
+            values = values - values.mean(axis=1, keepdims=True)
+        return Contributions(values, outputs, is_by_class=True, holds_trend=not in_time_order)
 
 
 def _subject(objective: Objective, score: int) -> str:
