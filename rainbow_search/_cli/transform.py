@@ -112,7 +112,7 @@ class LevelReader:
         if not holds_text:
             spelled = pc.replace_substring(spelled, ".", self._notation.decimal)
             spelled = self._notation.feature(str(self._levels.column), spelled, is_named=True)
-        return spelled.take(found.index)
+        return spelled.take(found.index % len(spelled))  # Arrow doesn't count from the end
 
     def _level(self, cell: Any) -> Any:
         known = self._levels.code_of

@@ -62,11 +62,15 @@ class CrossFitter:
         return rows, Cells([codes[rows] for codes in self.dataset.codes]), Sample(self.dataset, visible, self.whole)
 
     def expected_unseen(self, column: int) -> float:
-        """The share of held-out rows whose level the other blocks lack."""
-        n_blocks = int(self.dataset.folds.blocks.max()) + 1
-        cells = self.dataset.codes[column].astype(np.intp) * n_blocks + self.dataset.folds.blocks
-        table = np.bincount(cells, minlength=len(self.dataset.levels[column]) * n_blocks).reshape(-1, n_blocks)
-        if not self.dataset.folds.in_time_order:
-            return float(table[table == table.sum(axis=1, keepdims=True)].sum() / table.sum())
-        late = slice(n_blocks * 2 // 3, None)
-        return float(table[:, late][(table.cumsum(axis=1) == table)[:, late]].sum() / table[:, late].sum())
+        """The share of held-out rows whose level the other blocks lack. In time, of the last third of the rows."""
+        codes, folds, n_levels = self.dataset.codes[column], self.dataset.folds, len(self.dataset.levels[column])
+        if folds.in_time_order:
+            period, known_from = folds.steps
+            first_known = np.full(n_levels, known_from.max())
+            np.minimum.at(first_known, codes, known_from)
+            is_late = period >= np.quantile(period, 2 / 3, method="lower")
+            return float((period < first_known[codes])[is_late].mean())
+        n_blocks = int(folds.blocks.max()) + 1
+        cells = codes.astype(np.intp) * n_blocks + folds.blocks
+        table = np.bincount(cells, minlength=n_levels * n_blocks).reshape(-1, n_blocks)
+        return float(table[table == table.sum(axis=1, keepdims=True)].sum() / table.sum())

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_polars_dataframe
 
 from rainbow_search._encoding.encoding import Encoding, Output
-from rainbow_search._encoding.expressions import Add, Cells, Compare, Constant, Expression, Lookup, WordSum
+from rainbow_search._encoding.expressions import Add, Cells, Compare, Expression, Lookup, WordSum
 from rainbow_search._input.table import Table
 
 # A sum that is this share of its terms' root sum of squares is split half by the terms, and half by their sizes.
@@ -23,7 +23,6 @@ class Contributions(NamedTuple):
     values: np.ndarray
     outputs: Sequence[Output]
     is_by_class: bool
-    holds_trend: bool = True  # whether a sum's contribution includes its overall level
 
     @property
     def has_bias(self) -> bool:
@@ -89,39 +88,49 @@ def _layouts(values: np.ndarray, n_outputs: int) -> Iterator[np.ndarray]:
 
 def by_input(encoding: Encoding, cells: Cells, contributions: Contributions) -> dict[Hashable, np.ndarray]:
     """For each input column, its contributions by class and row. The bias comes last."""
-    values, outputs = contributions.values, contributions.outputs
+    values, outputs, _ = contributions
     names = dict.fromkeys([*encoding.names, *(output.source for output in outputs)])
     totals = {name: np.zeros(values.shape[:2]) for name in names}
+    bias = "bias"
+    while bias in totals:
+        bias += "_"
+    if contributions.has_bias:
+        totals[bias] = values[..., -1].copy()
+
+    # In time order an output may carry the overall level, which is no encoded column's own.
+    readouts = encoding.learning.readouts if encoding.learning else {}
+    trends = {encoding.mappings[place]: readout.trend for place, readout in readouts.items()}
+    trend_takers = [name for name in (*encoding.learning.roles["time"], bias) if name in totals] if trends else []
     for place, output in enumerate(outputs):
-        if output.mapping and output.is_joint:
-            for column, share in _shares(encoding, output, cells, contributions.holds_trend).items():
-                totals[encoding.levels[column].column] += share * values[..., place]
+        trend = trends.get(output.mapping, 0.0)
+        if output.is_joint or (trend and trend_takers):
+            for name, share in _shares(encoding, output, cells, trend, trend_takers[:1]).items():
+                totals[name] += share * values[..., place]
         else:
             totals[output.source] += values[..., place]
-    if contributions.has_bias:
-        name = "bias"
-        while name in totals:
-            name += "_"
-        totals[name] = values[..., -1]
     return totals
 
 
-def _shares(encoding: Encoding, output: Output, cells: Cells, holds_trend: bool) -> dict[int, np.ndarray]:
-    """Each column's share of an output in each row. They add up to 1.
+def _shares(
+    encoding: Encoding, output: Output, cells: Cells, trend: float, trend_takers: list[Hashable]
+) -> dict[Hashable, np.ndarray]:
+    """Each input's share of an output in each row. They add up to 1.
 
-    A share is the column's term over the sum of all terms, so one that pulls the other way gets the other sign. Where
-    the terms cancel that would explode, so it gives way gradually to a split by the terms' sizes.
+    A share is the input's term over the sum of all terms, so one that pulls the other way gets the other sign. Where
+    the terms cancel that would explode, so it gives way gradually to a split by the terms' sizes. So does a trend
+    that nothing takes.
     """
     assert output.mapping and output.expression
-    terms = {column: np.zeros(len(cells.codes[0])) for column in output.mapping.columns}
+    n_rows = len(cells.codes[0])
+    terms = {encoding.levels[column].column: np.zeros(n_rows) for column in output.mapping.columns}
     for column, term in _terms(encoding, output.expression, cells):
-        terms[column] += np.nan_to_num(term)  # handle_unknown="nan" adds a term that is 0 or NaN
+        terms[encoding.levels[column].column] += np.nan_to_num(term)  # handle_unknown="nan" adds 0 or NaN
+    total = sum(terms.values()) + trend
+    for name in trend_takers:
+        terms[name] = terms.get(name, 0.0) + np.full(n_rows, trend)
     stacked = np.array(list(terms.values()))
     stacked[:, ~stacked.any(axis=0)] = 1
-    # The overall level of a sum in time order is no column's own, so it too goes by the terms' sizes.
-    summed = getattr(output.mapping.operand, "terms", ()) if holds_trend else ()
-    level = sum(term.value for term in summed if isinstance(term, Constant))
-    total, squares = stacked.sum(axis=0) + level, (stacked**2).sum(axis=0)
+    squares = (stacked**2).sum(axis=0)
     by_terms = stacked * total / (total**2 + _CANCELLING**2 * squares)
     shares = by_terms + (1 - by_terms.sum(axis=0)) * stacked**2 / squares
     return dict(zip(terms, shares, strict=True))

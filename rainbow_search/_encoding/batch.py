@@ -11,10 +11,13 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._input import columns
 from rainbow_search._input.levels import Factorized, Levels, listing
 from rainbow_search._input.table import Table
-from rainbow_search._messages import warn
+from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._time.calendar import read_times
 from rainbow_search._time.filter import Columns, Entries
 from rainbow_search._training.target import checked_column, has_target, read_weights, target_parts
+
+_USUAL_PAUSE = 100  # periods; or the fit's span of time, if that is longer
+_LONGEST_PAUSE = 50  # times the usual one
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,3 +92,16 @@ def warn_of_far_targets(n_far: Any, n_rows: Any) -> None:
             f"{n_far:,.0f} of {n_rows:,.0f} targets lie far beyond those of the fit, and are pulled in. "
             "Check their unit, or fit again."
         )
+
+
+def check_pauses(encoding: Encoding, batch: Batch) -> None:
+    """After one time far in the future, all later rows would be so late that they teach nothing."""
+    calendar, now = encoding.learning.calendar, encoding.learning.filters[0].now
+    entries = next(iter(batch.parts.values())).entries
+    periods = np.union1d(entries.known_from[entries.weights > 0], [now])
+    pauses = np.diff(periods) / max(calendar.span / calendar.step, _USUAL_PAUSE)
+    fix = "Check its unit, and look for a mistyped one. If it is right, fit again."
+    if (pauses[periods[1:] > now] > _LONGEST_PAUSE).any():
+        raise ValueError(Message(Argument("time"), f" lies far past that of all rows learnt so far. {fix}"))
+    if (pauses > 1).any():
+        warn(Message(Argument("time"), f" lies further from the latest rows learnt than the fit's rows spanned. {fix}"))

@@ -146,7 +146,7 @@ def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrif
         chance = _CHANCE * max(share_then, 1 / n_then)  # any level could have been the commonest, so they share it
         events[f"is {levels.values[commonest]!r:.80}"] = batch.by_code[commonest], share_then, chance
         moved, most_by_chance = _moved(fitted, unseen_then, batch)
-        if moved > most_by_chance:
+        if moved > most_by_chance and not _is_like_recent_rows(encoding, column, unseen_then, batch):
             finding = f"has another mix of levels than at fit: {moved:.0%} of {n_now:,} rows have moved"
     for event, (rows, share_then, chance) in events.items():
         if _has_surged(rows, n_now, share_then, n_then, chance):
@@ -154,6 +154,17 @@ def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrif
             break
     shares = unseen_then, batch.unseen_share, missing_then, batch.missing / n_now
     return ColumnDrift(levels.column, bool(finding), moved, *shares, finding)
+
+
+def _is_like_recent_rows(encoding: Encoding, column: int, unseen_then: float, batch: LevelCounts) -> bool:
+    """In a log, levels come and go, and updates follow them."""
+    if not (encoding.learning and encoding.learning.calendar.is_refreshed):
+        return False
+    recent = encoding.learning.recent_rows(column, len(encoding.levels[column]))
+    if recent.sum() < 1:
+        return False
+    moved, most_by_chance = _moved(recent, unseen_then, batch)
+    return moved <= most_by_chance
 
 
 def _share_of_loners(fitted: np.ndarray | None) -> float:

@@ -28,6 +28,11 @@ class Readout(NamedTuple):
         """From what a replay of the filter served."""
         return served[list(self.tracks)].sum(axis=0)
 
+    @property
+    def trend(self) -> float:
+        """How far the overall level in this output is from what the training rows got."""
+        return float(self.filter.tracks[0].mean.sum()) - self.filter.usual_level if 0 in self.tracks else 0.0
+
     def mapping(self, sizes: Sequence[int]) -> Mapping:
         """``sizes`` has each categorical column's number of levels."""
         tracks = [self.filter.tracks[place] for place in self.tracks]
@@ -66,6 +71,15 @@ class Learning:
     @property
     def filters(self) -> list[Filter]:
         return list(dict.fromkeys(readout.filter for readout in self.readouts.values()))
+
+    def recent_rows(self, column: int, n_levels: int) -> np.ndarray:
+        """By level code, and fading with each period. All are 0 unless the column's effects move."""
+        rows = np.zeros(n_levels)
+        for learner in self.filters:
+            for track in learner.tracks:
+                if track.columns == (column,):
+                    rows[track.keys] = track.read("count", slice(None), learner.now)
+        return rows
 
     def blank_filters(self) -> dict[Filter, Filter]:
         """Each filter as it was before it saw a row."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_search._encoding.batch import Batch, BatchPart, read_batch
+from rainbow_search._encoding.batch import Batch, BatchPart, check_pauses, read_batch
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Add, Compare, Lookup, joint_keys
 from rainbow_search._encoding.lazy_batch import LazyBatch
@@ -39,6 +39,7 @@ def updated_with(encoding: Encoding, X: Any, given: dict[str, Any], owner: str) 
         batch = LazyBatch(encoding, table, named | {"groups": []}).batch
     else:
         batch = read_batch(encoding, table, *(values_of(roles[role], table) for role in ("y", "sample_weight", "time")))
+    check_pauses(encoding, batch)
     return updated(encoding, batch)[0]
 
 

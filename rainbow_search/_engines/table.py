@@ -73,7 +73,8 @@ class LazyTable(Table):
         return nw.col(self.alias(name)).cast(nw.Float64).fill_nan(None)
 
     def is_duration(self, name: Hashable) -> bool:
-        return self.dtype(name) in (nw.Duration, nw.Unknown)  # narwhals doesn't know Spark's intervals
+        dtype, is_spark = self.dtype(name), self.frame.implementation.is_spark_like()
+        return dtype == nw.Duration or (is_spark and dtype == nw.Unknown)  # narwhals doesn't know Spark's intervals
 
     def with_seconds(self, frame: Frame, alias: str, name: Hashable) -> Frame:
         return nw.from_native(self.engine.with_seconds(frame.to_native(), alias, self.alias(name)))

@@ -92,6 +92,10 @@ def in_time(feature: Feature) -> Feature:
     return feature
 
 
+def moves(feature: Feature) -> bool:
+    return isinstance(feature, Moving | MovingSum | Seen)
+
+
 def can_follow_sums(feature: Feature) -> bool:
     """Whether it needs no rows with their targets: it moves, or it never reads the target."""
     if isinstance(feature, Order):

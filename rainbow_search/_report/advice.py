@@ -39,8 +39,8 @@ def _objection(scorer: Scorer, rival: Draft, chosen: Draft) -> str:
     if scorer.rules.budget.cut_short:
         return "time ran out before that could be confirmed"
     return (
-        f"its lead is only {lead.in_errors:.1f} standard errors of the difference, which may be luck; "
-        "in a close call the search keeps the plan that it trusts more"
+        f"its lead of {lead.in_errors:.1f} standard errors is less than the search asks of such a plan, "
+        "because smaller leads have seldom held on new rows"
     )
 
 
@@ -85,7 +85,7 @@ def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short:
     if cut_short:
         steps.append(Message("Raise ", Argument("max_seconds"), " to let the search finish."))
     if result.has_signal and verdict != "worse":
-        reasons = {"better": "Use this encoding", "tied": "Either encoding will do. To use this one"}
+        reasons = {"better": "Use this encoding", "tied": "The evidence settles on neither encoding. To use this one"}
         reason = reasons.get(verdict, "To use it")
         steps.append(f"{reason}: train on the rows from fit_transform (or fit --output), and transform all others.")
         if result.without_updates:

@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from rainbow_search._messages import Argument, Message
 from rainbow_search._plan.feature import Features, first_features
+from rainbow_search._plan.moving import moves
 from rainbow_search._plan.order import Order
 from rainbow_search._plan.proposal import Draft
 from rainbow_search._report.advice import advice_on_wide, why_chosen
@@ -136,7 +137,12 @@ def _notices(scorer: Scorer, selection: Selection, n_rows: int) -> list[str]:
     if len(scorer.folds) > 1 and any(proposal.is_tuned for proposal in selection.best):
         notices.append("The winner's trials were run on all folds but one, so the gain comes from that one.")
     if scorer.dataset.folds.in_time_order:
-        notices.append("The folds are time-ordered, so each training row is encoded from earlier rows only.")
+        notices.append(
+            "The folds are time-ordered, so each training row is encoded from earlier rows only. Gain that comes just "
+            "from following the target's overall level may not last: it counts in the estimate, but widens the interval."
+        )
+        if scorer.dataset.folds.is_refreshed and not any(map(moves, scorer.plan(selection.best))):
+            notices.append("None of this plan's columns is an effect that moves, so updates will change nothing.")
     elif scorer.dataset.folds.groups is not None and not scorer.dataset.copied_columns:
         notices.append("Folds, cross-fitting and intervals keep groups whole.")
         if scorer.n_blocks < 20:

@@ -80,7 +80,7 @@ class SmallModel:
         return [driver._replace(share=driver.share / total) for driver in drivers]
 
     def _contributions(self, encoding: Encoding, rows: np.ndarray) -> Contributions:
-        """In time order, the rows are all served today and set against each other. So no level gets the trend."""
+        """In time order the rows are all served today, since the encoding has only today's terms to split by."""
         from xgboost import DMatrix
 
         sample, in_time_order = self._dataset.take(rows), self._dataset.folds.in_time_order
@@ -90,9 +90,7 @@ class SmallModel:
         matrix = DMatrix(np.column_stack([encoded, *sample.numbers]), nthread=1)
         values = self._booster.predict(matrix, pred_contribs=True)
         values = values.reshape(len(rows), -1, len(outputs) + 1).transpose(1, 0, 2)
-        if in_time_order:
-            values = values - values.mean(axis=1, keepdims=True)
-        return Contributions(values, outputs, is_by_class=True, holds_trend=not in_time_order)
+        return Contributions(values, outputs, is_by_class=True)
 
 
 def _subject(objective: Objective, score: int) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+from rainbow_search._plan.moving import moves
 from rainbow_search._plan.proposal import Draft
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._search.selector import Selection, disagreement
@@ -55,7 +56,7 @@ def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
 
 def gain_without_updates(scorer: Scorer, selection: Selection) -> Gain | None:
     """Over one-hot. None unless the scores counted on updates, or if there is no time left."""
-    if not scorer.dataset.folds.is_refreshed:
+    if not (scorer.dataset.folds.is_refreshed and any(map(moves, scorer.plan(selection.best)))):
         return None
     stale = scorer.without_updates()
     if not stale.run([selection.best], evidence_folds(scorer, selection)):

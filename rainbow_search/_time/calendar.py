@@ -79,7 +79,7 @@ def _length(name: str, given: Any, of_dates: bool) -> float:
             duration = datetime.timedelta(**{_UNIT_OF[parts[2]]: float(parts[1])})
     is_span = isinstance(duration, datetime.timedelta | np.timedelta64)
     is_number = isinstance(duration, Real) and not is_span
-    if of_dates and is_span:
+    if of_dates and is_span and np.datetime_data(np.timedelta64(duration).dtype)[0] not in ("M", "Y"):
         return float(np.timedelta64(duration) / np.timedelta64(1, "us"))
     if is_number and (not of_dates or duration == 0):
         return float(duration)
@@ -96,6 +96,7 @@ class Calendar:
     step: float
     delay: float = 0.0
     ends: tuple[float, ...] = ()
+    span: float = 0.0  # of the fit's times
 
     @classmethod
     def of(cls, times: Times, refresh: Any = None, delay: Any = None) -> Calendar:
@@ -105,13 +106,13 @@ class Calendar:
             raise ValueError(Message(Argument("delay", delay), " is not possible. Pass a duration of 0 or more."))
         if refresh is None:
             ends = np.unique(np.quantile(times.values, STALE_PERIOD_ENDS, method="lower"))
-            return cls(times.are_dates, span / 10 or 1.0, wait, tuple(ends.tolist()))
+            return cls(times.are_dates, span / 10 or 1.0, wait, tuple(ends.tolist()), span)
         step = _length("refresh", refresh, times.are_dates)
         if not 0 < step < math.inf:
             raise ValueError(Message(Argument("refresh", refresh), " is not possible. Pass a duration above 0."))
         if span / step > MOST_PERIODS and len(np.unique(times.values // step)) > MOST_PERIODS:
             step *= math.ceil(span / step / MOST_PERIODS)
-        return cls(times.are_dates, step, wait)
+        return cls(times.are_dates, step, wait, span=span)
 
     @property
     def is_refreshed(self) -> bool:

@@ -173,6 +173,7 @@ class Filter:
     bounds: np.ndarray
     quantity: str = "effect"  # what a row is told of its level; or "count" or "recency"
     origin: float | None = None
+    usual_level: float = 0.0  # the overall level that the training rows were served, on average
 
     @classmethod
     def blank(
@@ -191,14 +192,14 @@ class Filter:
 
     def describe(self) -> dict[str, Any]:
         head = {"quantity": self.quantity, "direction": self.direction.tolist(), "bounds": self.bounds.tolist()}
-        return head | {"origin": self.origin, "tracks": [track.describe() for track in self.tracks]}
+        tracks = [track.describe() for track in self.tracks]
+        return head | {"origin": self.origin, "usual_level": self.usual_level, "tracks": tracks}
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> Filter:
         tracks = [Track.restore(track) for track in stored["tracks"]]
-        return cls(
-            tracks, np.array(stored["direction"]), np.array(stored["bounds"]), stored["quantity"], stored["origin"]
-        )
+        direction, bounds = np.array(stored["direction"]), np.array(stored["bounds"])
+        return cls(tracks, direction, bounds, stored["quantity"], stored["origin"], stored["usual_level"])
 
     @property
     def columns(self) -> Columns:
@@ -240,7 +241,10 @@ class Filter:
                 ]
                 _share_out(y[arriving] - origin, arrivals)
                 now = max(now, period)
-        return replace(self, tracks=[track.settled() for track in tracks], origin=origin), served
+        learnt = replace(self, tracks=[track.settled() for track in tracks], origin=origin)
+        if self.origin is None and origin is not None:
+            learnt = replace(learnt, usual_level=float(np.average(served[0], weights=entries.weights)))
+        return learnt, served
 
 
 def _share_out(targets: np.ndarray, arrivals: Sequence[_Arrival]) -> None:
