@@ -175,10 +175,12 @@ class RainbowSearch(SupervisedTransformer):
             problem = self._read_problem(table, names, task, roles, seed)
             problem, summary = self._search(problem, X, orders, seed, budget) if names else (problem, None)
             features = renamed(summary.plan if summary else (), names.__getitem__)
-            plan = Plan(problem.dataset.objective.task, features, problem.dataset.folds.in_time_order, task.parameter)
+            folds = problem.dataset.folds
+            plan = Plan(problem.dataset.objective.task, features, folds.in_time_order, task.parameter, folds.gap)
 
             budget.enter("final orders", 1.0)
-            final = PlanEncoder(plan, handle_unknown=self.handle_unknown, cross_fit=self.cross_fit, n_jobs=self.n_jobs)
+            shared = {name: getattr(self, name) for name in ("columns", "handle_unknown", "cross_fit", "n_jobs")}
+            final = PlanEncoder(plan, **shared)
             fitter, encoded = final._learn_plan(plan, table, problem, roles)
             evidence = build_evidence(problem, summary, fitter, final._encoding, encoded, budget, run)
         self._adopt(final._encoding)

@@ -24,10 +24,13 @@ _FEW_NUMBERS = 10  # up to here, numbers among words are levels such as 1, 2, "3
 
 _SPACE, _CURRENCY, _MINUS = r"[ \x{a0}\x{2009}\x{202f}]", r"\p{Sc}", "[-−–]"
 _DAY, _YEAR = r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?", r"(19|20)?\d\d"
-_MONTH = "(0?[1-9]|1[0-2]|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+_MONTH_NAME = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH = f"(0?[1-9]|1[0-2]|{_MONTH_NAME}[a-z]*)"
 _DATE = "|".join(map("[-/., ]+".join, [(_DAY, _MONTH, _YEAR), (_MONTH, _DAY, _YEAR), (_YEAR, _MONTH, _DAY)]))
 _TIME = r"\d\d?:\d\d[\d:.]*( ?[ap]m)?( ?(z|utc|gmt|[+-][\d:]+))?"
-_DATE_OR_TIME = rf"(?i)^\s*(((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({_DATE})([t, ]+{_TIME})?|{_TIME})\s*$"
+_WEEKDAY = "(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+_MOMENT = f"({_DATE}|{_DAY}{_MONTH_NAME}{_YEAR})([t,: ]+{_TIME})?|{_MONTH_NAME} +{_DAY} {_TIME} {_YEAR}"
+_DATE_OR_TIME = rf"(?i)^\s*(({_WEEKDAY})?({_MOMENT})|{_TIME})\s*$"
 
 
 def _amount_pattern(decimal: str) -> str:

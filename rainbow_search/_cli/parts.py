@@ -153,6 +153,8 @@ def _column(batch: pa.RecordBatch, field: pa.Field, partition: Partition, path: 
     column = batch[field.name] if field.name in batch.schema.names else pa.repeat(partition[field.name], len(batch))
     if column.type == field.type:
         return column
+    if pa.types.is_float32(column.type):  # by its shortest digits, or 0.1 would be two levels
+        column = column.cast(pa.string()).cast(pa.float64())
     try:
         return pa.nulls(len(column), field.type) if _is_blank(column) else column.cast(field.type)
     except pa.ArrowException as error:

@@ -95,7 +95,10 @@ def _csv_lines(path: Path, options: Namespace) -> Iterator[Line]:
         fix = "Pass its encoding, such as --encoding cp1252 (Windows), latin-1 or utf-16."
         raise ValueError(f"{path} is not {options.encoding} text. {fix}") from error
     except csv.Error as error:
-        fault = 'has a quote that is not closed right at the end of its cell. Correct it; a quote inside a cell is "".'
+        fault = (
+            'has a quote that is not closed right at the end of its cell. Correct it; a quote inside a cell is "". '
+            "If spaces part the cells, pass --separator ' '."
+        )
         if "field limit" in str(error):
             fault = f"starts a cell of more than {MAX_CELL_CHARACTERS:,} characters. Shorten it, or close its quote."
         raise ValueError(f"Line {number:,} of {path} {fault}") from error

@@ -20,7 +20,7 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._files import replacing
 from rainbow_search._input.levels import Factorized, Levels
-from rainbow_search._input.matching import Matcher
+from rainbow_search._input.matching import Matcher, kinds_of
 from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
 
@@ -121,6 +121,11 @@ class LevelReader:
         if self._is_padded and f" {cell}" in known:
             return f" {cell}"
         value = self._matcher.restored(cell)
+        if kinds_of([self._matcher.meaning(value)]) | self._levels.kinds == {"datetime", "zoned datetime"}:
+            raise TypeError(
+                f"Column {self._levels.column!r} has {cell}, but only it or the fit's timestamps have a time zone. "
+                "Write it as at fit."
+            )
         if isinstance(value, str) and value not in known and not self._has_warned and (advice := self._advice(value)):
             self._has_warned = True
             warn(f"Column {self._levels.column!r} has {value!a}, which counts as unseen. {advice}")

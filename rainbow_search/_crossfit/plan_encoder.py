@@ -107,8 +107,11 @@ class PlanEncoder(SupervisedTransformer):
         names = chosen_columns(table, plan.columns if plan else self.columns, self.also_encode)
         task = Task(plan.task, plan.parameter) if plan else Task(self.task)
         problem = self._read_problem(table, names, task, roles, seed)
-        problem = problem.split_by(self.cv, X, seed, in_time_order=bool(plan and plan.is_time_ordered))
-        plan = plan or self._default_plan(problem.dataset, names, seed)
+        if plan:
+            problem = problem.split_by(self.cv, X, seed, plan.is_time_ordered, plan.gap)
+        else:
+            problem = problem.split_by(self.cv, X, seed)
+            plan = self._default_plan(problem.dataset, names, seed)
         return self._learn_plan(plan, table, problem, roles)[1]
 
     def _default_plan(self, dataset: Dataset, names: list[Hashable], seed: int) -> Plan:
@@ -118,7 +121,7 @@ class PlanEncoder(SupervisedTransformer):
         if self.wide and names:
             extras = (ExtrasInTime if in_time_order else Extras)(wide=True)
             features = extras.screened(Sample(dataset.surveyed(seed)), features)
-        return Plan(dataset.objective.task, renamed(features, names.__getitem__), in_time_order)
+        return Plan(dataset.objective.task, renamed(features, names.__getitem__), in_time_order, gap=dataset.folds.gap)
 
     def _learn_plan(
         self, plan: Plan, table: Table, problem: Problem, roles: dict[str, Any]
@@ -144,6 +147,7 @@ class PlanEncoder(SupervisedTransformer):
             expected_unseen=run(partial(fitter.expected_unseen, column) for column in place.values()),
             level_rows=[fitter.whole.counts(column).astype(np.int64) for column in place.values()],
             learning=learning_of(readouts, problem, table, roles),
+            blank_columns=table.blank_names(place) if isinstance(self.columns, str) and self.columns == "auto" else (),
         )
 
         encoded = encoding.allocate(len(fitter.dataset))

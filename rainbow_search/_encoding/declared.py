@@ -47,7 +47,9 @@ class DeclaredTransformer(LevelTransformer):
             levels.append(_levels_in_order(table, Levels.learn(name, found), order))
             level_rows.append(np.bincount(levels[-1].codes(found), minlength=len(levels[-1])))
         mappings = [self._mapping(column, len(each)) for column, each in enumerate(levels)]
-        self._adopt(Encoding(table.names, table.has_names, levels, mappings, self.handle_unknown, None, level_rows))
+        blank = table.blank_names([each.column for each in levels]) if self.orders is None else ()
+        head = table.names, table.has_names
+        self._adopt(Encoding(*head, levels, mappings, self.handle_unknown, level_rows=level_rows, blank_columns=blank))
         return self
 
 

@@ -142,11 +142,12 @@ def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrif
     moved, finding = math.nan, ""
     if fitted is not None:
         commonest = int(batch.by_code[:-1].argmax())
-        share_then = fitted[commonest] / n_then
+        recent = _recent_rows(encoding, column, fitted)
+        share_then = max(fitted[commonest] / n_then, recent[commonest] / recent.sum())
         chance = _CHANCE * max(share_then, 1 / n_then)  # any level could have been the commonest, so they share it
         events[f"is {levels.values[commonest]!r:.80}"] = batch.by_code[commonest], share_then, chance
         moved, most_by_chance = _moved(fitted, unseen_then, batch)
-        if moved > most_by_chance and not _is_like_recent_rows(encoding, column, unseen_then, batch):
+        if moved > most_by_chance and _has_moved(recent, unseen_then, batch):
             finding = f"has another mix of levels than at fit: {moved:.0%} of {n_now:,} rows have moved"
     for event, (rows, share_then, chance) in events.items():
         if _has_surged(rows, n_now, share_then, n_then, chance):
@@ -156,15 +157,12 @@ def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrif
     return ColumnDrift(levels.column, bool(finding), moved, *shares, finding)
 
 
-def _is_like_recent_rows(encoding: Encoding, column: int, unseen_then: float, batch: LevelCounts) -> bool:
-    """In a log, levels come and go, and updates follow them."""
+def _recent_rows(encoding: Encoding, column: int, fitted: np.ndarray) -> np.ndarray:
+    """In a log, levels come and go, and updates follow them. So a batch is also set against the latest periods."""
     if not (encoding.learning and encoding.learning.calendar.is_refreshed):
-        return False
-    recent = encoding.learning.recent_rows(column, len(encoding.levels[column]))
-    if recent.sum() < 1:
-        return False
-    moved, most_by_chance = _moved(recent, unseen_then, batch)
-    return moved <= most_by_chance
+        return fitted
+    recent = encoding.learning.recent_rows(column, len(fitted))
+    return recent if recent.sum() >= 1 else fitted
 
 
 def _share_of_loners(fitted: np.ndarray | None) -> float:
@@ -185,6 +183,11 @@ def _has_surged(rows: int, n_now: int, share_then: float, n_then: int, chance: f
         return False
     all_such_rows = rows + round(share_then * n_then)
     return hypergeom.sf(rows - 1, n_then + n_now, all_such_rows, n_now) < chance
+
+
+def _has_moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> bool:
+    moved, most_by_chance = _moved(fitted, unseen_then, batch)
+    return moved > most_by_chance
 
 
 def _moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> tuple[float, float]:

@@ -12,7 +12,9 @@ import numpy as np
 from rainbow_search import _limits
 from rainbow_search._encoding.expressions import Add, Cells, Constant, Expression, Lookup, WordSum
 from rainbow_search._encoding.mappings import Indicators, Mapping, blocks
+from rainbow_search._input.columns import is_categorical
 from rainbow_search._input.levels import Level, Levels, label, listing
+from rainbow_search._input.matching import kinds_of
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message
 
@@ -49,6 +51,7 @@ class Encoding:
     expected_unseen: list[float] | None = None
     level_rows: list[np.ndarray] | None = None
     learning: Any = None  # what ``update`` goes on from
+    blank_columns: Sequence[Hashable] = ()  # at fit; they pass through, as long as they hold no text
 
     @property
     def text_names(self) -> dict[Hashable, str]:
@@ -134,6 +137,12 @@ class Encoding:
                     text = f"Column {levels.column!r} has levels not seen at fit: {listing(unseen)}. "
                     fix = "Fit on data that holds them, or pass "
                     raise ValueError(Message(text, fix, Argument("handle_unknown", "neutral"), "."))
+
+    def check_blank_columns(self, table: Table) -> None:
+        for name in self.blank_columns:
+            if is_categorical(table.column(name)) and "text" in kinds_of(table.factorize(name).used_values()):
+                cause = f"Column {name!r} was blank at fit and holds text now, which a model can't read. "
+                raise TypeError(Message(cause, "Drop it, or fit again with it in ", Argument("also_encode"), "."))
 
     def allocate(self, n_rows: int) -> np.ndarray:
         """Room for the mappings' output."""

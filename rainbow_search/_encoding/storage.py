@@ -117,6 +117,8 @@ def _describe(encoding: Encoding, version: int, others: list[Any] | None = None)
         "encoded_columns": columns,
         "mappings": mappings,
     }
+    if encoding.blank_columns:
+        content["blank_columns"] = [to_json(name, others) for name in encoding.blank_columns]
     if version == 3:
         content["learning"] = encoding.learning.describe(others)
     return content
@@ -154,4 +156,5 @@ def _restore(content: dict[str, Any], others: Sequence[Any] = ()) -> Encoding:
         expected_unseen=None if None in expected_unseen else expected_unseen,
         level_rows=level_rows if len(level_rows) == len(columns) else None,
         learning=learning,
+        blank_columns=list(map(read, content.get("blank_columns", ()))),
     )

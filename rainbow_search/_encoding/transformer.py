@@ -151,6 +151,7 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
 
     def _transform(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
         encoding.check_unseen(cells)
+        encoding.check_blank_columns(table)
         for message in drift.drift_messages(encoding, cells).values():
             warn(message, drift.DriftWarning)
         return self._encode(encoding, table, cells)

@@ -68,11 +68,12 @@ class Table:
             ) from error
 
     def categorical_names(self) -> list[Hashable]:
-        """Beside categories a blank column counts as one: the model can't learn it, and text may come later."""
-        if self.is_sparse:
-            return []
-        found = {name for name in self.names if columns.is_categorical(self.column(name))}
-        return [name for name in self.names if name in found or (found and columns.is_blank(self.column(name)))]
+        return [] if self.is_sparse else [name for name in self.names if columns.is_categorical(self.column(name))]
+
+    def blank_names(self, encoded: Container[Hashable]) -> list[Hashable]:
+        """Of the other columns, those that pass through only for want of a value."""
+        others = [] if self.is_sparse else [name for name in self.names if name not in encoded]
+        return [name for name in others if columns.is_blank(self.column(name))]
 
     def holds_lists(self, name: Hashable) -> bool:
         column = self.column(name)
@@ -176,8 +177,8 @@ def _as_frame_or_array(X: Any) -> Any:
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(
-            "X is a lazy frame. Collect it first: only those of polars, DuckDB and Spark are read in place, "
-            "by transform and by a fit with a target."
+            "X is a lazy frame. Collect it first. Only transform and a fit with a target read one in place, "
+            "and only if it is of polars, DuckDB or Spark."
         )
     if isinstance(frame, nw.DataFrame):
         return frame

@@ -38,6 +38,7 @@ class Plan(metaclass=PubliclyNamed):
     features: Features
     is_time_ordered: bool = False
     parameter: float | None = None  # the task's Tweedie power or quantile
+    gap: int = 0  # in rows, if a splitter gave the time order
 
     @property
     def columns(self) -> list[Hashable]:
@@ -77,6 +78,7 @@ class Plan(metaclass=PubliclyNamed):
         """
         head = {"format": _FORMAT, "version": _VERSION, "task": self.task, "time_ordered": self.is_time_ordered}
         head |= {} if self.parameter is None else {"parameter": self.parameter}
+        head |= {"gap": self.gap} if self.gap else {}
         lines = ",\n".join(f"  {json.dumps(_stored(feature))}" for feature in self.features)
         return f'{json.dumps(head)[:-1]}, "features": [\n{lines}\n]}}\n'
 
@@ -108,7 +110,8 @@ class Plan(metaclass=PubliclyNamed):
             features = _restored(content["features"])
             if not all(isinstance(feature, Feature) for feature in features):
                 raise ValueError("its features are not a flat list of features")
-            return cls(content["task"], features, content["time_ordered"], content.get("parameter"))
+            optional = {name: content[name] for name in ("parameter", "gap") if name in content}
+            return cls(content["task"], features, content["time_ordered"], **optional)
         except RecursionError:
             raise ValueError("Can't read this text as a plan from Plan.to_json: it is nested too deeply.") from None
         except (LookupError, TypeError, ValueError, AttributeError) as error:

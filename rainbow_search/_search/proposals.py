@@ -62,14 +62,21 @@ class Search:
 def orders_for_all(search: Search) -> list[Proposal]:
     """Each recipe, applied to every column: a choice for each column mostly fits noise."""
     if search.starts:
-        return list(search.starts)
+        # Without a time there is no update, and on few rows a level is best told apart by a place that stays.
+        still = [] if search.scorer.dataset.folds.calendar else [Natural()]
+        return [*search.starts, *_for_all(search, still, Natural.name)]
     proposals = []
     for strategy in search.strategies:
         offer = strategy.rival_recipes if len(search.strategies) > 1 else strategy.recipes
-        recipes = offer(search.scorer.sample)
-        for recipe, label in zip(recipes, _labels(recipes), strict=True):
-            change = partial(search.with_recipes, dict.fromkeys(search.columns, recipe))
-            proposals.append(Proposal(label, change, FIRST_ORDERS, _margin(recipe), strategy.name))
+        proposals += _for_all(search, offer(search.scorer.sample), strategy.name)
+    return proposals
+
+
+def _for_all(search: Search, recipes: Sequence[Strategy], strategy_name: str) -> list[Proposal]:
+    proposals = []
+    for recipe, label in zip(recipes, _labels(recipes), strict=True):
+        change = partial(search.with_recipes, dict.fromkeys(search.columns, recipe))
+        proposals.append(Proposal(label, change, FIRST_ORDERS, _margin(recipe), strategy_name))
     return proposals
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations, compress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -39,11 +39,12 @@ class Copies(NamedTuple):
         if self.are_sure:
             return (
                 f"{rows} are copies of others, as after oversampling or a join that repeats rows. Copies share a fold, "
-                "so that no row is scored or encoded by its duplicate. Split your own test rows off before copying."
+                "so that no row is scored or encoded by its duplicate. Split your own test rows off before copying. "
+                "If new rows will repeat them, pass the rows' numbers as groups."
             )
         cause = (
             f"{rows} repeat others in the target and in {listing(self.columns)}. They were taken for ordinary rows, as "
-            "when a product decides its label. If new rows won't repeat them, as after a join, they leak: then pass "
+            "when a product decides its label. If they are copies, which new rows won't repeat, they leak: then pass "
         )
         return Message(cause, Argument("groups"), ". No gain is claimed without that.")
 
@@ -64,31 +65,39 @@ def find_copies(dataset: Dataset) -> Copies | None:
         by_chance = _chance_collisions([column[firsts] for column in agreeing])
         if len(firsts) < _FEWEST_ORIGINALS or _collisions(key) <= _BEYOND_CHANCE * by_chance:
             continue
-        n_signs = _signs_of_a_catalogue(dataset, shared, originals)
-        copies = Copies(originals, list(compress(names, shared)), are_sure=n_signs == 0)
+        reading = _reading(dataset, shared, originals)
+        copies = Copies(originals, list(compress(names, shared)), are_sure=reading == "copies")
         if copies.are_sure:
             return copies
-        if n_signs == 1:
+        if reading == "either":
             doubtful = copies
     return doubtful
 
 
-def _signs_of_a_catalogue(dataset: Dataset, shared: Sequence[bool], things: np.ndarray) -> int:
-    """How many of these hold: an encoded column names the things that repeat, and each of them comes many times."""
+def _reading(dataset: Dataset, shared: Sequence[bool], things: np.ndarray) -> Literal["copies", "catalogue", "either"]:
+    """The signs of a catalogue are that an encoded column names what repeats, and that each thing comes many times."""
     sizes = np.bincount(things)
     n_repeats = sizes[things] - 1
-    if dataset.objective.classes:
-        commonest = np.bincount(dataset.y, 1 / sizes[things]).argmax()
-        usual = n_repeats[dataset.y == commonest]
-        if np.mean(usual > 0) < 0.1 * np.mean(n_repeats > 0):  # only the rarer classes repeat: they were balanced
-            return 0
     is_recurring = 1 + n_repeats.mean() / (1.0 if all(shared) else dataset.share) >= _RECURRING_ROWS
     # A sample holds few of the rare things, and so those seldom share a value.
     nearly_all = len(sizes) * (1 - (1.0 if is_recurring else dataset.share) / 6)
     is_named = any(len(levels) > nearly_all for levels in compress(dataset.levels, shared))
     numbers = compress(dataset.numbers, shared[len(dataset.levels) :])
     is_measured = any(len(np.unique(column)) > nearly_all for column in numbers)  # as an order is, by its amount
-    return int(is_named) + int(is_recurring and (is_named or not is_measured))
+    is_plain_catalogue = is_named and is_recurring and not is_measured
+    if _only_rarer_classes_repeat(dataset, n_repeats):
+        return "either" if is_plain_catalogue else "copies"
+    if is_plain_catalogue and np.ptp(sizes) > 1:  # things that are drawn don't all come equally often
+        return "catalogue"
+    return "either" if is_named or is_recurring else "copies"
+
+
+def _only_rarer_classes_repeat(dataset: Dataset, n_repeats: np.ndarray) -> bool:
+    """As after the classes were balanced."""
+    if not dataset.objective.classes:
+        return False
+    commonest = np.bincount(dataset.y, 1 / (n_repeats + 1)).argmax()
+    return bool(np.mean(n_repeats[dataset.y == commonest] > 0) < 0.1 * np.mean(n_repeats > 0))
 
 
 def _suspects(

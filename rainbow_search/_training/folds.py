@@ -35,6 +35,7 @@ class Folds:
     given: Sequence[Split] = ()
     is_purged: bool = False  # whether the given splits leave a gap around each block of held-out rows
     calendar: Calendar | None = None  # if the periods come from the rows' times
+    gap: int = 0  # in rows, if the periods come from their order
 
     @classmethod
     def shuffled(cls, n_rows: int, seed: int, groups: np.ndarray | None = None) -> Folds:
@@ -85,7 +86,7 @@ class Folds:
     def in_row_order(self, gap: int = 0) -> Folds:
         """Each row is a period, and its target is known ``gap`` rows after the next."""
         period = np.arange(len(self.lots))
-        return replace(self, period=period, known_from=period + 1 + gap)
+        return replace(self, period=period, known_from=period + 1 + gap, gap=int(gap))
 
     def keeping_together(self, copies: np.ndarray, seed: int) -> Folds:
         """With copies as groups. In a given split, each row goes to the side that its first copy is on."""

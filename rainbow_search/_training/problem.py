@@ -61,13 +61,13 @@ class Problem:
     def rows(self) -> Any:
         return slice(None) if self.kept is None else self.kept
 
-    def split_by(self, cv: Any, X: Any, seed: int, in_time_order: bool = False) -> Problem:
+    def split_by(self, cv: Any, X: Any, seed: int, in_time_order: bool = False, gap: int = 0) -> Problem:
         """Settle the folds: by a splitter, which may tell that the rows are in time order, and around any copies."""
         dataset, folds, notices = self.dataset, self.dataset.folds, []
         if splits := splits_of(cv, X, dataset.y, folds.groups, self.n_rows, self.kept):
             folds = folds.following(splits)
         elif in_time_order and not folds.in_time_order:
-            folds = folds.in_row_order()
+            folds = folds.in_row_order(gap)
         if _groups_recur_over_time(folds):
             notices.append("The groups recur across the time-ordered folds, so they are ignored; time decides.")
             folds = replace(folds, groups=None).redrawn(seed)

@@ -149,6 +149,7 @@ def test_a_header_that_leaves_out_the_row_labels_is_refused(run, separator):
 def test_dates_in_any_spelling_are_no_levels_unless_named(run):
     days = pd.date_range("2022-01-01 09:30", periods=N)
     spellings = ["%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%a, %d %b %Y %H:%M:%S GMT", "%m/%d/%Y %I:%M %p", "%d.%m.%Y"]
+    spellings += ["%d%b%Y", "%a %b %d %H:%M:%S %Y", "%d/%b/%Y:%H:%M:%S +0000"]
     dates = {f"day{place}": days.strftime(spelling) for place, spelling in enumerate(spellings)}
     no_dates = {"month": days.strftime("%B"), "part": ["45-13-77", "12-11-10"] * (N // 2)}
     run.fit(write("t.csv", {"sales": shop_columns()["sales"]} | dates | no_dates), "--also-encode", "day0")
@@ -318,3 +319,17 @@ def test_a_signal_leaves_the_earlier_file_and_no_other(run, number):
         assert process.stderr.read() == b"rainbow-search: error: Interrupted.\n"
     assert process.returncode == 128 + number
     assert set(os.listdir()) == before and Path("out.csv").read_text() == "earlier"
+
+
+def test_a_fraction_is_one_level_in_files_of_either_precision(run):
+    for name, dtype in ("1.parquet", "f4"), ("2.parquet", "f8"):
+        pd.DataFrame({"rate": np.resize([0.1, 0.2], N).astype(dtype), "sales": np.arange(N) / 7}).to_parquet(name)
+    run.fit("?.parquet", "--also-encode", "rate")
+    assert levels()["rate"] == {0.1, 0.2}
+
+
+def test_timestamps_with_a_zone_are_refused_if_the_fit_had_none(run):
+    declare(at=[pd.Timestamp("2024-01-01 09:00").to_pydatetime()])
+    assert "time zone" in run.fails(
+        "transform", "e.json", write("t.csv", {"at": ["2024-01-01 09:00+00:00"]}), "--header"
+    )

@@ -43,6 +43,16 @@ def test_fit_and_update_give_the_librarys_result(run, label):
     assert levels()["floor"] == set(range(6)) and "10" in levels()["code"]
 
 
+def test_an_update_reads_blank_levels_and_blank_classes(run):
+    past, night = log(1, 12, 3), log(13, 2, 6)
+    for rows in past, night:
+        rows["sales"] = [sales and ("high" if sales > 1 else "low") for sales in rows["sales"]]
+    night["shop"][1] = night["floor"][2] = None
+    run.fit(write("past.csv", past), *IN_TIME)
+    run("update", "e.json", write("night.csv", night))
+    assert None in levels()["shop"] and None in levels()["floor"]
+
+
 def test_a_retry_or_a_failure_leaves_the_file_as_it_was(run):
     run.fit(write("past.csv", log(1, 12, 3)), *IN_TIME)
     night = log(13, 2, 6)

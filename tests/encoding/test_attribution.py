@@ -105,3 +105,20 @@ def test_lazy_rows_and_text_are_refused(encoder):
         encoder.attribute(pl.from_pandas(NEW).lazy(), np.zeros((300, 5)))
     with pytest.raises(TypeError, match="table of numbers"):
         encoder.attribute(NEW, NEW)
+
+
+@pytest.mark.parametrize("taker", ["day", "bias"])
+def test_a_trend_goes_to_the_time_or_else_to_the_bias(taker):
+    table = X[list(CODES)].assign(day=np.arange(len(X)) // 30)
+    encoder, target = PlanEncoder(refresh=1, wide=True), Y + table["day"] / 30
+    train = encoder.fit_transform(table, target, time="day").drop(columns="day")
+    model = lightgbm.LGBMRegressor(verbose=-1, n_jobs=1).fit(train, target)
+    rows = table.tail(300) if taker == "day" else table.tail(300).drop(columns="day")
+    encoded = encoder.transform(rows)
+    values = model.predict(encoded[list(train)], pred_contrib=True)
+    by_output = pd.DataFrame(values[:, :-1], columns=list(train)).assign(day=0.0)
+    split = encoder.attribute(rows, by_output if taker == "day" else values)
+    assert np.allclose(split.sum(axis=1), values.sum(axis=1) - (taker == "day") * values[:, -1])
+    assert split["noise"].abs().mean() < 0.1 * split["strong"].abs().mean()
+    assert split[taker].mean() > 1 + (taker == "bias") * values[0, -1]
+    assert np.corrcoef(split["strong"], TRUTH["strong"].tail(300))[0, 1] > 0.9

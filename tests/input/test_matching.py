@@ -153,10 +153,17 @@ def test_polars_expressions_hold_no_python():
 
 
 @pytest.mark.parametrize("blank", [np.nan, None])
-def test_a_column_that_was_blank_at_fit_gives_the_model_one_number_whatever_comes(frame, blank):
-    X = {"shop": ["a", "b"] * 30, "note": [blank] * 60, "sparse": [None] * 59 + [1.5]}
-    encoder = PlanEncoder().fit(frame(X), np.arange(60.0) % 2)
-    assert list(encoder.orders_) == ["shop", "note"]
-    for later in "late", 7.5:
-        found = encoder.transform(frame(X | {"note": [later] * 60}))["note"]
-        assert np.allclose(found.to_list(), encoder.transform(frame(X))["note"].to_list(), atol=1e-3)
+@pytest.mark.parametrize("kind", [PlanEncoder, RainbowEncoder])
+def test_a_column_that_was_blank_at_fit_passes_numbers_and_refuses_text(frame, kind, blank):
+    X = {"shop": ["a", "b"] * 30, "note": [blank] * 60}
+    encoder = pickle.loads(pickle.dumps(kind().fit(frame(X), np.arange(60.0) % 2)))
+    assert encoder.transform(frame(X | {"note": [7.5] * 60}))["note"].to_list() == [7.5] * 60
+    assert len(encoder.transform(frame(X))) == 60
+    with pytest.raises(TypeError, match=r"'note' was blank at fit.*also_encode"):
+        encoder.transform(frame(X | {"note": ["late"] * 60}))
+
+
+def test_a_blank_column_that_the_user_left_out_may_hold_anything(frame):
+    X = {"shop": ["a", "b"] * 30, "note": [np.nan] * 60}
+    encoder = PlanEncoder(columns=["shop"]).fit(frame(X), np.arange(60.0) % 2)
+    assert encoder.transform(frame(X | {"note": ["late"] * 60}))["note"].to_list() == ["late"] * 60

@@ -172,3 +172,35 @@ def test_positions_stay_distinct_so_they_can_be_inverted():
     X, y, _ = log(n_shops=1500)
     encoder = PlanEncoder(refresh="1D").fit(X, y > 0, time="when")
     assert encoder.inverse_transform(encoder.transform(X.drop(columns="when")))["shop"].tolist() == X["shop"].tolist()
+
+
+@pytest.mark.parametrize("as_table", [pd.DataFrame, lambda frame: pl.from_pandas(frame).lazy()])
+def test_a_time_far_in_the_future_is_refused_and_a_long_pause_warns(as_table):
+    encoder, batch = fitted(None), X[DAY == 25].assign(y=y[DAY == 25]).reset_index(drop=True)
+    before = served(encoder)
+    mistyped = batch.assign(when=batch["when"].mask(batch.index == 0, pd.Timestamp("2042-01-26")))
+    with pytest.raises(ValueError, match="far past that of all rows"):
+        encoder.update(as_table(mistyped), "y")
+    assert np.array_equal(served(encoder), before)
+    with pytest.warns(UserWarning, match="further from the latest rows"):
+        encoder.update(as_table(batch.assign(when=batch["when"] + pd.Timedelta("365D"))), "y")
+    assert not np.array_equal(served(encoder), before)
+
+
+def test_a_lazy_target_without_a_type_is_not_known_yet():
+    encoder = fitted(None)
+    before = served(encoder)
+    encoder.update(pl.from_pandas(X[DAY == 25]).with_columns(y=None).lazy(), "y")
+    assert np.array_equal(served(encoder), before)
+
+
+def test_drift_follows_levels_that_come_and_go():
+    rng, day = np.random.default_rng(0), np.repeat(np.arange(50), 200)
+    table, target = pd.DataFrame({"advert": (day // 10 * 4 + rng.integers(4, size=len(day))).astype(str)}), day % 2
+    past, today = day < 49, table[day == 49]
+    refreshed, frozen = (
+        PlanEncoder(refresh=refresh).fit(table[past], target[past], time=day[past]) for refresh in (1, None)
+    )
+    assert not refreshed.drift(today)["drifted"].any() and frozen.drift(today)["drifted"].all()
+    assert refreshed.drift(table[day == 0])["drifted"].all()
+    assert refreshed.drift(today)["unseen_then"][0] == pytest.approx(1 / 17)

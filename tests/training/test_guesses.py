@@ -1,5 +1,7 @@
 """Copies, strays and brief exposures, in memory and in an engine, each beside a table that only looks like it."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,15 +19,30 @@ def products(n_products, n_rows):
     return X, rng.normal(size=n_products)[product], product
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("has_price", [False, True])
 @pytest.mark.parametrize("is_label", [False, True])
 def test_a_target_that_the_product_decides_is_learnt_in_full(is_label, has_price):
     X, y, product = products(100, 2000)
     X, y = X.assign(price=np.sqrt(product)) if has_price else X, y > 0 if is_label else y
-    assert predictiveness(PlanEncoder(random_state=0).fit_transform(X, y)[["product"]], y) > (
-        0.7 if has_price else 0.95
-    )
+    with warnings.catch_warnings(record=True, action="always") as said:
+        encoded = PlanEncoder(random_state=0).fit_transform(X, y)
+    assert len(said) == has_price
+    assert predictiveness(encoded[["product"]], y) > (0.7 if has_price else 0.95)
+
+
+def test_regulars_that_decide_the_rarer_classes_are_no_balancing():
+    rng = np.random.default_rng(0)
+    payee = np.where(rng.random(3000) < 0.5, rng.integers(60, size=3000), 100 + np.arange(3000))
+    X, y = pd.DataFrame({"payee": payee.astype(str), "bank": (payee % 7).astype(str)}), payee < 60
+    with pytest.warns(UserWarning, match="taken for ordinary rows"):
+        assert predictiveness(PlanEncoder(random_state=0).fit_transform(X, y)[["payee"]], y) > 0.9
+
+
+def test_many_copies_of_named_rows_get_no_verdict():
+    rng, rows = np.random.default_rng(0), np.repeat(np.arange(200), 10)
+    X = pd.DataFrame({"id": rows.astype(str), "shop": rng.integers(40, size=200).astype(str)[rows]})
+    with pytest.warns(UserWarning, match="If they are copies"):
+        assert quick().fit(X, (rng.random(200) < 0.3)[rows]).report_.outcome != "better"
 
 
 def test_rows_that_may_be_copies_keep_their_encoding_and_get_no_verdict():
@@ -36,9 +53,11 @@ def test_rows_that_may_be_copies_keep_their_encoding_and_get_no_verdict():
     assert search.report_.gain.low > 0 and search.report_.outcome == "unknown"
 
 
-def test_a_label_that_two_columns_decide_is_learnt():
+@pytest.mark.parametrize("has_price", [False, True])
+def test_a_label_that_two_columns_decide_is_learnt(has_price):
     X, y, product = products(100, 3000)
     X = pd.DataFrame({"model": (product // 2).astype(str), "shop": (product * 7 % 53).astype(str)})
+    X = X.assign(price=np.sqrt(product)) if has_price else X
     with pytest.warns(UserWarning, match="taken for ordinary rows"):
         assert predictiveness(PlanEncoder(random_state=0).fit_transform(X, y > 0), y > 0) > 0.7
 
