@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,16 +43,34 @@ def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
     scale = -theirs[0] if is_relative else 1.0
     if is_relative:
         gaps = np.where(theirs < 0, gaps / np.where(theirs < 0, -theirs, 1), gaps[0] / scale)
-    error = np.hypot(gaps[1:].std(), disagreement(scorer, selection.best, other, folds) / scale)
     units = len(np.unique(np.concatenate([scorer.folds[fold].blocks for fold in folds])))
-    reach = stats.t.ppf(0.975, max(units - 1, 1)) * error
-    luck = 0.0
+    quantile, of_rows = stats.t.ppf(0.975, max(units - 1, 1)), gaps[1:].std()
+    reach = quantile * np.hypot(of_rows, disagreement(scorer, selection.best, other, folds) / scale)
+    low, high = gaps[0] - reach, gaps[0] + reach
     if scorer.dataset.folds.in_time_order:
-        # Where a target wanders, one plan's predictions happen to lie nearer to where it went, in all of a fold's rows.
-        luck = np.nan_to_num(scorer.flat_score(selection.best, folds) - scorer.flat_score(other, folds)) / scale
-    low = gaps[0] - reach - max(luck, 0)
-    high = gaps[0] + reach - min(luck, 0)
+        luck = _luck(scorer, selection.best, other, folds) / scale
+        setbacks = _setbacks(scorer, selection.best, other, folds) / scale
+        low = gaps[0] - max(luck, 0) - quantile * np.hypot(of_rows, setbacks)
+        high -= min(luck, 0)
     return Gain(float(gaps[0]), float(low), float(min(high, 1.0) if is_relative else high), is_relative)
+
+
+def _luck(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
+    """Where a target wanders, one plan's predictions happen to lie nearer to where it went, in all of a fold's rows."""
+    return float(np.nan_to_num(scorer.flat_score(draft, folds) - scorer.flat_score(other, folds)))
+
+
+def _setbacks(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
+    """The folds' disagreement in time order, beyond luck. A gain that grows with the history is no cause for doubt.
+
+    Between folds that differ only by chance, the squared falls have the folds' variance as their mean.
+    """
+    if len(folds) < 2:
+        return 0.0
+    means, errors = np.transpose([scorer.difference(draft, other, [fold]) for fold in folds])
+    earned = means - [_luck(scorer, draft, other, [fold]) for fold in folds]
+    beyond_rows = max((np.diff(earned).clip(max=0) ** 2).mean() - (errors**2).mean(), 0.0)
+    return float(np.sqrt(beyond_rows / len(folds)))
 
 
 def gain_without_updates(scorer: Scorer, selection: Selection) -> Gain | None:
