@@ -126,12 +126,14 @@ def simulate(n_rows: int, n_days: int, sizes: list[int], seed: int = 0) -> tuple
 
 
 def verdicts(runs: int) -> None:
-    """Only with drifting effects do the levels matter."""
+    """In the first three patterns no level matters."""
     patterns: dict[str, Callable[..., np.ndarray]] = {
         "noise": lambda rng, day, level: np.zeros(len(day)),
         "wandering target": lambda rng, day, level: rng.normal(0, 0.2, 60).cumsum()[day],
         "trending target": lambda rng, day, level: day / 20,
-        "drifting effects": lambda rng, day, level: rng.normal(0, 0.15, (60, 40)).cumsum(axis=0)[day, level],
+        "effects and a trend": lambda rng, day, level: rng.normal(size=40)[level] + day / 20,
+        "slow drift": lambda rng, day, level: rng.normal(0, 0.15, (60, 40)).cumsum(axis=0)[day, level],
+        "fast drift": lambda rng, day, level: rng.normal(0, 0.3, (60, 40)).cumsum(axis=0)[day, level],
     }
     for name, pattern in patterns.items():
         outcomes: Counter[str] = Counter()
@@ -142,7 +144,7 @@ def verdicts(runs: int) -> None:
             outcomes[
                 RainbowSearch(refresh="1D", random_state=seed, verbose=0).fit(X, y, time="when").report_.outcome
             ] += 1
-        print(f"{name:18} {dict(outcomes)}", flush=True)
+        print(f"{name:20} {dict(outcomes)}", flush=True)
 
 
 def seconds(call: Callable[..., Any], *arguments: Any, **named: Any) -> float:

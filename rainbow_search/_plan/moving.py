@@ -15,6 +15,7 @@ from rainbow_search._plan.order import Order
 from rainbow_search._plan.pair import Pair
 from rainbow_search._time.filter import Columns, Entries, Filter
 from rainbow_search._training.sample import Dataset, Sample
+from rainbow_search._training.sums import Grouping
 from rainbow_search.strategies import Residual, TargetMean
 from rainbow_search.strategies._effects import columns_by_importance
 
@@ -101,6 +102,17 @@ def can_follow_sums(feature: Feature) -> bool:
     if isinstance(feature, Order):
         return not feature.recipe.uses_target
     return not isinstance(feature, Count)
+
+
+def foresight(sample: Sample, column: int) -> float:
+    """In standard errors, how well the levels' past effects tell apart the targets of rows that are near in time."""
+    learnt = Moving((column,)).learn(sample, cross_fit=True)
+    assert learnt.readout is not None and learnt.values is not None
+    run = sample.dataset.folds.runs()
+    both = np.array([learnt.values, learnt.readout.filter.followed(sample.y)])
+    within_runs = both - Grouping(run, run.max() + 1, sample.weights).means(both)[:, run]
+    products = within_runs.prod(axis=0) * (1.0 if sample.weights is None else sample.weights)
+    return float(products.sum() / max(np.linalg.norm(products), 1e-300))
 
 
 def entries_of(dataset: Dataset) -> Entries:

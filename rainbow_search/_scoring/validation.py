@@ -25,7 +25,6 @@ from rainbow_search._training.folds import Split
 from rainbow_search._training.sample import Dataset, Memo
 from rainbow_search._tuning import SPARE_PARTS
 
-_FLATTENED_ROWS = 50  # enough that their mean says little of any one level
 _MOST_DENSE_LEVELS = 256
 _MOST_DENSE_COLUMNS = 2_000
 
@@ -109,10 +108,7 @@ class ValidationFold:
 
     def flattened(self, predictions: np.ndarray) -> np.ndarray:
         """Their mean over the fold, or where updates let them follow the target, over runs of periods."""
-        run = np.zeros(len(self.test), dtype=int)
-        if self._later:
-            period = self.test.folds.steps[0]
-            run = np.unique(np.searchsorted(np.sort(period), period) // _FLATTENED_ROWS, return_inverse=True)[1]
+        run = self.test.folds.runs() if self._later else np.zeros(len(self.test), dtype=int)
         sums = np.zeros((run.max() + 1, *predictions.shape[1:]))
         np.add.at(sums, run, predictions)
         return (sums.T / np.bincount(run)).T[run]

@@ -8,10 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from rainbow_search._plan.moving import moves
+from rainbow_search._plan.moving import foresight, moves
 from rainbow_search._plan.proposal import Draft
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._search.selector import Selection, disagreement
+from rainbow_search._training.sample import Sample
+from rainbow_search.strategies._effects import columns_by_importance
+
+_LEADING_COLUMNS = 3
+_CLEAR_FORESIGHT = 4.0  # in standard errors; it allows for the columns' having been picked
 
 
 @dataclass(frozen=True)
@@ -56,8 +61,18 @@ def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
 
 
 def _luck(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
-    """Where a target wanders, one plan's predictions happen to lie nearer to where it went, in all of a fold's rows."""
+    """The lead that comes from lying nearer to where the target went, in all rows alike.
+
+    It vouches for no encoding of columns that tell nothing. Where they do tell, it is a gain like any other.
+    """
+    if scorer.sample.cached("levels foretell", lambda: _levels_foretell(scorer.sample)):
+        return 0.0
     return float(np.nan_to_num(scorer.flat_score(draft, folds) - scorer.flat_score(other, folds)))
+
+
+def _levels_foretell(sample: Sample) -> bool:
+    leading = columns_by_importance(sample)[:_LEADING_COLUMNS]
+    return any(foresight(sample, column) > _CLEAR_FORESIGHT for column in leading)
 
 
 def _setbacks(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:

@@ -213,21 +213,22 @@ class Filter:
     def bounded(self, y: np.ndarray) -> np.ndarray:
         return y.reshape(len(y), self.bounds.shape[1]).clip(*self.bounds)
 
-    def _followed(self, y: np.ndarray) -> np.ndarray:
+    def followed(self, y: np.ndarray) -> np.ndarray:
+        """The one number of each row's target."""
         is_class = y.ndim == 1 and y.dtype.kind != "f"
         return self.direction[y] if is_class else self.bounded(y) @ self.direction
 
     def checksum(self, entries: Entries) -> float:
         """A sum over the rows, in which each counts by an arbitrary function of its levels and its period."""
         marks = np.sin(entries.period + sum(np.sqrt(2 + c) * entries.codes[c] for c in self.columns))
-        return float((entries.weights * (2 + marks) * (np.pi + self._followed(entries.y))).sum())
+        return float((entries.weights * (2 + marks) * (np.pi + self.followed(entries.y))).sum())
 
     def replay(self, entries: Entries) -> tuple[Filter, np.ndarray]:
         """The filter after these entries, and for each track what every entry was served in its period."""
         keys = [entries.keys(track.columns) for track in self.tracks]
         tracks = [track.including(asked) for track, asked in zip(self.tracks, keys, strict=True)]
         slots = [np.searchsorted(track.keys, asked) for track, asked in zip(tracks, keys, strict=True)]
-        y = self._followed(entries.y)
+        y = self.followed(entries.y)
         served = np.zeros((len(tracks), len(y)), dtype=np.float32)
         origin, now = self.origin, self.now
         for asking, arriving in entries.turns:

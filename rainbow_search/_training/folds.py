@@ -19,6 +19,8 @@ from rainbow_search._tuning import CROSS_FIT_FOLDS
 
 Split = tuple[np.ndarray, np.ndarray]  # the rows to learn from, and those held out
 
+_RUN_ROWS = 50  # enough that their mean says little of any one level
+
 
 @dataclass(frozen=True, eq=False)
 class Folds:
@@ -155,6 +157,12 @@ class Folds:
             np.maximum.at(of_group, self.groups, known_from)
             known_from = of_group[self.groups]
         return period, known_from
+
+    def runs(self) -> np.ndarray:
+        """Each row's run: rows that are near in time, in whole periods."""
+        period = self.steps[0]
+        earlier_rows = np.searchsorted(np.sort(period), period)
+        return np.unique(earlier_rows // _RUN_ROWS, return_inverse=True)[1]
 
     def visible_to(self, block: int) -> np.ndarray:
         """As a mask."""

@@ -47,6 +47,14 @@ def test_following_the_overall_level_is_no_gain_from_the_columns():
     assert searched(target=noise + 3 * np.sin(DAY / 4)).report_.outcome != "better"
 
 
+@pytest.mark.parametrize("refresh", ["1D", None])
+def test_following_a_trend_counts_only_where_the_levels_matter(refresh):
+    rising = np.random.default_rng(1).normal(size=len(y)) + DAY / 8
+    of_shop = np.sin(X["shop"].str[1:].astype(int))
+    assert searched(target=rising + of_shop, refresh=refresh).report_.outcome == "better"
+    assert searched(target=rising, refresh=refresh).report_.outcome == "tied"
+
+
 def test_held_out_rows_do_not_see_their_own_period(monkeypatch):
     shocks = np.random.default_rng(1).normal(size=(40, 12))[DAY, X["shop"].str[1:].astype(int)]
     assert searched(target=shocks).report_.outcome != "better"
