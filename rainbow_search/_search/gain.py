@@ -12,7 +12,6 @@ from rainbow_search._plan.moving import foresight, moves
 from rainbow_search._plan.proposal import Draft
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._search.selector import Selection, disagreement
-from rainbow_search._training.sample import Sample
 from rainbow_search.strategies._effects import columns_by_importance
 
 _LEADING_COLUMNS = 3
@@ -55,24 +54,22 @@ def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
     if scorer.dataset.folds.in_time_order:
         luck = _luck(scorer, selection.best, other, folds) / scale
         setbacks = _setbacks(scorer, selection.best, other, folds) / scale
-        low = gaps[0] - max(luck, 0) - quantile * np.hypot(of_rows, setbacks)
+        steady = _steady_luck(scorer, selection.best, other, folds) / scale
+        low = gaps[0] - max(luck - steady, 0) - quantile * np.hypot(of_rows, setbacks)
         high -= min(luck, 0)
     return Gain(float(gaps[0]), float(low), float(min(high, 1.0) if is_relative else high), is_relative)
 
 
 def _luck(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
-    """The lead that comes from lying nearer to where the target went, in all rows alike.
-
-    It vouches for no encoding of columns that tell nothing. Where they do tell, it is a gain like any other.
-    """
-    if scorer.sample.cached("levels foretell", lambda: _levels_foretell(scorer.sample)):
-        return 0.0
+    """Where a target wanders, one plan's predictions happen to lie nearer to where it went, in all of a fold's rows."""
     return float(np.nan_to_num(scorer.flat_score(draft, folds) - scorer.flat_score(other, folds)))
 
 
-def _levels_foretell(sample: Sample) -> bool:
-    leading = columns_by_importance(sample)[:_LEADING_COLUMNS]
-    return any(foresight(sample, column) > _CLEAR_FORESIGHT for column in leading)
+def _steady_luck(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
+    """What comes in most folds is a followed trend. It counts, unless the columns themselves tell nothing."""
+    usual = float(np.median([_luck(scorer, draft, other, [fold]) for fold in folds]))
+    leading = columns_by_importance(scorer.sample)[:_LEADING_COLUMNS]
+    return usual if usual > 0 and any(foresight(scorer.sample, c) > _CLEAR_FORESIGHT for c in leading) else 0.0
 
 
 def _setbacks(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:

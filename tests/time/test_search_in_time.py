@@ -55,9 +55,15 @@ def test_following_a_trend_counts_only_where_the_levels_matter(refresh):
     assert searched(target=rising, refresh=refresh).report_.outcome == "tied"
 
 
+def test_one_lucky_stretch_is_not_promised_again():
+    noise, of_shop = np.random.default_rng(1).normal(size=len(y)), np.sin(X["shop"].str[1:].astype(int))
+    report = searched(target=noise + of_shop + np.sin(DAY / 2) / 2 + 3 * (DAY > 34)).report_
+    assert report.gain.estimate > 0.1 and report.gain.low < report.gain.estimate - 0.1
+
+
 def test_held_out_rows_do_not_see_their_own_period(monkeypatch):
     shocks = np.random.default_rng(1).normal(size=(40, 12))[DAY, X["shop"].str[1:].astype(int)]
-    assert searched(target=shocks).report_.outcome != "better"
+    assert searched(target=shocks).report_.gain.estimate < 0.02
 
     def too_early(dataset):
         entries = entries_of(dataset)
@@ -65,7 +71,7 @@ def test_held_out_rows_do_not_see_their_own_period(monkeypatch):
 
     monkeypatch.setattr(validation, "entries_of", too_early)
     monkeypatch.setattr("rainbow_search._plan.moving.entries_of", too_early)
-    assert searched(target=shocks).report_.outcome == "better"
+    assert searched(target=shocks).report_.gain.estimate > 0.05
 
 
 def test_a_trend_is_not_credited_to_the_levels_in_the_report():
