@@ -15,6 +15,7 @@ class Engine:
 
     def __call__(self, table):
         table = pa.table(table).replace_schema_metadata()
+        table = table.select([name for name in table.column_names if name != "__index_level_0__"])
         if self.name == "spark":
             return self._spark.createDataFrame(table)
         return pl.from_arrow(table).lazy() if self.name == "polars" else self._duckdb.from_arrow(table)
