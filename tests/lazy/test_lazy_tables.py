@@ -383,7 +383,8 @@ def test_duckdb_needs_no_replacement_scans(either_size):
     )
     outs = []
     for is_on in True, False:
-        lazy = duckdb.connect(config={"python_enable_replacements": is_on}).from_arrow(table)
+        connection = duckdb.connect(config={"python_enable_replacements": is_on})
+        lazy = connection.from_arrow(table)
         fitted = encoder(columns=["text", "rate", "at"])
         outs.append(collect(fitted.fit_transform(lazy, "y")))
     assert outs[0].equals(outs[1]) and outs[1]["text"].nunique() >= 7
