@@ -21,6 +21,7 @@ _LEAST_SHARE = 0.02  # of the rows; fewer copies can't fake a gain
 _FEWEST_ORIGINALS = 50  # fewer distinct rows are all that the table can hold
 _DISAGREEMENT = 0.1  # of what chance gives; rows that repeat naturally differ in their target far more often
 _BEYOND_CHANCE = 5
+_BALANCED = 0.9  # the smallest class over the largest; a later split leaves them a little uneven
 _RECURRING_ROWS = 8  # a thing with this many rows is likely to come again
 _GLANCE = 5_000  # rows, to tell which columns have the most values
 _SCREENED_ROWS = 10_000
@@ -52,10 +53,12 @@ class Copies(NamedTuple):
 def find_copies(dataset: Dataset) -> Copies | None:
     share = dataset.share  # a lazy table's sample holds only this share of a row's copies
     columns, target = [*dataset.codes, *dataset.numbers], hashed(np.atleast_2d(dataset.y.T))
-    if len(columns) < 2 or len(dataset) < _FEWEST_ORIGINALS:
+    if not columns or len(dataset) < _FEWEST_ORIGINALS:
         return None
     names = [*(levels.column for levels in dataset.levels), *dataset.header.numeric]
-    chance, doubtful = 1 - _collisions(target), None
+    chance, doubtful = 1 - _collisions(target), _balancing_rows(dataset, [*columns, target], names)
+    if len(columns) < 2:
+        return doubtful
     for shared in dict.fromkeys(_suspects(columns, target, chance, share)):
         agreeing = list(compress(columns, shared))
         key = hashed(agreeing)
@@ -72,6 +75,17 @@ def find_copies(dataset: Dataset) -> Copies | None:
         if reading == "either":
             doubtful = copies
     return doubtful
+
+
+def _balancing_rows(dataset: Dataset, columns: Sequence[np.ndarray], names: list[Hashable]) -> Copies | None:
+    """Classes of one size, of which one has far fewer distinct rows. In few columns, copies leave no other sign."""
+    sizes = np.bincount(dataset.y) if dataset.objective.classes else None
+    if sizes is None or sizes.min() < _BALANCED * sizes.max():
+        return None
+    _, firsts, originals = np.unique(hashed(columns), return_index=True, return_inverse=True)
+    distinct = np.bincount(dataset.y[firsts])
+    is_suspect = _FEWEST_ORIGINALS <= distinct.min() < distinct.max() / 2
+    return Copies(originals, names, are_sure=False) if is_suspect else None
 
 
 def _reading(dataset: Dataset, shared: Sequence[bool], things: np.ndarray) -> Literal["copies", "catalogue", "either"]:

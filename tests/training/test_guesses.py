@@ -69,6 +69,23 @@ def test_balanced_classes_are_copies_although_a_column_names_each_row():
         assert PlanEncoder(random_state=0).fit_transform(X, y)["id"].nunique() == 1
 
 
+@pytest.mark.parametrize("columns", [["agent"], ["agent", "desk"]])
+def test_classes_balanced_by_copying_in_very_few_columns_get_no_verdict(columns):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"agent": rng.integers(1500, size=1500), "desk": rng.integers(3, size=1500)}).astype(str)
+    rows = np.r_[np.arange(1320), rng.integers(1320, 1500, size=1320)]
+    with pytest.warns(UserWarning, match="If they are copies"):
+        report = quick().fit(X[columns].iloc[rows], rows >= 1320).report_
+    assert report.gain.low > 0 and report.outcome == "unknown"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_balanced_classes_with_a_real_effect_in_one_column_keep_their_verdict(n_classes):
+    X, y, _ = planted(300, 3000)
+    assert quick().fit(X.iloc[:, :1], pd.qcut(y, n_classes, labels=False)).report_.outcome == "better"
+
+
 def test_a_join_that_fans_out_shares_folds_beyond_the_sample(engine, small_sample, monkeypatch):
     rng = np.random.default_rng(0)
     orders = pd.DataFrame({"agent": rng.integers(200, size=1000).astype(str)} | {c: rng.random(1000) for c in "xy"})
