@@ -26,5 +26,5 @@ def history_of(problem: Problem, column: int, values: np.ndarray) -> History:
     if calendar and calendar.of_dates:
         first, last = np.datetime_as_string(np.array(ends, dtype=np.int64).astype("datetime64[us]"), "D").tolist()
     else:
-        first, last = (f"{end:,.10g}" if calendar else f"row {end + 1:,}" for end in ends)
+        first, last = (f"{end:.10g}" if calendar else f"row {end + 1:,}" for end in ends)
     return History(first, last, lines)

@@ -139,7 +139,7 @@ def _notices(scorer: Scorer, selection: Selection, n_rows: int) -> list[str]:
     if scorer.dataset.folds.in_time_order:
         notices.append(
             "The folds are time-ordered, so each training row is encoded from earlier rows only. Gain that comes just "
-            "from following the target's overall level may not last. It is in the estimate, and widens the interval."
+            "from following the target's overall level may not last. Unless it is steady, it widens the interval."
         )
         if scorer.dataset.folds.is_refreshed and not any(map(moves, scorer.plan(selection.best))):
             notices.append("None of this plan's columns is an effect that moves, so updates will change nothing.")

@@ -55,6 +55,11 @@ def test_following_a_trend_counts_only_where_the_levels_matter(refresh):
     assert searched(target=rising, refresh=refresh).report_.outcome == "tied"
 
 
+def test_years_label_the_plot_as_years():
+    page = searched(X.assign(when=1980 + DAY), refresh=1).report_.to_html()
+    assert ">1980<" in page and ">2019<" in page
+
+
 def test_one_lucky_stretch_is_not_promised_again():
     noise, of_shop = np.random.default_rng(1).normal(size=len(y)), np.sin(X["shop"].str[1:].astype(int))
     report = searched(target=noise + of_shop + np.sin(DAY / 2) / 2 + 3 * (DAY > 34)).report_
