@@ -23,6 +23,7 @@ from rainbow_search._scoring.layout import Layout
 from rainbow_search._time.filter import Entries
 from rainbow_search._training.folds import Split
 from rainbow_search._training.sample import Dataset, Memo
+from rainbow_search._training.sums import Grouping
 from rainbow_search._tuning import SPARE_PARTS
 
 _MOST_DENSE_LEVELS = 256
@@ -109,9 +110,8 @@ class ValidationFold:
     def flattened(self, predictions: np.ndarray) -> np.ndarray:
         """Their mean over the fold, or where updates let them follow the target, over runs of periods."""
         run = self.test.folds.runs() if self._later else np.zeros(len(self.test), dtype=int)
-        sums = np.zeros((run.max() + 1, *predictions.shape[1:]))
-        np.add.at(sums, run, predictions)
-        return (sums.T / np.bincount(run)).T[run]
+        means = Grouping(run, run.max() + 1, None).means(np.atleast_2d(predictions.T))
+        return means.T[run].reshape(predictions.shape)
 
     def capped_share(self) -> float:
         """The largest share of the rows whose level in one column the one-hot baseline leaves out."""

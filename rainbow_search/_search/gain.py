@@ -10,8 +10,9 @@ from scipy import stats
 
 from rainbow_search._plan.moving import foresight, moves
 from rainbow_search._plan.proposal import Draft
-from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._scoring.scorer import Difference, Scorer
 from rainbow_search._search.selector import Selection, disagreement
+from rainbow_search._training.sample import Sample
 from rainbow_search.strategies._effects import columns_by_importance
 
 _LEADING_COLUMNS = 3
@@ -53,8 +54,10 @@ def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
     low, high = gaps[0] - reach, gaps[0] + reach
     if scorer.dataset.folds.in_time_order:
         luck = _luck(scorer, selection.best, other, folds) / scale
-        setbacks = _setbacks(scorer, selection.best, other, folds) / scale
-        steady = _steady_luck(scorer, selection.best, other, folds) / scale
+        luck_by_fold = [_luck(scorer, selection.best, other, [fold]) for fold in folds]
+        leads = [scorer.difference(selection.best, other, [fold]) for fold in folds]
+        setbacks = _setbacks(leads, luck_by_fold) / scale
+        steady = _steady_luck(scorer.sample, luck_by_fold) / scale
         low = gaps[0] - max(luck - steady, 0) - quantile * np.hypot(of_rows, setbacks)
         high -= min(luck, 0)
     return Gain(float(gaps[0]), float(low), float(min(high, 1.0) if is_relative else high), is_relative)
@@ -65,24 +68,24 @@ def _luck(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> f
     return float(np.nan_to_num(scorer.flat_score(draft, folds) - scorer.flat_score(other, folds)))
 
 
-def _steady_luck(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
+def _steady_luck(sample: Sample, luck_by_fold: Sequence[float]) -> float:
     """What comes in most folds is a followed trend. It counts, unless the columns themselves tell nothing."""
-    usual = float(np.median([_luck(scorer, draft, other, [fold]) for fold in folds]))
-    leading = columns_by_importance(scorer.sample)[:_LEADING_COLUMNS]
-    return usual if usual > 0 and any(foresight(scorer.sample, c) > _CLEAR_FORESIGHT for c in leading) else 0.0
+    usual = float(np.median(luck_by_fold))
+    leading = columns_by_importance(sample)[:_LEADING_COLUMNS]
+    return usual if usual > 0 and any(foresight(sample, c) > _CLEAR_FORESIGHT for c in leading) else 0.0
 
 
-def _setbacks(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
+def _setbacks(leads: Sequence[Difference], luck_by_fold: Sequence[float]) -> float:
     """The folds' disagreement in time order, beyond luck. A gain that grows with the history is no cause for doubt.
 
     Between folds that differ only by chance, the squared falls have the folds' variance as their mean.
     """
-    if len(folds) < 2:
+    if len(leads) < 2:
         return 0.0
-    means, errors = np.transpose([scorer.difference(draft, other, [fold]) for fold in folds])
-    earned = means - [_luck(scorer, draft, other, [fold]) for fold in folds]
+    means, errors = np.transpose(leads)
+    earned = means - luck_by_fold
     beyond_rows = max((np.diff(earned).clip(max=0) ** 2).mean() - (errors**2).mean(), 0.0)
-    return float(np.sqrt(beyond_rows / len(folds)))
+    return float(np.sqrt(beyond_rows / len(leads)))
 
 
 def gain_without_updates(scorer: Scorer, selection: Selection) -> Gain | None:

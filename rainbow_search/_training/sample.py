@@ -46,7 +46,7 @@ def hashed(arrays: Iterable[np.ndarray]) -> np.ndarray:
     """A 64-bit hash of each row."""
     hashes: Any = np.uint64(0)
     for array in arrays:
-        hashes += array.view(f"u{array.itemsize}").astype(np.uint64)  # NumPy 1 would keep the narrower type
+        hashes += array.view(f"u{array.itemsize}").astype(np.uint64, copy=False)  # NumPy 1 would keep the narrower type
         hashes *= np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(29)
     return hashes

@@ -68,7 +68,8 @@ def test_one_lucky_stretch_is_not_promised_again():
 
 def test_held_out_rows_do_not_see_their_own_period(monkeypatch):
     shocks = np.random.default_rng(1).normal(size=(40, 12))[DAY, X["shop"].str[1:].astype(int)]
-    assert searched(target=shocks).report_.gain.estimate < 0.02
+    report = searched(target=shocks).report_
+    assert report.outcome != "better" and report.gain.estimate < 0.02
 
     def too_early(dataset):
         entries = entries_of(dataset)
