@@ -1,6 +1,6 @@
 """Programs written against earlier releases keep working, and the files that they saved keep opening.
 
-Nothing in ``programs``, ``files`` or ``files_2`` may be edited: a failure here is a broken promise.
+Nothing in ``programs`` or the ``files`` folders may be edited: a failure here is a broken promise.
 """
 
 import json
