@@ -8,6 +8,7 @@ import re
 import shlex
 import signal
 import stat
+import struct
 import subprocess
 import sys
 import time
@@ -300,6 +301,34 @@ def test_replaced_files_keep_their_permissions(run, mode):
     assert {stat.S_IMODE(os.stat(name).st_mode) for name in ("e.json", "r.html", "out.csv")} == {mode}
     RainbowEncoder.load("e.json").save("n" * 250)
     assert os.stat("n" * 250).st_mode == os.stat("shop.csv").st_mode
+
+
+@pytest.mark.parametrize(("holder", "kind"), [("e.json", "access"), (".", "default")])
+def test_a_replaced_file_keeps_its_acl_and_gets_none_from_its_folder(run, holder, kind):
+    def access():
+        return os.stat("e.json").st_mode, {name: os.getxattr("e.json", name) for name in os.listxattr("e.json")}
+
+    Path("e.json").touch(0o640)
+    os.utime("e.json", (0, 0))
+    anyone = 0xFFFFFFFF  # user::rw- user:12345:r-- group::--- mask::r-- other::---
+    entries = [(1, 6, anyone), (2, 4, 12345), (4, 0, anyone), (16, 4, anyone), (32, 0, anyone)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+    try:
+        os.setxattr(holder, f"system.posix_acl_{kind}", acl)
+    except (OSError, AttributeError):
+        pytest.skip("needs POSIX ACLs")
+    before = access()
+    run.fit("shop.csv")
+    assert access() == before and os.stat("e.json").st_mtime > 0
+
+
+@pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="only root can give a file to any group")
+def test_a_group_that_cannot_be_kept_hands_its_access_to_no_other(run, monkeypatch):
+    Path("e.json").touch(0o640)
+    os.chown("e.json", -1, 12345)
+    monkeypatch.delattr(os, "chown")
+    declare(a=["x"])
+    assert stat.S_IMODE(os.stat("e.json").st_mode) == 0o600
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
