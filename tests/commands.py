@@ -57,6 +57,11 @@ def declare(**orders):
     return {name: entry["unseen"] for name, entry in RainbowEncoder.load("e.json").to_dict().items()}
 
 
+def contents():
+    """Of the files in this folder, but for the encoder's lock."""
+    return {path: path.read_bytes() for path in Path().iterdir() if path.is_file() and path.name != ".e.json.lock"}
+
+
 class Command:
     def __init__(self, capsys):
         self._capsys = capsys
@@ -74,9 +79,9 @@ class Command:
         return self("fit", table, "--target", target, "--encoder", "e.json", *QUICK, *arguments)
 
     def fails(self, *arguments):
-        before = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+        before = contents()
         assert main(arguments) in (1, 2)
         (line,) = self._capsys.readouterr().err.splitlines()
         assert line.startswith("rainbow-search: error: ")
-        assert {path: path.read_bytes() for path in Path().iterdir() if path.is_file()} == before
+        assert contents() == before
         return line

@@ -15,6 +15,7 @@ from rainbow_search._objectives import TASKS
 PROGRAM = "rainbow-search"
 _TABLE = "a CSV, TSV, Parquet or Excel file; or several, a folder or a pattern"
 _ENCODER = "a file that fit --encoder or RainbowEncoder.save wrote"
+_CHANGED = "where to save the changed encoder (default: in place)"
 _OPTION_OF = {"output": "form", "random_state": "seed", "sample_weight": "weights", "y": "target"}
 
 
@@ -66,6 +67,7 @@ def make_parser() -> ArgumentParser:
     update = command("update", "Learn further rows into an encoder that was fitted with --time.")
     for role in "target", "time", "weights":
         update.add_argument(f"--{role}", metavar="COLUMN", help="default: the column that the fit named")
+    update.add_argument("--output", type=Path, metavar="FILE", help=_CHANGED)
     _add_resources(update.add_argument)
 
     command("drift", "Compare new rows with the training rows. The exit status is 3 if a column has drifted.")

@@ -12,7 +12,7 @@ from rainbow_search._cli.arguments import UsageError, as_option, with_options
 from rainbow_search._cli.column_types import Notation, are_dates, is_text
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.streaming import beside_input, typed_table
-from rainbow_search._cli.writing import OutputColumns, check_outputs, write_table
+from rainbow_search._cli.writing import OutputColumns, check_outputs, lock_of, write_table
 from rainbow_search._crossfit.plan_encoder import PlanEncoder
 from rainbow_search._estimator import RainbowSearch
 from rainbow_search._files import replacing
@@ -48,6 +48,8 @@ def fit(options: Namespace) -> None:
         else:
             report = fitter.report_._spelt(with_options)
         if options.encoder:
+            if options.encoder.exists():  # or an update that is under way would undo this fit
+                stack.enter_context(lock_of(options.encoder))
             fitter.encoder_.save(stack.enter_context(replacing(options.encoder)))
         if options.report:
             report.to_html(stack.enter_context(replacing(options.report)))

@@ -58,7 +58,7 @@ def _stopping_cleanly() -> Iterator[None]:
 def _run(options: Namespace) -> int | None:
     """A command is the function of its name. Only those that read a table need the extra."""
     module = _MODULE_OF.get(options.command, options.command)
-    absent = [name for name in ("duckdb", "pyarrow") if importlib.util.find_spec(name) is None]
+    absent = [name for name in ("duckdb", "filelock", "pyarrow") if importlib.util.find_spec(name) is None]
     if absent and module != "export":
         raise ValueError(f"Reading tables needs {' and '.join(absent)}. Run: pip install {' '.join(absent)}")
     command = getattr(importlib.import_module(f"rainbow_search._cli.{module}"), options.command)

@@ -1,6 +1,9 @@
 """The update command."""
 
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -8,13 +11,33 @@ from rainbow_search._cli.fit import read_column, split_names
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.streaming import typed_table
 from rainbow_search._cli.transform import LevelReader
+from rainbow_search._cli.writing import check_outputs, lock_of
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._input.levels import Levels
 
 
 def update(options: Namespace) -> None:
-    loaded_at = options.encoder.stat().st_mtime_ns
-    encoder, parts = RainbowEncoder.load(options.encoder), Parts(options)
+    parts = Parts(options)
+    with _changing(options, parts.files) as encoder:
+        _learn(encoder, parts, options)
+
+
+@contextmanager
+def _changing(options: Namespace, tables: Iterable[Path] = ()) -> Iterator[RainbowEncoder]:
+    """The encoder, which is saved if the block succeeds. Other commands wait from before it is read until then."""
+    source, destination = options.encoder, options.output or options.encoder
+    source.stat()  # a mistyped name should leave no lock file
+    check_outputs({"--output" if options.output else "ENCODER": destination}, tables, is_table=False)
+    with lock_of(destination):
+        loaded_at = source.stat().st_mtime_ns
+        encoder = RainbowEncoder.load(source)
+        yield encoder
+        if source.resolve() == destination.resolve() and source.stat().st_mtime_ns != loaded_at:  # Python takes no lock
+            raise ValueError(f"{source} was changed by another job meanwhile. Run this command again.")
+        encoder.save(destination)
+
+
+def _learn(encoder: RainbowEncoder, parts: Parts, options: Namespace) -> None:
     encoding = encoder._fitted()
     if encoding.learning is None:
         raise ValueError(f"{options.encoder} has no effects that move, so it can't be updated. Fit it with --time.")
@@ -40,6 +63,3 @@ def update(options: Namespace) -> None:
         parts.require(name, "The update")
     with typed_table(parts, names, read, options) as (X, _):
         encoder.update(X, targets[0] if len(targets) == 1 else targets or None, weights, time=time)
-    if options.encoder.stat().st_mtime_ns != loaded_at:
-        raise ValueError(f"{options.encoder} was changed by another job meanwhile. Run this update again.")
-    encoder.save(options.encoder)

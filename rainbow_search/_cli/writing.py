@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from filelock import BaseFileLock, FileLock
 
 from rainbow_search._cli.reading import PARQUET_ENDINGS
 from rainbow_search._encoding.encoding import Encoding
@@ -26,7 +27,7 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")  # only Parquet can mark it 
 _CHUNK_ROWS = 10_000  # as Python strings, rows take many times their size
 
 
-def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path]) -> None:
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path], is_table: bool = True) -> None:
     """Refuse now what would otherwise fail, or do harm, after the work is done."""
     taken = {path: f"the input {path}" for path in inputs}
     for option, path in outputs.items():
@@ -43,8 +44,14 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path]) ->
             raise ValueError(f"{option} {path} is not a regular file. Give the name of a file.")
         if not os.access(folder, os.W_OK):
             raise ValueError(f"{option} {path}: the folder {folder} is not writable. Choose another.")
-        if option == "--output" and path.suffix.lower() not in (*_SEPARATORS, *PARQUET_ENDINGS):
+        if option == "--output" and is_table and path.suffix.lower() not in (*_SEPARATORS, *PARQUET_ENDINGS):
             raise ValueError(f"{option} {path} names no format. End it in .csv, .tsv or .parquet.")
+
+
+def lock_of(encoder: Path) -> BaseFileLock:
+    """Commands that change this file take turns. The system frees the lock when its holder ends, even by a kill."""
+    file = encoder.resolve()
+    return FileLock(file.with_name(f".{file.name[-50:]}.lock"), mode=0o666)  # the next job may be another user's
 
 
 class OutputColumns:

@@ -1,6 +1,10 @@
 """fit --time and update."""
 
 import datetime
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +14,7 @@ import pytest
 from commands import levels, numbers, read, write
 
 from rainbow_search import PlanEncoder, RainbowEncoder
+from rainbow_search._cli.main import main
 
 IN_TIME = ["--time", "day", "--refresh", "1D", "--delay", "2D", "--weights", "w", "--columns", "shop,floor,code"]
 
@@ -93,3 +98,60 @@ def test_durations_suit_the_time(run):
 def test_an_encoder_without_time_refuses(run):
     run.fit("shop.csv")
     assert "Fit it with --time" in run.fails("update", "e.json", "shop.csv")
+
+
+@pytest.mark.parametrize(
+    ("second", "shops"),
+    [
+        (["update", "link.json", "B.csv"], {"s0", "s1", "s2", "A", "B"}),
+        (["update", "old.json", "B.csv", "--output", "e.json"], {"s0", "s1", "s2", "B"}),
+        (["fit", "B.csv", "--target", "sales", "--no-search", *IN_TIME, "--encoder", "e.json"], {"B"}),
+    ],
+)
+def test_a_second_command_waits_until_the_first_has_saved(run, monkeypatch, second, shops):
+    run.fit(write("past.csv", log(1, 12, 3)), *IN_TIME)
+    Path("old.json").write_bytes(Path("e.json").read_bytes())
+    os.symlink("e.json", "link.json")
+    for shop, day in ("A", 13), ("B", 14):
+        write(f"{shop}.csv", log(day, 1, 3) | {"shop": [shop] * 20})
+    save, jobs = RainbowEncoder.save, []
+
+    def slow_save(encoder, path):
+        if not jobs:
+            jobs.append(pool.submit(main, second))
+            wait(jobs, timeout=0.5)
+        save(encoder, path)
+
+    monkeypatch.setattr(RainbowEncoder, "save", slow_save)
+    with ThreadPoolExecutor(1) as pool:
+        run("update", "e.json", "A.csv")
+    assert jobs[0].result() == 0 and levels()["shop"] == shops
+
+
+def test_a_killed_command_blocks_no_other(run):
+    run.fit(write("past.csv", log(1, 12, 3)), *IN_TIME)
+    command = ["update", "e.json", write("night.csv", log(13, 2, 6))]
+    script = """
+import sys
+from rainbow_search import RainbowEncoder
+from rainbow_search._cli.main import main
+RainbowEncoder.save = lambda *_: input("saving\\n")
+main(sys.argv[1:])
+"""
+    with subprocess.Popen(
+        [sys.executable, "-c", script, *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as job:
+        assert job.stdout.readline().strip() == b"saving"
+        job.kill()
+    run(*command)
+    assert "s5" in levels()["shop"]
+
+
+def test_an_update_may_go_to_another_file(run):
+    run.fit(write("past.csv", log(1, 12, 3)), *IN_TIME)
+    before, command = Path("e.json").read_bytes(), ["update", "e.json", write("night.csv", log(13, 2, 6))]
+    assert "would overwrite the input" in run.fails(*command, "--output", "night.csv")
+    run(*command, "--output", "new.json")
+    assert Path("e.json").read_bytes() == before
+    run(*command, "--output", "e.json")
+    assert Path("e.json").read_bytes() == Path("new.json").read_bytes() != before
