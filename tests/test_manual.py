@@ -1,5 +1,6 @@
-"""The manual's code blocks and the examples run."""
+"""The manual's code blocks run and print what the manual shows, and the examples run."""
 
+import math
 import re
 import runpy
 import shlex
@@ -14,10 +15,43 @@ from rainbow_search._cli.main import main
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.py") if path.stem not in ("study_tools", "spark_clicks"))
+CODE_AND_OUTPUT = re.compile(r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?", re.S | re.M)
+SCORE = re.compile(r"([-+−]?\d[\d,]*(?:\.\d+%?|%))")
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+def shows(shown, printed):
+    """Spacing is free, "..." stands for any text, and a score (a decimal or a percentage) may be a little off."""
+    parts = SCORE.split(shown)
+    texts = [".*?".join(r"\s*".join(map(re.escape, run.split())) for run in text.split("...")) for text in parts[::2]]
+    found = re.fullmatch(rf"\s*{SCORE.pattern}\s*".join(texts), " ".join(printed.split()))
+    if not found:
+        return False
+    pairs = zip(map(as_number, parts[1::2]), map(as_number, found.groups()), strict=True)
+    return all(math.isclose(*pair, rel_tol=0.1, abs_tol=0.02) for pair in pairs)
+
+
+def as_number(score):
+    return float(score.replace("−", "-").replace(",", "").replace("%", "e-2"))
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_shown"),
+    [
+        ("3 levels\nloss 0.50, gain −12%\nand so on", True),
+        ("3  levels loss 0.53, gain −13.1%", True),
+        ("4 levels\nloss 0.50, gain −12%", False),
+        ("3 orders\nloss 0.50, gain −12%", False),
+        ("3 levels\nloss 0.60, gain −12%", False),
+        ("3 levels\nloss 0.50, gain 12%", False),
+        ("", False),
+    ],
+)
+def test_only_scores_may_differ_from_what_is_shown(printed, is_shown):
+    assert shows("3 levels\nloss 0.50, gain −12%\n...\n", printed) == is_shown
 
 
 @pytest.fixture(autouse=True)
@@ -26,12 +60,14 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_python_blocks_run_in_sequence(page):
+def test_python_blocks_run_in_sequence(page, capsys):
     names = {"__name__": "__main__"}
-    for block in blocks(page, "python"):
+    for block, shown in CODE_AND_OUTPUT.findall(page.read_text(encoding="utf-8")):
         if "import onnxruntime" in block:
             pytest.importorskip("onnxruntime")
         exec(compile(block, page.name, "exec"), names)
+        printed = capsys.readouterr().out
+        assert not shown or shows(shown, printed), f"{page.name} shows\n{shown}\nbut its code prints\n{printed}"
     assert any(type(value).__module__.startswith("rainbow_search") for value in names.values())
 
 
