@@ -20,6 +20,9 @@ class DeclaredTransformer(LevelTransformer):
     def _mapping(self, column: int, n_levels: int) -> Mapping:
         raise NotImplementedError
 
+    def _natural_order(self, seen: Levels) -> list[Any]:
+        return natural_order(seen.values)
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the orders against the table.
 
@@ -44,7 +47,10 @@ class DeclaredTransformer(LevelTransformer):
         levels, level_rows = [], []
         for name, order in _orders_by_name(table, self.orders).items():
             found = table.factorize(name)
-            levels.append(_levels_in_order(table, Levels.learn(name, found), order))
+            seen = Levels.learn(name, found)
+            if isinstance(order, str) and order == "natural":
+                order = declared_order(table.column(name)) or self._natural_order(seen)
+            levels.append(_levels_in_order(seen, order))
             level_rows.append(np.bincount(levels[-1].codes(found), minlength=len(levels[-1])))
         mappings = [self._mapping(column, len(each)) for column, each in enumerate(levels)]
         blank = table.blank_names([each.column for each in levels]) if self.orders is None else ()
@@ -64,15 +70,12 @@ def _orders_by_name(table: Table, orders: Any) -> dict[Hashable, Any]:
     return {name: by_name[name] for name in table.names if name in by_name}
 
 
-def _levels_in_order(table: Table, seen: Levels, order: Any) -> Levels:
-    name = seen.column
-    if isinstance(order, str) and order == "natural":
-        order = declared_order(table.column(name)) or natural_order(seen.values)
-    values = checked_order(name, order)
+def _levels_in_order(seen: Levels, order: Any) -> Levels:
+    values = checked_order(seen.column, order)
     seen.declared_ranks(values)  # explains any level that the order omits
     if None in seen.code_of and None not in values:
         values.append(None)
-    return Levels(name, values)
+    return Levels(seen.column, values)
 
 
 def rank_positions(n_levels: int) -> np.ndarray:

@@ -10,8 +10,11 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.mappings import Mapping, rank_hot_mapping
 from rainbow_search._input.columns import to_numbers
+from rainbow_search._input.levels import Levels, listing
+from rainbow_search._input.natural import is_scale
 from rainbow_search._input.table import Table
 from rainbow_search._limits import MAX_INDICATOR_CELLS
+from rainbow_search._messages import Argument, Message, warn
 
 
 class RankHotEncoder(DeclaredTransformer):
@@ -22,7 +25,7 @@ class RankHotEncoder(DeclaredTransformer):
     orders : dict, optional
         For each column to encode, its levels from lowest to highest, or ``"natural"``. By default
         the text, category and boolean columns (all columns if there are none) get their natural order.
-        Missing is the highest level, unless the order lists ``None``.
+        A warning says where that is only the alphabet. Missing is the highest level, unless the order lists ``None``.
     sparse_output : bool, default False
         Return a CSR matrix.
     handle_unknown : {"neutral", "nan", "error"}, default "neutral"
@@ -41,6 +44,13 @@ class RankHotEncoder(DeclaredTransformer):
 
     def _mapping(self, column: int, n_levels: int) -> Mapping:
         return rank_hot_mapping(column, rank_positions(n_levels), np.arange(1, n_levels))
+
+    def _natural_order(self, seen: Levels) -> list[Any]:
+        order = super()._natural_order(seen)
+        if len(set(order) - {None}) > 2 and not is_scale(order):  # two levels give one step in either order
+            cause = f"Column {seen.column!r} is on no known scale, so the alphabet orders it: {listing(order)}. "
+            warn(Message(cause, "If its levels have an order, list them in ", Argument("orders"), "."))
+        return order
 
     def _encode(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
         if not self.sparse_output:

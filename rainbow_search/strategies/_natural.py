@@ -23,7 +23,7 @@ class Ranking(Strategy):
 @built_in(turn=2)
 @dataclass(frozen=True)
 class Natural(Ranking):
-    """Sort as a person would: numbers and ranges by value, months and weekdays by the calendar, text by alphabet.
+    """Sort as a person would: quantities by value, known scales such as "low" to "high" by step, the rest by name.
 
     Examples
     --------
