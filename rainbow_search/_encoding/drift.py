@@ -19,6 +19,7 @@ from rainbow_search._messages import warn
 
 _FEWEST_WARNED_ROWS = 100  # a smaller batch is often one customer's, and so no fair sample
 _LEAST_MOVED = 0.1  # of the rows, beyond what chance moves
+_LEAST_SURGE = 0.05  # of the rows, beyond twice the share at fit
 _CHANCE = 1e-5  # of a false alarm, for one rule in one column of one batch
 _ASSUMED_TRAINING_ROWS = 10**6  # for a file that doesn't say
 
@@ -141,11 +142,12 @@ def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrif
     }
     moved, finding = math.nan, ""
     if fitted is not None:
-        commonest = int(batch.by_code[:-1].argmax())
         recent = _recent_rows(encoding, column, fitted)
-        share_then = max(fitted[commonest] / n_then, recent[commonest] / recent.sum())
-        chance = _CHANCE * max(share_then, 1 / n_then)  # any level could have been the commonest, so they share it
-        events[f"is {levels.values[commonest]!r:.80}"] = batch.by_code[commonest], share_then, chance
+        large = np.flatnonzero(batch.by_code[:-1] > _LEAST_SURGE * n_now)
+        for code in sorted(large, key=lambda code: -batch.by_code[code]):
+            share_then = max(fitted[code] / n_then, recent[code] / recent.sum())
+            chance = _CHANCE * max(share_then, 1 / n_then)  # any level could have surged, so they share it
+            events[f"is {levels.values[code]!r:.80}"] = batch.by_code[code], share_then, chance
         moved, most_by_chance = _moved(fitted, unseen_then, batch)
         if moved > most_by_chance and _has_moved(recent, unseen_then, batch):
             finding = f"has another mix of levels than at fit: {moved:.0%} of {n_now:,} rows have moved"
@@ -178,7 +180,7 @@ def _missing_share(levels: Levels, fitted: np.ndarray | None) -> float:
 
 def _has_surged(rows: int, n_now: int, share_then: float, n_then: int, chance: float) -> bool:
     """Whether a share has risen by enough to matter, and by more than chance in Fisher's exact test."""
-    matters_from = min(2 * share_then + 0.05, (1 + share_then) / 2)
+    matters_from = min(2 * share_then + _LEAST_SURGE, (1 + share_then) / 2)
     if math.isnan(share_then) or rows / n_now <= matters_from:
         return False
     all_such_rows = rows + round(share_then * n_then)
@@ -199,8 +201,9 @@ def _moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> tuple[
     n_then, n_now = int(fitted.sum()), batch.n_rows
     noise = math.sqrt(1 / n_then + 1 / n_now)
     marks = np.linspace(0, n_then, math.ceil(2 / noise), endpoint=False, dtype=np.int64)
-    starts = np.unique(np.searchsorted(np.cumsum(fitted), marks, side="right"))
-    starts[0] = 0  # a declared level may have had no rows
+    common = np.flatnonzero(np.maximum(fitted / n_then, batch.by_code[:-1] / n_now) > noise / 2)  # never pooled
+    starts = np.union1d(np.searchsorted(np.cumsum(fitted), marks, side="right"), [0, *common, *(common + 1)])
+    starts = starts[starts < len(fitted)]
     then = np.append(np.add.reduceat(fitted, starts) / n_then, unseen_then)
     now = np.append(np.add.reduceat(batch.by_code[:-1], starts) / n_now, batch.unseen_share)
     moved = np.maximum(now - then, 0).sum()

@@ -86,6 +86,26 @@ def test_a_few_rows_of_one_rare_level_are_chance():
     assert drifted(encoder.drift(pd.DataFrame({"c": [0, *range(0, 3800, 200)]}))) == []
 
 
+@pytest.mark.parametrize("rare", ["a", "n", "z"])
+@pytest.mark.parametrize("percent", [3, 15, 45])
+def test_a_rare_level_that_surges_is_named_wherever_it_sorts(rare, percent):
+    def table(n_rare, n_rows):
+        return pd.DataFrame({"c": [rare] * n_rare + ["m"] * (n_rows - n_rare)})
+
+    found = RainbowEncoder().fit(table(100, 5000)).drift(table(5 * percent, 500)).iloc[0]
+    assert found["drifted"] == (percent > 3)
+    if found["drifted"]:
+        assert found["finding"].startswith(f"is {rare!r} in {percent}%")
+        assert found["moved"] == pytest.approx(percent / 100 - 0.02)
+
+
+def test_many_rare_levels_that_surge_beside_a_common_one_have_moved():
+    rare = [f"z{number}" for number in range(40)]
+    encoder = RainbowEncoder().fit(pd.DataFrame({"c": ["a"] * 4920 + rare * 2}))
+    found = encoder.drift(pd.DataFrame({"c": ["a"] * 300 + rare * 5})).iloc[0]
+    assert found["drifted"] and found["moved"] == pytest.approx(0.4 - 0.016)
+
+
 def test_empty_batch_has_no_shares(encoder):
     table = encoder.drift(NEW.head(0))
     assert drifted(table) == [] and table["missing_now"].isna().all()
