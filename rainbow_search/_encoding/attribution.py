@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_polars_dataframe
+from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_pandas_series, is_polars_dataframe, is_pyarrow_table
 
 from rainbow_search._encoding.encoding import Encoding, Output
 from rainbow_search._encoding.expressions import Add, Cells, Compare, Expression, Lookup, WordSum
+from rainbow_search._input.levels import listing
 from rainbow_search._input.table import Table
 
 # A sum that is this share of its terms' root sum of squares is split half by the terms, and half by their sizes.
 _CANCELLING = 0.1
+_ROUNDING = 1e-4  # of the largest value; boosters compute in 32 bits
+_BIAS_NAME = re.compile(r"(?i)bias|intercept|(?<![a-z])(base(line|value)?|expected|const(ant)?)(?![a-z])|^\d+$")
 
 
 class Contributions(NamedTuple):
@@ -29,54 +34,113 @@ class Contributions(NamedTuple):
         return self.values.shape[2] > len(self.outputs)
 
 
-def read_contributions(given: Any, encoding: Encoding, table: Table) -> Contributions:
-    """From any library's layout. The model may also have read the columns that the fit had named, such as weights."""
-    choices = [encoding.outputs, encoding.layout(table)] if table.aside else [encoding.outputs]
-    is_listed = isinstance(given, list | tuple) and len(given) > 0 and np.ndim(given[0]) == 2
-    values = np.stack([_array(each, choices) for each in given]) if is_listed else _array(given, choices)
+def read_contributions(given: Any, encoding: Encoding, table: Table, targets: Sequence[Hashable] = ()) -> Contributions:
+    """From any library's layout: by name if there are names, and else by the one reading that fits the shape."""
+    if isinstance(given, list | tuple) and len(given) > 0 and len(np.shape(given[0])) == 2:
+        classes = [read_contributions(each, encoding, table, targets) for each in given]
+        if len({(each.values.shape, *(output.name for output in each.outputs)) for each in classes}) > 1:
+            raise ValueError("The tables in contributions differ in their columns. Pass one for each class.")
+        return Contributions(np.concatenate([each.values for each in classes]), classes[0].outputs, is_by_class=True)
+
+    values, names, base_values = _unpacked(given)
+    shape = values.shape
+    if table.n_rows == 1 and (values.ndim == 1 or shape[:1] != (1,)):
+        values = values[None]
+    if _are_interactions(values):
+        raise ValueError("contributions holds interaction values. Sum them over the last axis, or pass SHAP values.")
+
+    if (named := _by_name(names, encoding, table)) is not None:
+        values, choices = values[:, list(named)], [[output for output in named.values() if output]]
+    else:
+        choices = _model_inputs(encoding, table, targets)
     readings = [
         Contributions(layout, outputs, is_by_class=values.ndim == 3 or len(layout) > 1)
         for outputs in choices
-        for layout in ([values] if is_listed else _layouts(values, len(outputs)))
+        for layout in _layouts(values, len(outputs), is_explanation=base_values is not None)
         if layout.shape[1] == table.n_rows and layout.shape[2] - len(outputs) in (0, 1)
     ]
     if not readings:
         raise ValueError(
-            f"contributions has shape {values.shape}, but X has {table.n_rows:,} rows and transform gives "
+            f"contributions has shape {shape}, but X has {table.n_rows:,} rows and transform gives "
             f"{len(encoding.outputs):,} columns. Pass the model's contributions for transform(X), one for each row "
-            "and output column."
+            "and output column, and no interaction values."
         )
-    if len(readings) > 1 and table.n_rows == 1:
-        raise ValueError(
-            f"Can't tell from one row whether contributions of shape {values.shape} end in a bias. Pass more rows, "
-            "or a list with a table for each class, and leave out of X any column that the model didn't read."
-        )
-    # Where the shape fits twice, a bias shows by being the same in every row.
-    with_bias = [each for each in readings if each.has_bias and (each.values[..., -1] == each.values[:, :1, -1]).all()]
-    return (with_bias or sorted(readings, key=lambda each: each.has_bias))[0]
+    if len(readings) > 1:
+        fix = "a list with a table for each class"
+        if len({tuple(output.name for output in each.outputs) for each in readings}) > 1:
+            fix = f"a frame with the model's column names, or drop from X those of {listing(table.aside)} that it lacks"
+        raise ValueError(f"contributions of shape {shape} can be read in two ways. Pass a shap.Explanation, or {fix}.")
+    return readings[0] if base_values is None else _with_bias(readings[0], base_values)
 
 
-def _array(given: Any, choices: Sequence[Sequence[Output]]) -> np.ndarray:
-    """A frame with the outputs' names may have them in any order."""
-    given_names = set(given.columns) if is_pandas_dataframe(given) or is_polars_dataframe(given) else None
-    for outputs in choices:
-        names = [output.name for output in outputs]
-        if given_names == set(names):
-            given = given[names]
-    if hasattr(given, "base_values"):  # a shap.Explanation
-        given = given.values
+def _unpacked(given: Any) -> tuple[np.ndarray, list[str], Any]:
+    """The values, their columns' names, and the base values of a ``shap.Explanation``."""
+    names = base_values = None
+    if is_pandas_dataframe(given) or is_polars_dataframe(given):
+        names = given.columns
+    elif is_pyarrow_table(given):
+        names = given.column_names
+    elif is_pandas_series(given):  # one row
+        names = given.index
+    elif hasattr(given, "base_values"):
+        given, names, base_values = given.values, getattr(given, "feature_names", None), given.base_values
     try:
-        return np.asarray(given.toarray() if sp.issparse(given) else given, dtype=float)
+        values = np.asarray(given.toarray() if sp.issparse(given) else given, dtype=float)
     except (TypeError, ValueError) as error:
         raise TypeError(f"contributions must be an array or a table of numbers: {error}.") from error
+    return values, [] if names is None else list(map(str, names)), base_values
 
 
-def _layouts(values: np.ndarray, n_outputs: int) -> Iterator[np.ndarray]:
+def _are_interactions(values: np.ndarray) -> bool:
+    """They have three dimensions, as classes do, but each row's matrix is symmetric."""
+    if values.ndim != 3 or not 1 < values.shape[1] == values.shape[2] or not values.any():
+        return False
+    return np.allclose(values, values.swapaxes(1, 2), atol=_ROUNDING * np.abs(values).max())
+
+
+def _by_name(names: list[str], encoding: Encoding, table: Table) -> dict[int, Output | None] | None:
+    """The output at each place, in the order of ``transform``, and last None for a bias. None if names only count."""
+    place_of = {name: place for place, name in enumerate(names)}
+    found: dict[int, Output | None] = {}
+    absent = []
+    for output in encoding.layout(table):
+        name = str(output.name)
+        place = place_of.get(name, place_of.get(name.replace(" ", "_")))  # as LightGBM spells it
+        if place is not None and place not in found:
+            found[place] = output
+        elif output.source not in table.aside:
+            absent.append(name)
+    others = [place for place in range(len(names)) if place not in found]
+    bias = [place for place in others if _BIAS_NAME.search(names[place])][-1:]
+    unknown = [names[place] for place in others if place not in bias]
+    if not absent and not unknown:
+        return found | dict.fromkeys(bias)
+    are_numbered = all(name.endswith(str(place)) or [place] == bias for place, name in enumerate(names))
+    if are_numbered and all(names[place].isdigit() for place in found):  # such as 0, 1 or "Feature 0", "Feature 1"
+        return None
+    raise ValueError(
+        f"The names in contributions are not those of transform(X). Absent: {listing(absent) or 'none'}. Unknown: "
+        f"{listing(unknown) or 'none'}. Use those names and 'bias', or pass an array in the order of transform(X)."
+    )
+
+
+def _model_inputs(encoding: Encoding, table: Table, targets: Sequence[Hashable]) -> list[list[Output]]:
+    """Each set of columns that a model may have read: the outputs, and any of the time, weights and groups in X."""
+    targets = [*targets, *(encoding.learning.roles["y"] if encoding.learning else ())]
+    optional = [name for name in table.aside if name not in targets]
+    layout = [output for output in encoding.layout(table) if output.source not in targets]
+    left_out = (names for size in range(len(optional) + 1) for names in combinations(optional, size))
+    return [[output for output in layout if output.source not in names] for names in left_out]
+
+
+def _layouts(values: np.ndarray, n_outputs: int, is_explanation: bool) -> Iterator[np.ndarray]:
     """Each way to read the values by class, row and output."""
+    if is_explanation and values.shape[1:2] != (n_outputs,):
+        return
     if values.ndim == 3:
         if values.shape[1] == n_outputs:  # SHAP
             yield values.transpose(2, 0, 1)
-        if values.shape[1:] != (n_outputs, n_outputs):  # XGBoost and CatBoost
+        if values.shape[1:] != (n_outputs, n_outputs) and not is_explanation:  # XGBoost and CatBoost
             yield values.transpose(1, 0, 2)
     elif values.ndim == 2:
         n_classes, spare = divmod(values.shape[1], n_outputs + 1)
@@ -84,6 +148,14 @@ def _layouts(values: np.ndarray, n_outputs: int) -> Iterator[np.ndarray]:
             yield values.reshape(len(values), n_classes, n_outputs + 1).transpose(1, 0, 2)
         else:
             yield values[None]
+
+
+def _with_bias(contributions: Contributions, base_values: Any) -> Contributions:
+    """SHAP has one base value in all, or one for each class, or one for each row and class."""
+    n_classes, n_rows, _ = contributions.values.shape
+    by_row = np.reshape(base_values, (-1, min(n_classes, np.size(base_values))))
+    bias = np.broadcast_to(by_row, (n_rows, n_classes)).T
+    return contributions._replace(values=np.dstack([contributions.values, bias]))
 
 
 def by_input(encoding: Encoding, cells: Cells, contributions: Contributions) -> dict[Hashable, np.ndarray]:

@@ -5,6 +5,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import xgboost
 from helpers import FIXTURES
@@ -70,11 +71,70 @@ def test_every_layout_of_several_classes_gives_the_same(encoder, n_classes):
     model = xgboost.XGBClassifier(n_estimators=2, n_jobs=1).fit(encoded, np.arange(len(NEW)) % n_classes)
     given = model.get_booster().predict(xgboost.DMatrix(encoded.head(20)), pred_contribs=True)
     expected = np.array([encoder.attribute(rows, given[:, each]) for each in range(n_classes)])
-    for with_bias in given, given.reshape(20, -1), list(given.transpose(1, 0, 2)):
-        assert np.allclose(encoder.attribute(rows, with_bias), expected)
     as_shap = given[..., :-1].transpose(0, 2, 1)
-    for without in as_shap, SimpleNamespace(values=as_shap, base_values=0):
-        assert np.allclose(encoder.attribute(rows, without), expected[..., :-1])
+    explanation = SimpleNamespace(values=as_shap, base_values=given[..., -1], feature_names=list(encoded))
+    first = SimpleNamespace(values=as_shap[0], base_values=given[0, :, -1], feature_names=None)
+    for with_bias in given.reshape(20, -1), list(given.transpose(1, 0, 2)), explanation:
+        assert np.allclose(encoder.attribute(rows, with_bias), expected)
+    assert np.allclose(encoder.attribute(rows[:1], first), expected[:, :1])
+    for array, right in (given, expected), (as_shap, expected[..., :-1]):
+        if array.shape[1:] == (5, 6):
+            with pytest.raises(ValueError, match=r"two ways.*a table for each class"):
+                encoder.attribute(rows, array)
+        else:
+            assert np.allclose(encoder.attribute(rows, array), right)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    """An encoder whose outputs are its inputs, and contributions that tell them apart."""
+    rows = pd.DataFrame({"a": ["u", "v"], "b c": ["u", "v"], "d": [0.5, 1.5]})
+    return RainbowEncoder().fit(rows), rows, pd.DataFrame({"a": [1.0, 2], "b c": [3.0, 4], "d": 0.0, "bias": [7.0, 8]})
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda right: right[["d", "bias", "a", "b c"]],
+        lambda right: pl.from_pandas(right.iloc[:, ::-1]),
+        lambda right: pa.table(right.iloc[:, ::-1]),
+        lambda right: right.iloc[:, ::-1].set_axis(["expected_value", "d", "b_c", "a"], axis=1),
+        lambda right: pd.DataFrame(right.to_numpy()),
+        lambda right: right.set_axis(["f0", "f1", "f2", "BIAS"], axis=1),
+        lambda right: SimpleNamespace(
+            values=right[["d", "a", "b c"]].to_numpy(), base_values=right["bias"], feature_names=["d", "a", "b c"]
+        ),
+        lambda right: SimpleNamespace(
+            values=right.to_numpy()[:, :3], base_values=right["bias"], feature_names=[f"Feature {n}" for n in range(3)]
+        ),
+    ],
+)
+def test_names_decide_unless_they_only_count(plain, spell):
+    encoder, rows, right = plain
+    assert encoder.attribute(rows, spell(right)).equals(right)
+
+
+def test_one_row_and_a_frame_for_each_class(plain):
+    encoder, rows, right = plain
+    for row in right.to_numpy()[0], right.iloc[0, ::-1], right[:1]:
+        assert encoder.attribute(rows[:1], row).equals(right[:1])
+    assert np.array_equal(encoder.attribute(rows, [right.iloc[:, ::-1], -right]), [right, -right])
+
+
+@pytest.mark.parametrize("names", [["a", "b c", "e"], ["a", "b c", "d", "database"], ["a", "b c", "bias"], [*"aad"]])
+def test_other_names_are_refused(plain, names):
+    encoder, rows, _ = plain
+    with pytest.raises(ValueError, match="not those of transform"):
+        encoder.attribute(rows, pd.DataFrame(np.ones((2, len(names))), columns=names))
+
+
+def test_interaction_values_are_refused(encoder):
+    encoded = encoder.transform(NEW)
+    booster = xgboost.XGBRegressor(n_estimators=5, n_jobs=1).fit(encoded, Y[NEW.index]).get_booster()
+    pairs = booster.predict(xgboost.DMatrix(encoded[:9]), pred_interactions=True)
+    for rows, given in (NEW[:9], pairs), (NEW[:9], pairs[:, :-1, :-1]), (NEW[:1], pairs[0]):
+        with pytest.raises(ValueError, match="holds interaction values"):
+            encoder.attribute(rows, given)
 
 
 def test_frames_are_matched_by_name_and_keep_their_kind(encoder):
@@ -88,10 +148,13 @@ def test_frames_are_matched_by_name_and_keep_their_kind(encoder):
 def test_model_may_or_may_not_have_read_a_column_that_the_fit_named():
     table = X[["strong"]].assign(bias=1.0, w=1.0)
     encoder = PlanEncoder().fit(table, Y, sample_weight="w")
-    assert list(encoder.attribute(table[:2], [[1, 2, 9], [3, 4, 9]])) == ["strong", "bias", "bias_"]
-    assert list(encoder.attribute(table[:2], [[1, 2, 8], [3, 4, 9]])) == ["strong", "bias", "w"]
-    with pytest.raises(ValueError, match="Can't tell from one row"):
-        encoder.attribute(table[:1], [[1, 2, 9]])
+    given = np.array([[1, 2, 9], [3, 4, 9]])
+    assert list(encoder.attribute(table[:2].drop(columns="w"), given)) == ["strong", "bias", "bias_"]
+    assert list(encoder.attribute(table[:2], pd.DataFrame(given, columns=list(table)))) == ["strong", "bias", "w"]
+    assert list(encoder.attribute(table[:2], np.ones((2, 4)))) == ["strong", "bias", "w", "bias_"]
+    for n_rows in 1, 2:  # a weight that the model never used is as constant as a bias
+        with pytest.raises(ValueError, match=r"two ways.*drop from X those of 'w'"):
+            encoder.attribute(table[:n_rows], given[:n_rows])
 
 
 @pytest.mark.parametrize("shape", [(300, 4), (299, 5), (300,), (300, 2, 2), (300, 5, 5, 2)])
