@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from rainbow_search._encoding.mappings import Mapping, one_hot_mapping, order_mapping, rank_hot_mapping
+from rainbow_search._input.levels import Levels
 from rainbow_search._plan.feature import Feature, Features, Learnt, first_features, unreliable
 from rainbow_search._plan.placement import Placement, dominant_level
-from rainbow_search._training.sample import Sample
+from rainbow_search._training.sample import Dataset, Memo, Sample
 from rainbow_search._tuning import MOST_RANK_HOT_COLUMNS, OTHERS_SHARE
-from rainbow_search.strategies import Residual
+from rainbow_search.strategies import Natural, Residual
 from rainbow_search.strategies._base import Precision, Strategy, by_value, checked_scores
+from rainbow_search.strategies._declared import DeclaredOrder, with_levels
 
 DEFAULT_RECIPE = Residual(less_cross_fitting=True, others_share=OTHERS_SHARE)
 
@@ -41,6 +44,10 @@ class Order(Feature):
         column, counts = self.column, sample.counts(self.column)
         rows = sample.sizes(column).rows
         scores, precision = checked_scores(self.recipe, sample, column), self._precision(sample)
+        if isinstance(self.recipe, DeclaredOrder):  # its levels are placed as if they had a row
+            listed = Levels(column, list(self.recipe.listed)).keys
+            rows = np.where(rows > 0, rows, [level in listed for level in sample.levels(column)])
+            scores[:-1] = np.where(rows > 0, self.recipe.scores(sample, column), scores[-1])
         if len(rows) == 2 and not sample.dataset.folds.in_time_order:
             scores = np.array([0.5, -0.5, 0.0] if scores[0] > scores[1] else [-0.5, 0.5, 0.0])
         refitted = unreliable(sample, rows, precision.reliable_rows) & cross_fit & self.recipe.uses_target
@@ -56,6 +63,34 @@ class Order(Feature):
             return form(np.append(found, usual[-1]))
 
         return Learnt(form(positions), from_fold if refitted.any() else None, int(counts[refitted].sum()))
+
+
+def with_declared_levels(dataset: Dataset, plan: Features) -> Dataset:
+    """Also with the levels that the plan's declared orders list and no row has."""
+    levels, codes = list(dataset.levels), list(dataset.codes)
+    for column, first in first_features(plan).items():
+        if isinstance(first, Order) and isinstance(first.recipe, DeclaredOrder):
+            levels[column] = with_levels(levels[column], first.recipe.listed)
+            codes[column] = codes[column].astype(np.min_scalar_type(len(levels[column])), copy=False)
+    if levels == list(dataset.levels):
+        return dataset
+    return replace(dataset, levels=levels, codes=codes, about_levels=Memo())
+
+
+def declared_features(orders: dict[Hashable, list[Any]], dataset: Dataset) -> dict[int, Feature]:
+    """For the columns in ``orders``, where no search can choose among several."""
+    features: dict[int, Feature] = {}
+    for column, known in enumerate(dataset.levels):
+        match orders.get(known.column):
+            case [str("natural")] if column not in dataset.dtype_orders:
+                features[column] = Order((column,), Natural())
+            case [str("natural")]:
+                features[column] = Order((column,), DeclaredOrder.of(known, dataset.dtype_orders[column]))
+            case [order]:
+                features[column] = Order((column,), DeclaredOrder.of(known, order))
+            case [_, *_]:
+                raise ValueError(f"Column {known.column!r} has several orders. Pass one, or let RainbowSearch choose.")
+    return features
 
 
 def first_orders(plan: Features, sample: Sample) -> dict[int, Strategy]:

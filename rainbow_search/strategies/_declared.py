@@ -1,12 +1,13 @@
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rainbow_search._input.levels import Level, Levels, checked_order
+from rainbow_search._input.matching import kinds_of
 from rainbow_search._input.natural import natural_order
 from rainbow_search._input.table import Table
 from rainbow_search._training.sample import Sample
@@ -46,17 +47,35 @@ class DeclaredOrder(Ranking):
 
     order: tuple[Level, ...]
     name = "declared"
+    n_listed = None  # how many of the levels the user listed; by default all but a closing None
 
     @classmethod
     def of(cls, known: Levels, order: Any) -> DeclaredOrder:
-        order = natural_order(known.values) if isinstance(order, str) and order == "natural" else order
+        if isinstance(order, str) and order == "natural":
+            return cls.of(known, natural_order(known.values)).with_settings(n_listed=0)
         order = checked_order(known.column, order)
         known.declared_ranks(order)  # explains any level that the order omits
-        return cls(tuple(order) + (None,) * (None not in order))
+        if None in order:
+            return cls(tuple(order)).with_settings(n_listed=len(order))
+        return cls((*order, None))
+
+    @property
+    def listed(self) -> tuple[Level, ...]:
+        """The levels that keep their place even without a row."""
+        if self.n_listed is None and self.order[-1] is None:
+            return self.order[:-1]
+        return self.order[: self.n_listed]
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        rank_of = {level: rank for rank, level in enumerate(self.order)}
-        return np.array([rank_of.get(level, len(rank_of) // 2 - 0.5) for level in sample.levels(column)])
+        rank_of = Levels(column, list(self.order)).keys
+        return np.array([rank_of.get(level, len(self.order) // 2 - 0.5) for level in sample.levels(column)])
+
+
+def with_levels(known: Levels, more: Iterable[Level]) -> Levels:
+    """New levels come last, so that codes stay. One of another type can't occur, and would stop the exports."""
+    new = [level for level in more if level not in known.keys]
+    new = [level for level in new if not known.kinds or kinds_of([level]) <= known.kinds]
+    return Levels(known.column, known.values + new) if new else known
 
 
 def read_orders(orders: Any, table: Table) -> dict[Hashable, list[Any]]:
