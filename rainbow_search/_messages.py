@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import re
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 _NOT_THE_USER = ("rainbow_search", "sklearn", "joblib", "contextlib")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class Argument(NamedTuple):
@@ -32,6 +34,11 @@ class Message(str):
 
     def spelt(self, spell: Callable[[Argument], str]) -> str:
         return "".join(spell(part) if isinstance(part, Argument) else part for part in self.parts)
+
+
+def printable(text: str) -> str:
+    """With escapes for the characters that a terminal would obey, such as those that move the cursor."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -5,9 +5,12 @@ The types follow DuckDB's where they can, so that the exported SQL matches the s
 
 import re
 import shlex
+from argparse import Namespace
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Literal, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +19,9 @@ from rainbow_search._cli.arguments import UsageError
 from rainbow_search._input.levels import listing
 from rainbow_search._input.matching import iso_moment, number_pattern
 from rainbow_search._messages import warn
+
+Kind = Literal["as stored", "feature", "levels", "target", "classes", "numbers", "time"]
+Reader = Callable[[pa.Array], pa.Array]  # from a column's cells to its values
 
 # What people write for a missing value. Only --missing makes it one.
 USUAL_MARKER = re.compile(r"\?+|-+|[.–—]|n[./]?a\.?|<na>|null|none|nil|missing|unknown|\\n|#[a-z/0]+[!?]?", re.I)
@@ -56,6 +62,10 @@ class Notation:
         if self.thousands == self.decimal:
             raise UsageError(f"{self.decimal!r} can't be both marks. Pass --decimal too, with the other one.")
 
+    @classmethod
+    def of(cls, options: Namespace) -> Self:
+        return cls(options.decimal, options.missing, options.thousands)
+
     def without_markers(self, column: pa.Array) -> pa.Array:
         """The column with nulls for the missing markers, and with plain values for a dictionary's indexes."""
         if pa.types.is_dictionary(column.type):
@@ -66,11 +76,22 @@ class Notation:
         markers = pa.array([marker.strip() for marker in self.missing], column.type)
         return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(column), markers), None, column)
 
+    def read(self, name: str, kind: Kind, cells: pa.Array) -> pa.Array:
+        """The values of a column. Only text needs reading."""
+        column = self.without_markers(cells)
+        if kind == "as stored" or not is_text(column):
+            return column
+        if kind == "numbers":
+            return self.quantity(name, column)
+        if kind in ("target", "classes"):
+            return self.target(name, column, is_class=kind == "classes")
+        return self.feature(name, column, is_named=kind != "feature")
+
     def feature(self, name: str, text: pa.Array, is_named: bool) -> pa.Array:
         """``is_named`` says that the user asked for this column to be encoded, whatever it looks like."""
         if are_dates(text):
             return _as_moments(text)
-        if _has_codes(text):
+        if _first_code(text):
             return text
         if _all_match(text, "(?i)^(true|false)$") and text.null_count < len(text):
             return pc.equal(pc.utf8_lower(text), "true")
@@ -82,13 +103,23 @@ class Notation:
 
     def target(self, name: str, text: pa.Array, is_class: bool) -> pa.Array:
         """Numbers or classes. ``is_class`` says that the user asked for classes."""
-        if _has_codes(text):
+        if (code := _first_code(text)) and (is_class or self._are_codes(name, text, code)):
             return text
         values = self._as_numbers(name, text, as_levels=is_class)
         way_out = "If these are classes, pass --task classification."
         if is_text(values) and not is_class and (doubt := self._doubt(name, text, way_out)):
             raise ValueError(f"{doubt} {way_out}")
         return values
+
+    def _are_codes(self, name: str, text: pa.Array, code: str) -> bool:
+        """Whether a target with a leading zero holds classes. Codes are padded to one width, and amounts are not."""
+        values = _distinct(text)
+        numbers = set(values) - set(_strays(values, self.decimal))
+        are_codes = code not in numbers or all(number.isdigit() and len(number) == len(code) for number in numbers)
+        if code in numbers and (len(numbers) > _FEW_NUMBERS or not are_codes):
+            reading, task = ("classes", "regression") if are_codes else ("numbers", "classification")
+            warn(f"Column {name!r} has {code!r}, and is read as {reading}. Pass --task {task} if that is wrong.")
+        return are_codes
 
     def quantity(self, name: str, text: pa.Array) -> pa.Array:
         """A column that has to be numbers."""
@@ -202,9 +233,10 @@ def _as_moments(text: pa.Array) -> pa.Array:
     return typed.cast(pa.date32()) if _all_match(distinct, "^....-..-..$") else typed
 
 
-def _has_codes(text: pa.Array) -> bool:
+def _first_code(text: pa.Array) -> str | None:
     """A leading zero, as in 007, says that the digits are a name and not an amount."""
-    return _any_match(text, r"^\s*0\d")
+    codes = text.filter(pc.match_substring_regex(text, r"^\s*0\d"))
+    return codes[0].as_py().strip() if len(codes) else None
 
 
 def _trimmed(text: pa.Array) -> pa.Array:

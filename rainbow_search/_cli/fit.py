@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from rainbow_search._cli.arguments import UsageError, as_option, with_options
-from rainbow_search._cli.column_types import Notation, are_dates, is_text
+from rainbow_search._cli.column_types import Kind, Notation, are_dates, is_text
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.streaming import beside_input, typed_table
 from rainbow_search._cli.writing import OutputColumns, check_outputs, lock_of, write_table
@@ -19,11 +19,12 @@ from rainbow_search._files import replacing
 from rainbow_search._input.levels import listing
 from rainbow_search._input.matching import blurred
 from rainbow_search._input.table import Table
-from rainbow_search._messages import Argument, warn
+from rainbow_search._messages import Argument, printable, warn
 from rainbow_search._training.target import is_numeric_task
 
 Roles = dict[str, str]  # for each column that an option names, that option
 _ENCODED = ("--columns", "--also-encode")
+_KIND_OF: dict[str | None, Kind] = {"--groups": "as stored", "--weights": "numbers", "--time": "time"}
 _SEARCH_OPTIONS = ("scoring", "cv", "max_orders", "max_pairs", "n_trials", "max_seconds")
 
 
@@ -35,10 +36,13 @@ def fit(options: Namespace) -> None:
     targets = [name for name, role in roles.items() if role == "--target"]
     kept = pa.schema([field for field in parts.schema if roles.get(field.name) != "--drop"], parts.schema.metadata)
     used = [name for name in kept.names if name in roles or name not in parts.first.no_features]
-    read = partial(read_column, parts, roles, options)
+    notation = Notation.of(options)
+    readers = {name: partial(notation.read, name, _kind(name, roles.get(name), parts, options.task)) for name in used}
 
     with ExitStack() as stack:  # no file takes its name until all are written
-        X, head = stack.enter_context(typed_table(parts, used, read, options))
+        X, head = stack.enter_context(typed_table(parts, readers, options))
+        if not len(head):
+            raise ValueError(f"{parts.first.path} has no rows of data. Export it again, or check --skip-rows.")
         columns = _columns_to_encode(head, parts, roles, options)
         fitter = _make_fitter(columns, search_arguments, options, is_streamed=X is not head)
         y = targets if len(targets) > 1 else targets[0]
@@ -60,7 +64,7 @@ def fit(options: Namespace) -> None:
             with stack.enter_context(replacing(options.output)).open("wb") as file:
                 write_table(file, output.schema, tables, options)
     if not options.quiet:
-        print(report)
+        print(*map(printable, str(report).split("\n")), sep="\n")
 
 
 def split_names(entries: Sequence[str], known: Sequence[str] = ()) -> list[str]:
@@ -96,21 +100,14 @@ def _roles(parts: Parts, options: Namespace) -> Roles:
     return roles
 
 
-def read_column(parts: Parts, roles: Roles, options: Namespace, name: str, cells: pa.Array) -> pa.Array:
-    """The values of a column, by its role."""
-    notation = Notation(options.decimal, options.missing, options.thousands)
-    column, role = notation.without_markers(cells), roles.get(name)
-    if not is_text(column) or role == "--groups":
-        return column
-    if role == "--weights" or (role == "--target" and is_numeric_task(options.task)):
-        return notation.quantity(name, column)
+def _kind(name: str, role: str | None, parts: Parts, task: str) -> Kind:
     if role == "--target":
-        return notation.target(name, column, is_class=options.task != "auto")
-    if role == "--time":
-        return notation.feature(name, column, is_named=True)
+        return "numbers" if is_numeric_task(task) else "target" if task == "auto" else "classes"
+    if role in _KIND_OF:
+        return _KIND_OF[role]
     if parts.is_parquet or name not in parts.first.schema.names:  # subfolders' names stay text
-        return column
-    return notation.feature(name, column, is_named=role in _ENCODED)
+        return "as stored"
+    return "levels" if role in _ENCODED else "feature"
 
 
 def _columns_to_encode(X: pa.Table, parts: Parts, roles: Roles, options: Namespace) -> list[str]:

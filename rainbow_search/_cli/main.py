@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from rainbow_search._cli.arguments import PROGRAM, UsageError, make_parser, with_options
-from rainbow_search._messages import Message
+from rainbow_search._messages import Message, printable
 
 _MODULE_OF = {"drift": "transform", "sql": "export", "onnx": "export"}  # the other commands have their own
 
@@ -75,4 +75,4 @@ def _describe(error: BaseException) -> str:
 
 
 def _say(kind: str, message: str) -> None:
-    print(f"{PROGRAM}: {kind}: {' '.join(message.splitlines())}", file=sys.stderr)
+    print(f"{PROGRAM}: {kind}: {printable(' '.join(message.splitlines()))}", file=sys.stderr)

@@ -53,17 +53,14 @@ class Parts:
 
     def filled_batches(self) -> Iterator[pa.RecordBatch]:
         """Without the rows of a text file or a sheet whose cells are all empty."""
-        n_filled = n_empty = 0
+        n_empty = 0
         for batch in self.batches():
             if not self.is_parquet:
                 is_filled = functools.reduce(pc.or_, (batch[name].is_valid() for name in self.first.schema.names))
                 n_empty += is_filled.false_count
                 batch = batch.filter(is_filled)
-            n_filled += len(batch)
             if len(batch):
                 yield batch
-        if not n_filled:
-            raise ValueError(f"{self.first.path} has no rows of data. Export it again, or check --skip-rows.")
         if n_empty:
             warn(f"Left out {n_empty:,} empty {'row' if n_empty == 1 else 'rows'} of {self.first.path}.")
 
@@ -150,7 +147,8 @@ def _is_blank(column: pa.Array) -> bool:
 
 
 def _column(batch: pa.RecordBatch, field: pa.Field, partition: Partition, path: Path) -> pa.Array:
-    column = batch[field.name] if field.name in batch.schema.names else pa.repeat(partition[field.name], len(batch))
+    is_stored = field.name in batch.schema.names
+    column = batch[field.name] if is_stored else pa.repeat(partition.get(field.name), len(batch))
     if column.type == field.type:
         return column
     if pa.types.is_float32(column.type):  # by its shortest digits, or 0.1 would be two levels

@@ -6,8 +6,8 @@ import io
 import re
 import warnings
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, dropwhile, islice
@@ -25,6 +25,7 @@ from rainbow_search._messages import warn
 
 PARQUET_ENDINGS = (".parquet", ".pq")
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".lz4": "lz4", ".zst": "zstd"}  # pyarrow knows no capitals
 _BATCH_CELLS = 500_000
 _HEAD_LINES = 200  # from which the separator and the header are detected
 Line = tuple[int, list[str]]  # its number in the file, and its cells
@@ -80,14 +81,14 @@ def _csv_lines(path: Path, options: Namespace) -> Iterator[Line]:
     """With the csv module: pyarrow and DuckDB are quicker, but can't name every bad line, or read on past one."""
     number = options.skip_rows + 1
     try:
-        with io.TextIOWrapper(pa.input_stream(str(path)), options.encoding, newline="") as file:
-            text = (line.removeprefix("\ufeff") for line in islice(file, options.skip_rows, None))
-            if options.separator == " ":
-                text = (line.strip() + "\n" for line in text)
+        with closing(_text_lines(path, options)) as text:
             head = list(islice(text, _HEAD_LINES))
             if head and "\0" in head[0]:
                 raise UnicodeError  # UTF-16, or no text at all
-            reader = csv.reader(chain(head, text), strict=True, **_dialect(head, options))
+            dialect = _dialect(head, options)
+            if dialect["delimiter"] == "\t" and not _is_quoted(_text_lines(path, options), dialect):
+                dialect["quoting"] = csv.QUOTE_NONE
+            reader = csv.reader(chain(head, text), strict=True, **dialect)
             for cells in reader:
                 yield number, cells
                 number = options.skip_rows + reader.line_num + 1
@@ -104,6 +105,23 @@ def _csv_lines(path: Path, options: Namespace) -> Iterator[Line]:
         raise ValueError(f"Line {number:,} of {path} {fault}") from error
     except OSError as error:
         raise ValueError(f"Can't read {path} ({error}). Export it again.") from error
+
+
+def _text_lines(path: Path, options: Namespace) -> Generator[str, None, None]:
+    stream = pa.input_stream(str(path), _COMPRESSIONS.get(path.suffix.lower()))
+    with io.TextIOWrapper(stream, options.encoding, newline="") as file:
+        for line in islice(file, options.skip_rows, None):
+            line = line.removeprefix("\ufeff")
+            yield line.strip() + "\n" if options.separator == " " else line
+
+
+def _is_quoted(lines: Iterable[str], dialect: dict[str, Any]) -> bool:
+    """Whether all quotes enclose cells. pandas and Excel quote the cells of a TSV file, but most programs don't."""
+    try:
+        deque(csv.reader((line for line in lines if '"' in line), strict=True, **dialect), maxlen=0)
+    except csv.Error:
+        return False
+    return True
 
 
 def _dialect(head: list[str], options: Namespace) -> dict[str, Any]:
@@ -177,7 +195,8 @@ def _text_source(path: Path, lines: Iterator[Line], has_header: bool | None) -> 
         has_header = is_header(first, others)
     names = _names(first if has_header else [""] * width)
     schema = pa.schema([(name, pa.string()) for name in names])
-    rows = chain([] if has_header else [first], others, _rows(path, lines, width, is_sheet))
+    data = _without_headers(path, chain(head, lines)) if has_header else chain(head, lines)
+    rows = _rows(path, data, width, is_sheet)
     no_features = []
     for place in range(width if has_header else 0):
         if first[place].strip() in ("", "Unnamed: 0"):
@@ -185,6 +204,18 @@ def _text_source(path: Path, lines: Iterator[Line], has_header: bool | None) -> 
             if distinct == {""} or (place == 0 and len(distinct) == len(others)):
                 no_features.append(names[place])
     return Source(path, schema, _batches(schema, rows), no_features, head, has_header)
+
+
+def _without_headers(path: Path, lines: Iterator[Line]) -> Iterator[Line]:
+    """Files that were joined repeat their header. A single cell that equals the header may be a value."""
+    _, header = next(lines)
+    has_warned = False
+    for number, cells in lines:
+        if cells != header or len(header) == 1:
+            yield number, cells
+        elif not has_warned:
+            has_warned = True
+            warn(f"Line {number:,} of {path} repeats the header. Such lines are left out.")
 
 
 def _is_blank(cells: list[str]) -> bool:

@@ -5,7 +5,7 @@ import sys
 import tempfile
 import warnings
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from joblib import effective_n_jobs
 from tqdm import tqdm
 
-from rainbow_search._cli.column_types import Notation
+from rainbow_search._cli.column_types import Notation, Reader
 from rainbow_search._cli.parts import Parts
 
 _MOST_LOADED_CELLS = 25_000_000
@@ -24,7 +24,7 @@ _TEXT_CELL_BYTES = 5
 _SMALL_LIMIT = 500_000_000
 _THREAD_BYTES = 250_000_000  # with less, DuckDB can't spill
 _EVIDENCE_ROWS = 5_000
-Read = Callable[[str, pa.Array], pa.Array]  # from a column's name and cells to its values
+Readers = Mapping[str, Reader]
 
 
 def _is_large(parts: Parts) -> bool:
@@ -38,26 +38,28 @@ def _is_large(parts: Parts) -> bool:
 
 
 @contextmanager
-def typed_table(parts: Parts, names: list[str], read: Read, options: Namespace) -> Iterator[tuple[Any, pa.Table]]:
-    """These columns as ``read`` makes them: a table or a relation of all rows, and a table of at least the first."""
-    if not (options.memory_limit or _is_large(parts)):
-        rows = pa.Table.from_batches(batch.select(names) for batch in parts.filled_batches())
-        table = pa.table({name: read(name, rows[name]) for name in names})
+def typed_table(parts: Parts, readers: Readers, options: Namespace) -> Iterator[tuple[Any, pa.Table]]:
+    """These columns as their readers make them: a table or a relation of all rows, and a table of the first or all."""
+    names = list(readers)
+    head = next(parts.filled_batches(), None) if options.memory_limit or _is_large(parts) else None
+    if head is None:
+        schema = pa.schema(map(parts.schema.field, names))
+        rows = pa.Table.from_batches((batch.select(names) for batch in parts.filled_batches()), schema)
+        table = pa.table({name: read(rows[name]) for name, read in readers.items()})
         yield table, table
         return
-    head = next(parts.filled_batches())
     if "" in names:
         raise ValueError(f"A column of {parts.first.path} has no name, which DuckDB needs. Name it, or remove it.")
     evidence = {name: head[name][:_EVIDENCE_ROWS] for name in names}
     with tempfile.TemporaryDirectory(prefix="rainbow-search-") as folder, _connection(folder, options) as connection:
         paths = list(parts.files)
-        if options.missing or not _is_readable_in_place(parts, evidence, read):
+        if options.missing or not _is_readable_in_place(parts, evidence, readers):
             paths = [Path(folder, "table.parquet")]
-            while not _copy(parts, paths[0], evidence, read, options):
+            while not _copy(parts, paths[0], evidence, readers, options):
                 continue
         files = connection.read_parquet([glob.escape(str(path)) for path in paths], hive_partitioning=False)
         n_rows = min(map(len, evidence.values()))
-        first_rows = pa.table({name: read(name, cells)[:n_rows] for name, cells in evidence.items()})
+        first_rows = pa.table({name: readers[name](cells)[:n_rows] for name, cells in evidence.items()})
         yield _selected(files, pq.read_schema(paths[0]).names, names), first_rows
 
 
@@ -82,20 +84,20 @@ def _connection(folder: str, options: Namespace) -> Iterator[duckdb.DuckDBPyConn
         raise
 
 
-def _is_readable_in_place(parts: Parts, evidence: dict[str, pa.Array], read: Read) -> bool:
+def _is_readable_in_place(parts: Parts, evidence: dict[str, pa.Array], readers: Readers) -> bool:
     """Whether the files are Parquet of one schema, whose cells need no reading."""
     if not parts.is_parquet or not all(pq.read_schema(path) == parts.schema for path in parts.files):
         return False
     as_stored = Notation(".", []).without_markers
-    return all(read(name, cells).type == as_stored(cells).type for name, cells in evidence.items())
+    return all(readers[name](cells).type == as_stored(cells).type for name, cells in evidence.items())
 
 
-def _copy(parts: Parts, path: Path, evidence: dict[str, pa.Array], read: Read, options: Namespace) -> bool:
+def _copy(parts: Parts, path: Path, evidence: dict[str, pa.Array], readers: Readers, options: Namespace) -> bool:
     """Write all rows in the types that the evidence gives. If a batch changes a type, add it to that and give up."""
 
     def read_quietly(name: str, cells: pa.Array) -> pa.Array:
         with warnings.catch_warnings(action="ignore"):  # they are given once, for the final evidence
-            return read(name, cells)
+            return readers[name](cells)
 
     schema = pa.schema({name: read_quietly(name, cells).type for name, cells in evidence.items()})
     with pq.ParquetWriter(path, schema) as writer:

@@ -1,17 +1,18 @@
 """The commands that read new rows with a saved encoder."""
 
+import datetime
 import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from rainbow_search._cli.column_types import USUAL_MARKER, Notation, is_text
+from rainbow_search._cli.column_types import USUAL_MARKER, Notation
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.writing import OutputColumns, check_outputs, write_table
 from rainbow_search._encoding import storage
@@ -19,10 +20,10 @@ from rainbow_search._encoding.drift import DriftWarning, LevelCounts, count_cell
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._files import replacing
-from rainbow_search._input.levels import Factorized, Levels
+from rainbow_search._input.levels import Factorized, Levels, listing
 from rainbow_search._input.matching import Matcher, kinds_of
 from rainbow_search._input.table import Table
-from rainbow_search._messages import warn
+from rainbow_search._messages import printable, warn
 
 _MOST_OUTPUT_CELLS = 5_000_000  # at a time; one-hot columns can make a batch far wider than it was
 _DRIFTED = 3  # an exit status that no error has
@@ -54,12 +55,13 @@ def drift(options: Namespace) -> int:
     if not sum(len(rows) for rows, _ in table.batches()):
         raise ValueError(f"{table.parts.first.path} has no rows of data. Export it again, or check --skip-rows.")
     found = drift_table(table.encoding, table.counts)
-    width = max(len(str(column)) for column in ["column", *found["column"]])
+    columns = [printable(str(column)) for column in found["column"]]
+    width = max(map(len, ["column", *columns]))
     print("column".ljust(width), "drifted", *_SHARES, "finding", sep="  ")
-    for row, column in enumerate(found["column"]):
+    for row, column in enumerate(columns):
         shares = (f"{found[name][row]:.1%}".replace("nan%", "-").rjust(len(name)) for name in _SHARES)
         verdict = "yes" if found["drifted"][row] else "no"
-        print(str(column).ljust(width), f"{verdict:7}", *shares, found["finding"][row], sep="  ")
+        print(column.ljust(width), f"{verdict:7}", *shares, found["finding"][row], sep="  ")
     return _DRIFTED if any(found["drifted"]) else 0
 
 
@@ -86,11 +88,11 @@ class NewTable:
 
 
 class LevelReader:
-    """Reads one encoded column's cells as its levels, and warns once of a likely misreading."""
+    """Reads cells in the type that the fit gave their column, and warns once of a likely misreading."""
 
     def __init__(self, levels: Levels, options: Namespace) -> None:
         self._levels = levels
-        self._notation = Notation(options.decimal, options.missing)
+        self._notation = Notation.of(options)
         self._matcher = Matcher(levels.values, options.decimal)
         self._has_warned = False
         # Fitted on what another reader made of a file with a space after each separator.
@@ -102,17 +104,37 @@ class LevelReader:
         return Factorized([self._level(cell) for cell in cells.values], cells.index)
 
     def typed(self, column: pa.Array) -> pa.Array:
-        """In the levels' own type, which new levels must have too."""
-        holds_text = self._levels.kinds <= {"text"}
-        column = self._notation.without_markers(column)
-        if not holds_text and not is_text(column):
-            return column
+        """What ``read`` finds, as a column. New levels get the type of the known ones."""
         found = self.read(column)
-        spelled = pa.array([None if value is None else str(value) for value in found.values], pa.large_string())
-        if not holds_text:
-            spelled = pc.replace_substring(spelled, ".", self._notation.decimal)
-            spelled = self._notation.feature(str(self._levels.column), spelled, is_named=True)
-        return spelled.take(found.index % len(spelled))  # Arrow doesn't count from the end
+        example = next((level for level in self._levels.values if level is not None), "")
+        values = [self._like(example, value) for value in found.values]
+        try:
+            typed = pa.array([example, *values])[1:]
+        except (pa.ArrowException, OverflowError) as error:
+            odd = [value for value in values if not kinds_of([value]) <= kinds_of([example])] or values
+            raise ValueError(
+                f"Column {self._levels.column!r} held values such as {example!r} at fit, so it can't learn "
+                f"{listing(odd, 3)}. Correct those cells, or pass --missing if they mean missing."
+            ) from error
+        return typed.take(found.index % max(len(typed), 1))  # Arrow doesn't count from the end
+
+    def _like(self, example: Any, value: Any) -> Any:
+        if value is None or value in self._levels.code_of:
+            return value
+        if isinstance(example, str):
+            return str(value)
+        match self._matcher.meaning(value), example:
+            case ("truth", truth), bool():
+                return truth
+            case Decimal() as number, bool() if number in (0, 1):
+                return bool(number)
+            case Decimal() as number, int() | float():
+                return int(number) if number.is_finite() and number == int(number) else float(number)
+            case datetime.datetime() as moment, datetime.date() if type(example) is datetime.date:
+                return moment.date() if moment.time() == datetime.time() else str(moment)
+            case Decimal() | datetime.datetime() | datetime.time() as meaning, _:
+                return meaning
+        return value
 
     def _level(self, cell: Any) -> Any:
         known = self._levels.code_of

@@ -3,17 +3,20 @@
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
-from rainbow_search._cli.fit import read_column, split_names
+from rainbow_search._cli.column_types import Kind, Notation, Reader
+from rainbow_search._cli.fit import split_names
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.streaming import typed_table
 from rainbow_search._cli.transform import LevelReader
 from rainbow_search._cli.writing import check_outputs, lock_of
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._input.levels import Levels
+from rainbow_search._messages import warn
 
 
 def update(options: Namespace) -> None:
@@ -46,20 +49,19 @@ def _learn(encoder: RainbowEncoder, parts: Parts, options: Namespace) -> None:
     time = options.time or next(iter(fitted["time"]), None)
     weights = options.weights or next(iter(fitted["sample_weight"]), None)
 
-    # A target of classes is read like a column of levels, and one of numbers like the weights.
-    readers = {str(levels.column): LevelReader(levels, options) for levels in encoding.levels}
-    roles = {name: role for name, role in [(time, "--time"), (weights, "--weights")] if name}
-    for name, classes in zip(targets, encoding.learning.classes, strict=False):
-        if classes:
-            readers[name] = LevelReader(Levels(name, classes), options)
-        else:
-            roles[name] = "--weights"
-
-    def read(name: str, cells: pa.Array) -> pa.Array:
-        return readers[name].typed(cells) if name in readers else read_column(parts, roles, options, name, cells)
-
-    names = list(dict.fromkeys([*map(str, encoding.names), *targets, *roles]))
-    for name in names:
+    # The fit has decided each column's type.
+    notation = Notation.of(options)
+    kinds: dict[str | None, Kind] = {time: "time", **dict.fromkeys([*targets, weights], "numbers")}
+    readers: dict[str, Reader] = {name: partial(notation.read, name, kind) for name, kind in kinds.items() if name}
+    classes = [Levels(name, own) for name, own in zip(targets, encoding.learning.classes, strict=False) if own]
+    readers |= {str(levels.column): LevelReader(levels, options).typed for levels in [*encoding.levels, *classes]}
+    for name in readers:
         parts.require(name, "The update")
-    with typed_table(parts, names, read, options) as (X, _):
+    for name in (str(name) for name in encoding.names if str(name) not in readers):  # they only pass through
+        readers[name] = partial(notation.read, name, "as stored")
+        if name not in parts.schema.names:
+            parts.schema = parts.schema.append(pa.field(name, pa.float64()))
+    with typed_table(parts, readers, options) as (X, head):
+        if not len(head):
+            warn(f"{parts.first.path} has no rows of data.")
         encoder.update(X, targets[0] if len(targets) == 1 else targets or None, weights, time=time)

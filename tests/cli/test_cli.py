@@ -187,6 +187,30 @@ def test_an_integer_target_stays_integer(run, cells, task):
     assert f"Task: {task}" in run.fit(write("t.csv", shop_columns() | {"sales": cells * 40}))
 
 
+@pytest.mark.parametrize(
+    ("cells", "task", "is_told"),
+    [
+        (["05", *map(str, range(1, N))], "regression", True),
+        (["05.5", "12.5", "30.5"] * 40, "regression", True),
+        ([f"{code:02}" for code in range(12)] * 10, "multiclass", True),
+        (["007", "070", "700"] * 40, "multiclass", False),
+        (["01a", "2", "3"] * 40, "multiclass", False),
+    ],
+)
+def test_a_leading_zero_never_changes_the_task_in_silence(run, cells, task, is_told):
+    assert f"Task: {task}" in run.fit(write("t.csv", shop_columns() | {"sales": cells}))
+    assert (f"'sales' has {cells[0]!r}" in run.err) == is_told
+
+
+def test_names_and_levels_reach_the_terminal_as_text(run):
+    name, cells = "é\x1b[2J\x9b\r\nx", ["a\x1b]0;\x07", "b\u202e", "c"] * 40
+    table = write("t.csv", {name: cells, "sales": [0.5, 2.5, 4.5] * 40})
+    printed = run.search(table) + run.err + run("drift", "e.json", table)
+    assert len(run.out.splitlines()) == 2 and "é\\x1b[2J" in run.out
+    printed += run.fails("fit", "\x1b[2J.csv", "--target", "sales")
+    assert not set(printed) & set("\x1b\x9b\r\x07\u202e")
+
+
 def test_a_file_without_a_header(run):
     shop = shop_columns()
     run.fit(write("t.csv", shop, header=False), target="column2")

@@ -102,6 +102,27 @@ def test_any_cells_come_back_as_written(tmp_path_factory, rows):
     assert rows_of(path) == {name: [cell or None for cell in cells] for name, cells in columns.items()}
 
 
+@pytest.mark.parametrize("text", [CLEAN, "a,b\nx,1\n"], ids=["long", "short"])
+def test_files_that_were_joined_lose_their_repeated_headers(run, text):
+    Path("t.csv").write_text(f"\ufeff{text}" * 3, encoding="utf-8")
+    declare(a=["x"])
+    n_rows = text.count("\n") - 1
+    assert parse(run("transform", "e.json", "t.csv"))["a"] == ["0"] * 3 * n_rows
+    (warning,) = run.err.splitlines()
+    assert f"Line {n_rows + 2} of t.csv repeats the header" in warning
+    Path("t.csv").write_text("a\nx\na\n")
+    assert rows_of("t.csv") == {"a": ["x", "a"]}
+
+
+@pytest.mark.parametrize("cell", ['"Big" shop', '"12 inch'])
+def test_a_tsv_file_may_have_no_quoting(run, cell):
+    cells = ['"plain"'] * ROWS + [cell]
+    Path("t.tsv").write_text("n\tshop\n" + "".join(f"1\t{each}\n" for each in cells))
+    assert rows_of("t.tsv")["shop"] == cells
+    cells.append("two\tcells\non three\nlines")
+    assert rows_of(write("t.tsv", {"n": [1] * len(cells), "shop": cells}, delimiter="\t"))["shop"] == cells
+
+
 def test_spaces_that_are_no_padding_are_kept(run):
     Path("t.csv").write_text("a,b,c\nx, y,1\nx,y,2\n")
     assert rows_of("t.csv")["b"] == [" y", "y"]
@@ -171,8 +192,9 @@ def test_formulas_without_values_are_pointed_out(run):
     assert "formulas that were never computed, such as in B4" in warning
 
 
-def test_compressed_and_truncated_files(tmp_path):
-    path, packed = tmp_path / "t.csv.gz", gzip.compress(CLEAN.encode(), 1)
+@pytest.mark.parametrize("name", ["t.csv.gz", "T.CSV.GZ"])
+def test_compressed_and_truncated_files(tmp_path, name):
+    path, packed = tmp_path / name, gzip.compress(CLEAN.encode(), 1)
     path.write_bytes(packed)
     assert len(rows_of(path)["a"]) == ROWS
     path.write_bytes(packed[:-100])

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,41 @@ def test_an_update_reads_blank_levels_and_blank_classes(run):
     run.fit(write("past.csv", past), *IN_TIME)
     run("update", "e.json", write("night.csv", night))
     assert None in levels()["shop"] and None in levels()["floor"]
+
+
+@pytest.mark.parametrize(
+    ("known", "cells", "learnt"),
+    [
+        ([1, 7], ["007", "08", "9.0"], {8, 9}),
+        ([1, 7], pa.array(["7", "8", "8"]), {8}),
+        ([0.5, 1.5], ["0.50", "2", "02.5"], {2, 2.5}),
+        (["01", "7"], pa.array([1, 7, 8]), {"8"}),
+        ([True, True], ["yes", "0", "FALSE"], {False}),
+        ([Decimal("0.1"), Decimal("2.5")], ["0.10", "3.25", "2.5"], {Decimal("3.25")}),
+        ([datetime.date(2020, 1, 1)] * 2, ["2020-01-01 00:00", "2020-01-02", ""], {datetime.date(2020, 1, 2), None}),
+    ],
+)
+def test_an_update_learns_the_levels_that_transform_reads(run, known, cells, learnt):
+    past = pa.table({"c": known * 20, "t": range(40), "y": np.arange(40) / 7})
+    PlanEncoder(columns=["c"], refresh=1).fit(past, "y", time="t").encoder_.save("e.json")
+    night = {"c": cells, "t": [40, 41, 42], "y": [0.5, 1.5, 2.5]}
+    if isinstance(cells, list):
+        table = write("night.csv", night)
+    else:
+        pq.write_table(pa.table(night), table := "night.parquet")
+    run("update", "e.json", table)
+    assert levels()["c"] == set(known) | learnt
+    RainbowEncoder.load("e.json").set_params(handle_unknown="error").save("e.json")
+    run("transform", "e.json", table)
+
+
+@pytest.mark.parametrize("options", [[], ["--memory-limit", "300MB"]])
+def test_an_update_needs_no_column_that_only_passes_through(run, options):
+    run.fit(write("past.csv", log(1, 12, 3)), "--time", "day", "--refresh", "1D")
+    night = log(13, 2, 6) | {"w": ["1", "-"] * 20}
+    del night["floor"]
+    run("update", "e.json", write("night.csv", night), *options)
+    assert "s5" in levels()["shop"]
 
 
 def test_a_retry_or_a_failure_leaves_the_file_as_it_was(run):
