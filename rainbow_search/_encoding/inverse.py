@@ -36,7 +36,7 @@ def _codes(mapping: Mapping, numbers: np.ndarray, column: Hashable) -> np.ndarra
     """Level codes, with -1 or the last code for unseen. Pooled rank-hot levels give the first of their pool."""
     positions = mapping.positions
     if positions is None:
-        return np.where(numbers.any(axis=0), mapping.order()[numbers.argmax(axis=0)], -1)
+        return np.where(numbers.any(axis=0), mapping.first_levels()[numbers.argmax(axis=0)], -1)
     if mapping.form == "rank_hot":
         return np.append(mapping.order()[0], mapping.first_levels())[(numbers > 0.5).sum(axis=0)]
     order = np.argsort(positions)

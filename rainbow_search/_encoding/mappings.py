@@ -66,9 +66,14 @@ class Mapping:
         return self.operand.keys[np.argsort(self.operand.values, kind="stable")].astype(np.intp)
 
     def first_levels(self) -> np.ndarray:
-        """The code of the lowest level for which each indicator is 1."""
+        """The code of the lowest level that each indicator adds, or -1 if its levels were forgotten."""
         assert isinstance(self.expressions, Indicators)
-        return self.order()[np.searchsorted(np.sort(self.operand.values), self.expressions.thresholds)]
+        starts = np.searchsorted(np.sort(self.operand.values), np.append(self.expressions.thresholds, np.inf))
+        return np.where(np.diff(starts) > 0, np.append(self.order(), -1)[starts[:-1]], -1)
+
+    @property
+    def has_unnamed_indicators(self) -> bool:
+        return isinstance(self.expressions, Indicators) and -1 in self.first_levels()
 
     def write(self, cells: Cells, out: np.ndarray) -> None:
         if isinstance(self.expressions, Indicators):

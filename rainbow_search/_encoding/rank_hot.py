@@ -57,16 +57,17 @@ class RankHotEncoder(DeclaredTransformer):
             return super()._encode(encoding, table, cells)
         parts = {}
         for column, levels in enumerate(encoding.levels):
-            ranks, fills = rank_positions(len(levels)).astype(np.int64), np.ones(len(levels) + 1, dtype=np.float32)
+            mapping = encoding.first_mapping(column)
+            ranks, fills = mapping.operand.table.astype(np.int64), np.ones(len(levels) + 1, dtype=np.float32)
             if encoding.handle_unknown == "nan":
-                ranks[-1], fills[-1] = len(levels) - 1, np.nan
+                ranks[-1], fills[-1] = mapping.width, np.nan
             ranks, fills = ranks.take(cells.codes[column]), fills.take(cells.codes[column])
             if ranks.sum() > MAX_INDICATOR_CELLS:
                 raise ValueError(
                     f"Column {levels.column!r} would store {ranks.sum():,} ones; the limit is "
                     f"{MAX_INDICATOR_CELLS:,}. Pool its levels, or transform fewer rows at a time."
                 )
-            parts[levels.column] = _thermometers(ranks, fills, len(levels) - 1)
+            parts[levels.column] = _thermometers(ranks, fills, mapping.width)
         return sp.hstack([parts[name] if name in parts else _passed(table, name) for name in encoding.names], "csr")
 
 
