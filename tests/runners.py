@@ -31,6 +31,7 @@ _POSTGRES_TYPES = {
     pl.Datetime: "timestamp",
     pl.Time: "time",
     pl.Binary: "bytea",
+    pl.List: "text[]",
 }
 _BIGQUERY_TYPES = dict.fromkeys([pl.Int8, pl.Int64, pl.UInt32], "INT64") | {
     pl.Boolean: "BOOL",
@@ -131,6 +132,9 @@ def in_polars(encoder, rows):
 
 def in_python(encoder, rows):
     def value(entry, row):
+        if "items" in entry:
+            items = row[entry["columns"][0]]
+            return sum(entry["items"].get(item, 0.0) for item in ([None] if items is None else set(items) - {None}))
         key = tuple(None if row[column] != row[column] else row[column] for column in entry["columns"])
         if (key := key[0] if len(key) == 1 else key) in entry["values"]:
             return entry["values"][key]

@@ -21,6 +21,7 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._files import replacing
 from rainbow_search._input.levels import Factorized, Levels, listing
+from rainbow_search._input.lists import Items
 from rainbow_search._input.matching import Matcher, kinds_of
 from rainbow_search._input.table import Table
 from rainbow_search._messages import printable, warn
@@ -77,13 +78,11 @@ class NewTable:
     def batches(self, most_rows: int | None = None) -> Iterator[tuple[pa.RecordBatch, Cells]]:
         for batch in self.parts.batches():
             for rows in pa.table(batch).to_batches(most_rows):
-                values = [reader.read(rows[name]) for name, reader in self.readers.items()]
-                pairs = zip(self.encoding.levels, values, strict=True)
-                codes = [levels.lookup(found, check_types=False).take(found.index) for levels, found in pairs]
+                read = [reader.coded(rows[name]) for name, reader in self.readers.items()]
+                codes, values = zip(*read, strict=True) if read else ((), ())
                 cells = Cells(codes, values)
                 for column, added in enumerate(count_cells(self.encoding, cells)):
-                    by_code, missing = self.counts[column]
-                    self.counts[column] = LevelCounts(by_code + added.by_code, missing + added.missing)
+                    self.counts[column] = self.counts[column].plus(added)
                 yield rows, cells
 
 
@@ -102,6 +101,15 @@ class LevelReader:
         name = str(self._levels.column)
         cells = Table(pa.table({name: self._notation.without_markers(column)})).factorize(name)
         return Factorized([self._level(cell) for cell in cells.values], cells.index)
+
+    def coded(self, column: pa.Array) -> tuple[np.ndarray, Any]:
+        """Each row's code, and the values that it comes from."""
+        if isinstance(self._levels, Items):
+            name = str(self._levels.column)
+            lists = Table(pa.table({name: column})).lists(name)
+            return self._levels.codes(lists), lists
+        found = self.read(column)
+        return self._levels.lookup(found, check_types=False).take(found.index), found
 
     def typed(self, column: pa.Array) -> pa.Array:
         """What ``read`` finds, as a column. New levels get the type of the known ones."""

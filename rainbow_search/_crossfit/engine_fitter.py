@@ -112,27 +112,32 @@ def sum_all_rows(
     """
     population, dataset = drawn.population, sample.dataset
     _refuse_too_many_levels(sample, population.n_counted)
-    groupings: list[tuple[int, ...]] = [(column,) for column in range(sample.n_columns)]
+    summed = [column for column in range(sample.n_columns) if column not in dataset.lists]
+    groupings: list[tuple[int, ...]] = [(column,) for column in summed]
     for columns in combinations:
         if _fewest_distinct(sample.joint(columns)[1].counts(0), population.n_counted) <= _MOST_COMBINATIONS:
             groupings.append(columns)
     model = steady_effects(sample)
     frame, summands = row_summands(drawn, population.counted(frame), sample, model)
-    keys = {f"k{column}": population.table.key(levels.column) for column, levels in enumerate(dataset.levels)}
+    keys = {f"k{column}": population.table.key(sample.name(column)) for column in summed}
     values = {"checksum": CHECKSUM.cast(nw.Float64)}
     for name, dimensions in summands.items():
         values |= {f"{name}{d}": value for d, value in enumerate(dimensions)}
     sums = {name: nw.col(name).sum() for name in values}
     by = [[f"k{column}" for column in columns] for columns in groupings]
+    by = by or [[]]  # for the checksum
     found = population.table.tally(frame.select(FOLD, **keys, **values), by, [FOLD], rows0=nw.len(), **sums)
 
     widths = {"rows": 1} | {name: len(dimensions) for name, dimensions in summands.items()}
-    levels, tallies, joint = [], [], {}
-    for columns, entries in zip(groupings, found, strict=True):
+    # A column of lists is known by the sample alone.
+    levels, joint = list(dataset.levels), {}
+    tallies = [Tally(codes, dataset.folds.blocks, {"rows": np.ones((1, len(codes)))}) for codes in dataset.codes]
+    for columns, entries in zip(groupings, found, strict=False):
         cells = [factorize(entries[f"k{column}"]) for column in columns]
         if len(columns) == 1:
-            levels.append(Levels.learn(sample.name(*columns), cells[0]))
-            tallies.append(_tally(entries, levels[-1].codes(cells[0]), widths))
+            [column] = columns
+            levels[column] = Levels.learn(sample.name(column), cells[0])
+            tallies[column] = _tally(entries, levels[column].codes(cells[0]), widths)
         else:
             codes = [levels[column].codes(cell_values) for column, cell_values in zip(columns, cells, strict=True)]
             distinct, places = np.unique(joint_keys(codes, [len(levels[c]) for c in columns]), return_inverse=True)
@@ -173,7 +178,7 @@ def spread_over(values: np.ndarray, levels: Levels, all_levels: Levels, fill: fl
 
 
 def _refuse_too_many_levels(sample: Sample, n_rows: int) -> None:
-    for column in range(sample.n_columns):
+    for column in sorted(set(range(sample.n_columns)) - set(sample.dataset.lists)):
         n_levels = _fewest_distinct(sample.counts(column), n_rows)
         if n_levels > _limits.MAX_LEVELS:
             raise ValueError(

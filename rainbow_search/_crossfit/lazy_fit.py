@@ -13,7 +13,7 @@ from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
 from rainbow_search._crossfit.engine_fitter import EngineFitter
 from rainbow_search._encoding.encoding import Encoding, Output
-from rainbow_search._encoding.expressions import Cells, Constant
+from rainbow_search._encoding.expressions import Constant
 from rainbow_search._encoding.joins import Joins
 from rainbow_search._encoding.lazy import assembled, transformed
 from rainbow_search._encoding.lazy_batch import LazyBatch
@@ -109,7 +109,7 @@ class LazyFit(Drawn):
         if fitter.checksum != population.checksum:  # rows would change folds, and see their own targets
             raise ValueError(CHANGING)
         joins, names, values = Joins(table, encoding.levels), _encoded_names(encoding), {}
-        unseen = Cells([np.array([len(levels)]) for levels in encoding.levels])
+        unseen = encoding.unseen_row()
         for whole, folds in zip(encoding.mappings, fitter.fold_mappings(self._features), strict=True):
             for place, expression in enumerate(whole.expressions):
                 nothing_seen = Constant(float(expression.evaluate(unseen)[0]))

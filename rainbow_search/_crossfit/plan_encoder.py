@@ -19,6 +19,7 @@ from rainbow_search._objectives import Task
 from rainbow_search._plan.extras import Extras
 from rainbow_search._plan.extras_in_time import ExtrasInTime
 from rainbow_search._plan.feature import Features, arranged
+from rainbow_search._plan.lists import ItemEffects, with_item_effects
 from rainbow_search._plan.moving import Moving
 from rainbow_search._plan.order import DEFAULT_RECIPE, Order
 from rainbow_search._plan.plan import Plan, renamed
@@ -105,6 +106,8 @@ class PlanEncoder(SupervisedTransformer):
         if plan:
             plan = replace(plan, features=renamed(plan.features, partial(table.resolve, argument="The plan")))
         names = chosen_columns(table, plan.columns if plan else self.columns, self.also_encode)
+        if plan:
+            table.list_names = {feature.column for feature in plan.features if isinstance(feature, ItemEffects)}
         task = Task(plan.task, plan.parameter) if plan else Task(self.task)
         problem = self._read_problem(table, names, task, roles, seed)
         if plan:
@@ -118,6 +121,7 @@ class PlanEncoder(SupervisedTransformer):
         in_time_order = dataset.folds.in_time_order
         first = Moving if in_time_order else partial(Order, recipe=DEFAULT_RECIPE)
         features: Features = tuple(first((column,)) for column in range(len(names)))
+        features = with_item_effects(dataset, features)
         if self.wide and names:
             extras = (ExtrasInTime if in_time_order else Extras)(wide=True)
             features = extras.screened(Sample(dataset.surveyed(seed)), features)
@@ -148,13 +152,14 @@ class PlanEncoder(SupervisedTransformer):
             level_rows=[fitter.whole.counts(column).astype(np.int64) for column in place.values()],
             learning=learning_of(readouts, problem, table, roles),
             blank_columns=table.blank_names(place) if isinstance(self.columns, str) and self.columns == "auto" else (),
-        )
+        ).by_item()
 
         encoded = encoding.allocate(len(fitter.dataset))
         fitter.write_training(features, encoded, run)
         cells = Cells(fitter.dataset.codes)
-        if problem.kept is not None:
+        if problem.kept is not None or encoding.list_columns:
             cells = encoding.read(table)
+        if problem.kept is not None:
             encoded = self._with_rows_left_out(encoded, encoding, problem, cells)
 
         leaky = [each.mapping for each in learnt if each.cross_fitted_rows > _LEAK_SHARE * problem.n_learnt]

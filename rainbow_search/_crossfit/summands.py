@@ -21,11 +21,11 @@ _MOST_TERMS = 32  # of the model; each is a join in the engine
 
 def steady_effects(sample: Sample) -> list[np.ndarray]:
     """The sample's additive model. It serves every fold, so it keeps only what no single row or group can move."""
-    effects, explained, groups = [], [], sample.dataset.folds.groups
+    effects, explained, groups = list[np.ndarray](), [], sample.dataset.folds.groups
     for fit, (codes, size) in zip(additive_model(sample)[0], coded_columns(sample), strict=True):
         once_per_group = codes if groups is None else np.unique(groups.astype(np.int64) * size + codes) % size
         is_steady = np.bincount(once_per_group, minlength=size) >= sample.reliable_rows
-        effects.append(fit.values * is_steady)
+        effects.append(fit.values * is_steady * (len(effects) not in sample.dataset.lists))  # lists are no keys
         explained.append((effects[-1] ** 2 * np.bincount(codes, minlength=size)).sum())
     for weak in np.argsort(np.negative(explained), kind="stable")[_MOST_TERMS:]:
         effects[weak][:] = 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from rainbow_search._encoding.expressions import Cells, Lookup
 from rainbow_search._encoding.joins import Joins
 from rainbow_search._engines.table import LazyTable
 from rainbow_search._input.levels import Levels
+from rainbow_search._input.lists import ItemCounts, Items
 from rainbow_search._messages import warn
 
 _FEWEST_WARNED_ROWS = 100  # a smaller batch is often one customer's, and so no fair sample
@@ -42,14 +44,24 @@ class LevelCounts(NamedTuple):
 
     by_code: np.ndarray  # the unseen rows come last
     missing: int
+    n_lists: int = 0  # in a column of lists, where a row counts once for each of its items
+    n_empty: int = 0
+
+    @classmethod
+    def of_items(cls, items: Items, found: ItemCounts) -> LevelCounts:
+        by_code = np.bincount(items.item_codes(list(found.rows)), list(found.rows.values()), len(items) + 1)
+        return cls(by_code.astype(np.int64), found.rows.get(None, 0), found.n_rows, found.n_empty)
+
+    def plus(self, other: LevelCounts) -> LevelCounts:
+        return LevelCounts(*map(operator.add, self, other))
 
     @property
     def n_rows(self) -> int:
-        return int(self.by_code.sum())
+        return self.n_lists or int(self.by_code.sum())
 
     @property
     def unseen_share(self) -> float:
-        return int(self.by_code[-1]) / max(self.n_rows, 1)
+        return int(self.by_code[-1]) / max(int(self.by_code.sum()), 1)
 
 
 class ColumnDrift(NamedTuple):
@@ -68,8 +80,11 @@ class ColumnDrift(NamedTuple):
 def count_cells(encoding: Encoding, cells: Cells) -> list[LevelCounts]:
     counts = []
     for column, levels in enumerate(encoding.levels):
+        found: Any = cells.values[column] if cells.values else None
+        if isinstance(levels, Items):
+            counts.append(LevelCounts.of_items(levels, found.counts()))
+            continue
         by_code = np.bincount(cells.codes[column], minlength=len(levels) + 1)
-        found = cells.values[column] if cells.values else None
         if None in levels.code_of:
             missing = by_code[levels.code_of[None]]
         elif found and by_code[-1]:
@@ -81,19 +96,27 @@ def count_cells(encoding: Encoding, cells: Cells) -> list[LevelCounts]:
 
 
 def count_lazily(encoding: Encoding, table: LazyTable) -> list[LevelCounts]:
-    """In one pass. The engine groups by code, so unseen values are never collected."""
-    if not encoding.levels:
-        return []
+    columns = [column for column in range(len(encoding.levels)) if column not in encoding.list_columns]
+    counts = iter(_count_in_one_pass(encoding, columns, table) if columns else [])
+    return [
+        LevelCounts.of_items(levels, table.count_items(levels.column)) if isinstance(levels, Items) else next(counts)
+        for levels in encoding.levels
+    ]
+
+
+def _count_in_one_pass(encoding: Encoding, columns: list[int], table: LazyTable) -> list[LevelCounts]:
+    """The engine groups by code, so unseen values are never collected."""
+    counted = [encoding.levels[column] for column in columns]
     joins = Joins(table, encoding.levels)
     keys = {}
-    for column, levels in enumerate(encoding.levels):
+    for column, levels in zip(columns, counted, strict=True):
         keys[f"code{column}"] = joins.value(Lookup.by_code(column, np.arange(len(levels) + 1)))
         keys[f"missing{column}"] = table.key(levels.column).is_null()
     frame = joins.applied(table.frame).select(**keys)
-    groupings = [[f"code{column}", f"missing{column}"] for column in range(len(encoding.levels))]
+    groupings = [[f"code{column}", f"missing{column}"] for column in columns]
     tallies = table.tally(frame, groupings, [], rows=nw.len())
     counts = []
-    for levels, tally, (code, is_missing) in zip(encoding.levels, tallies, groupings, strict=True):
+    for levels, tally, (code, is_missing) in zip(counted, tallies, groupings, strict=True):
         by_code = np.bincount(tally[code].to_numpy().astype(np.intp), tally["rows"].to_numpy(), len(levels) + 1)
         counts.append(LevelCounts(by_code.astype(np.int64), int(tally.filter(nw.col(is_missing))["rows"].sum() or 0)))
     return counts
@@ -129,8 +152,10 @@ def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrif
     levels = encoding.levels[column]
     fitted = encoding.level_rows[column] if encoding.level_rows else None
     n_then = _ASSUMED_TRAINING_ROWS if fitted is None else int(fitted.sum())
+    if isinstance(levels, Items):
+        n_then = levels.n_rows
     unseen_then = encoding.expected_unseen[column] if encoding.expected_unseen else _share_of_loners(fitted)
-    missing_then = _missing_share(levels, fitted)
+    missing_then = _missing_share(levels, fitted, n_then)
     n_now = batch.n_rows
     if n_now == 0:
         return ColumnDrift(levels.column, False, math.nan, unseen_then, math.nan, missing_then, math.nan, "")
@@ -138,16 +163,19 @@ def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrif
     # Each event has its rows now, its share then, and its room for a false alarm. The first to surge is the finding.
     events = {
         "is missing": (batch.missing, missing_then, _CHANCE),
-        "has an unseen level": (batch.by_code[-1], unseen_then, _CHANCE),
+        "has an unseen level": (round(batch.unseen_share * n_now), unseen_then, _CHANCE),
     }
+    if isinstance(levels, Items):
+        events["is an empty list"] = batch.n_empty, levels.n_empty / n_then, _CHANCE
+    verb = "holds" if isinstance(levels, Items) else "is"
     moved, finding = math.nan, ""
-    if fitted is not None:
+    if fitted is not None and fitted.any() and batch.by_code.any():
         recent = _recent_rows(encoding, column, fitted)
         large = np.flatnonzero(batch.by_code[:-1] > _LEAST_SURGE * n_now)
         for code in sorted(large, key=lambda code: -batch.by_code[code]):
-            share_then = max(fitted[code] / n_then, recent[code] / recent.sum())
+            share_then = max(fitted[code] / n_then, 0 if recent is fitted else recent[code] / recent.sum())
             chance = _CHANCE * max(share_then, 1 / n_then)  # any level could have surged, so they share it
-            events[f"is {levels.values[code]!r:.80}"] = batch.by_code[code], share_then, chance
+            events[f"{verb} {levels.values[code]!r:.80}"] = batch.by_code[code], share_then, chance
         moved, most_by_chance = _moved(fitted, unseen_then, batch)
         if moved > most_by_chance and _has_moved(recent, unseen_then, batch):
             finding = f"has another mix of levels than at fit: {moved:.0%} of {n_now:,} rows have moved"
@@ -172,10 +200,10 @@ def _share_of_loners(fitted: np.ndarray | None) -> float:
     return math.nan if fitted is None else float(np.count_nonzero(fitted == 1) / fitted.sum())
 
 
-def _missing_share(levels: Levels, fitted: np.ndarray | None) -> float:
+def _missing_share(levels: Levels, fitted: np.ndarray | None, n_rows: int) -> float:
     if None not in levels.code_of:
         return 0.0
-    return math.nan if fitted is None else float(fitted[levels.code_of[None]] / fitted.sum())
+    return math.nan if fitted is None else float(fitted[levels.code_of[None]] / n_rows)
 
 
 def _has_surged(rows: int, n_now: int, share_then: float, n_then: int, chance: float) -> bool:
@@ -198,7 +226,7 @@ def _moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> tuple[
     Chance alone moves nearly every row of a rare level, so those are pooled with their neighbours by code. Only gains
     are added up, since rare levels always lose rows to unseen ones.
     """
-    n_then, n_now = int(fitted.sum()), batch.n_rows
+    n_then, n_now = int(fitted.sum()), int(batch.by_code.sum())
     noise = math.sqrt(1 / n_then + 1 / n_now)
     marks = np.linspace(0, n_then, math.ceil(2 / noise), endpoint=False, dtype=np.int64)
     common = np.flatnonzero(np.maximum(fitted / n_then, batch.by_code[:-1] / n_now) > noise / 2)  # never pooled

@@ -8,12 +8,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from rainbow_search import _limits
-from rainbow_search._encoding.expressions import Add, Cells, Constant, Expression, Lookup, WordSum
+from rainbow_search._encoding.expressions import Add, Cells, Constant, Expression, ItemSum, Lookup, WordSum
 from rainbow_search._encoding.mappings import Indicators, Mapping, blocks
 from rainbow_search._input.columns import is_categorical
 from rainbow_search._input.levels import Level, Levels, label, listing
+from rainbow_search._input.lists import Items, Lists, MultiHot
 from rainbow_search._input.matching import kinds_of
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message
@@ -87,7 +89,7 @@ class Encoding:
             return mapping.expressions
         if mapping.form == "order":
             return [replace(mapping.operand, fallback=Constant(np.nan))]
-        guards = [self._nan_if_unseen[column] for column in mapping.columns]
+        guards = [self._nan_if_unseen[column] for column in mapping.columns if column not in self.list_columns]
         return [Add((expression, *guards)) for expression in mapping.expressions]
 
     @cached_property
@@ -96,14 +98,34 @@ class Encoding:
 
     @cached_property
     def spelt_columns(self) -> set[int]:
-        """The columns whose text is cut into pieces."""
+        """The columns whose text is cut into pieces, and those of lists."""
         return {node.column for mapping in self.mappings for node in mapping.nodes() if isinstance(node, WordSum)}
+
+    @cached_property
+    def list_columns(self) -> list[int]:
+        return [column for column, levels in enumerate(self.levels) if isinstance(levels, Items)]
+
+    def by_item(self) -> "Encoding":
+        """As it is delivered: of a column of lists it keeps the items, and not the training rows' lists."""
+        assert self.level_rows is not None and self.expected_unseen is not None
+        levels, level_rows, unseen = list(self.levels), list(self.level_rows), list(self.expected_unseen)
+        for column, lists in enumerate(self.levels):
+            if isinstance(lists, Lists):
+                rows = level_rows[column]
+                n_empty = rows[lists.code_of[()]] if () in lists.code_of else 0
+                levels[column] = Items(lists.column, lists.multi_hot.values, int(rows.sum()), int(n_empty))
+                rows = level_rows[column] = lists.item_rows(rows)
+                unseen[column] = float(np.count_nonzero(rows == 1) / max(rows.sum(), 1))  # Good and Turing's estimate
+        return replace(self, levels=levels, level_rows=level_rows, expected_unseen=unseen)
 
     def first_mapping(self, column: int) -> Mapping:
         return next(mapping for mapping in self.mappings if mapping.columns == (column,))
 
-    def entries(self, lookup: Lookup) -> dict[Any, float]:
+    def entries(self, lookup: Lookup | ItemSum) -> dict[Any, float]:
         """A look-up's values, rising, by level or by tuple of levels."""
+        if isinstance(lookup, ItemSum):
+            effects = {item: lookup.values.get(item, 0.0) for item in self.levels[lookup.column].values}
+            return dict(sorted(effects.items(), key=lambda entry: entry[1]))
         codes, values = lookup.rising()
         keys = [
             map(self.levels[c].values.__getitem__, column_codes)
@@ -119,15 +141,28 @@ class Encoding:
                     "column can't hold. Convert it to one type and fit again."
                 )
 
+    def refuse_lists(self, export: str) -> None:
+        if names := [self.levels[column].column for column in self.list_columns]:
+            raise TypeError(
+                f"Column {names[0]!r} holds lists, which the export to {export} can't read. Encode them with "
+                "transform, to_polars, or SQL on DuckDB, PostgreSQL or Spark. Or join each list's sorted items into "
+                "text, and fit that with wide=True."
+            )
+
     def read(self, table: Table) -> Cells:
         codes, values = [], []
         for column, levels in enumerate(self.levels):
-            found = table.factorize(levels.column)
+            found: Any = table.lists(levels.column) if isinstance(levels, Items) else table.factorize(levels.column)
             codes.append(levels.codes(found))
             is_newly_missing = None not in levels.code_of and None in found.values
             is_needed = self.handle_unknown == "error" or column in self.spelt_columns or is_newly_missing
             values.append(found if is_needed else None)  # far larger than the codes
         return Cells(codes, values)
+
+    def unseen_row(self) -> Cells:
+        no_items = MultiHot([], sp.csr_matrix((1, 0), dtype=np.float32))
+        values = [no_items if isinstance(levels, Items) else None for levels in self.levels]
+        return Cells([np.array([len(levels)]) for levels in self.levels], values)
 
     def check_unseen(self, cells: Cells) -> None:
         """Refuse unseen levels, if asked to."""
@@ -204,7 +239,10 @@ class _Namer:
         if isinstance(mapping.expressions, Indicators):
             relation = "is" if mapping.form == "one_hot" else "ge"
             return [self._fresh(f"{column}__{relation}__{_word(values[code])}") for code in mapping.first_levels()]
-        if mapping.form == "order":
+        if mapping.form == "multi_hot":
+            sums: Any = mapping.expressions
+            return [self._fresh(f"{column}__has__{_word(item)}") for each in sums for item in each.values]
+        if mapping.form in ("order", "items"):
             self._orders[source] += 1
             return [column if self._orders[source] == 1 else self._fresh(f"{column}__{self._orders[source]}")]
         sources = "__x__".join(str(self._columns[each]) for each in mapping.columns)

@@ -11,11 +11,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 
 from rainbow_search._encoding.cuts import Cut, CutTexts
-from rainbow_search._input.levels import Factorized
+from rainbow_search._input.lists import MultiHot
 
 # A table of all possible keys is many times faster than a search. It is kept if small, and else built for a
 # batch that is large enough to repay it.
@@ -31,7 +32,7 @@ class Cells:
     """
 
     codes: Sequence[np.ndarray]
-    values: Sequence[Factorized | None] | None = None
+    values: Sequence[Any] | None = None  # Factorized, or MultiHot for lists; None where they are not needed
     # The latest cutting of each column, since a wide encoder has many sums over the same words.
     cut_texts: dict[tuple[int, Cut], CutTexts] = field(default_factory=dict)
 
@@ -129,8 +130,8 @@ class WordSum:
     """The sum of ``values`` over the pieces of the row's own text, repeats counted. Anything but text has none."""
 
     column: int
-    cut: Cut
-    values: dict[str, float]
+    cut: Any  # a Cut
+    values: dict[Any, float]
 
     @cached_property
     def pieces(self) -> dict[str, float]:
@@ -151,6 +152,31 @@ class WordSum:
         sums = np.zeros(len(found.values), dtype=np.float32)
         sums[found.used()] = np.bincount(cut.owners, values[cut.places], len(texts))
         return sums.take(found.index)
+
+
+@dataclass(frozen=True, eq=False)
+class ItemSum(WordSum):
+    """The same over the distinct items of the row's list, which needs no ``cut``. None stands for a missing list.
+
+    Training rows come as codes alone, so during a fit ``training`` has the items by code.
+    """
+
+    training: MultiHot | None = None
+
+    @cached_property
+    def pieces(self) -> dict[str, float]:
+        return {item: float(value) for item, value in self.values.items() if item is not None and value}
+
+    @property
+    def missing(self) -> float:
+        return float(self.values.get(None, 0.0))
+
+    def evaluate(self, cells: Cells) -> np.ndarray:
+        found = cells.values[self.column] if cells.values else None
+        if found is None:
+            assert self.training
+            found = self.training.take(cells.codes[self.column])
+        return found.sums(self.values)
 
 
 @dataclass(frozen=True, eq=False)

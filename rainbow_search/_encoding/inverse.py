@@ -13,6 +13,9 @@ from rainbow_search._input.table import Table
 
 
 def invert(encoding: Encoding, X: Any, owner: str) -> Any:
+    if encoding.list_columns:
+        name = encoding.levels[encoding.list_columns[0]].column
+        raise TypeError(f"Column {name!r} holds lists, and a sum over items can't be inverted. Keep the input table.")
     table = Table(X.toarray() if sp.issparse(X) else X)
     names = [output.name for output in encoding.outputs]
     table.align(names, encoding.has_names and table.has_names, owner, warn=False)

@@ -14,6 +14,7 @@ from rainbow_search._encoding.joins import Joins
 from rainbow_search._engines.engine import Frame
 from rainbow_search._engines.table import LazyTable
 from rainbow_search._input.columns import factorize
+from rainbow_search._input.levels import Factorized
 
 
 def transformed(encoding: Encoding, table: LazyTable) -> Any:
@@ -37,15 +38,24 @@ def assembled(encoding: Encoding, table: LazyTable, frame: Frame, joins: Joins, 
 def _flagged(encoding: Encoding, table: LazyTable) -> tuple[Frame, list[str]]:
     """The frame with a column for each encoded one, which is 1 where the level is unseen."""
     joins = Joins(table, encoding.levels)
-    lookups = [Lookup.by_code(c, np.append(np.zeros(len(levels)), 1)) for c, levels in enumerate(encoding.levels)]
-    flags = {f"unseen{column}": joins.value(lookup) for column, lookup in enumerate(lookups)}
+    flags = {
+        f"unseen{column}": joins.value(Lookup.by_code(column, np.append(np.zeros(len(levels)), 1)))
+        for column, levels in enumerate(encoding.levels)
+        if column not in encoding.list_columns
+    }
     return joins.applied(table.frame).with_columns(**flags), list(flags)
 
 
 def _refuse_unseen(encoding: Encoding, table: LazyTable) -> None:
     """A query can't raise our error later, so this reads the table now."""
     frame, flags = _flagged(encoding, table)
+    found: list[Any] = [None] * len(encoding.levels)
     if flags:
-        keys = [table.key(levels.column) for levels in encoding.levels]
-        rows = table.collect(frame.filter(nw.sum_horizontal(*flags) > 0).select(*keys).head(5))
-        encoding.check_unseen(Cells([], [factorize(column) for column in rows.iter_columns()]))
+        keys = {c: table.key(each.column) for c, each in enumerate(encoding.levels) if c not in encoding.list_columns}
+        rows = table.collect(frame.filter(nw.sum_horizontal(*flags) > 0).select(*keys.values()).head(5))
+        for column, values in zip(keys, rows.iter_columns(), strict=True):
+            found[column] = factorize(values)
+    for column in encoding.list_columns:
+        items = list(table.count_items(encoding.levels[column].column).rows)
+        found[column] = Factorized(items, np.arange(len(items)))
+    encoding.check_unseen(Cells([], found))

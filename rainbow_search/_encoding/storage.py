@@ -15,6 +15,7 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.typed_values import from_json, to_json
 from rainbow_search._files import replacing
 from rainbow_search._input.levels import Levels
+from rainbow_search._input.lists import Items
 
 FORMAT = "rainbow-search-encoder"
 VERSION = 3
@@ -101,6 +102,8 @@ def _describe(encoding: Encoding, version: int, others: list[Any] | None = None)
         expected_unseen = encoding.expected_unseen[column] if encoding.expected_unseen else None
         stored = {"name": to_json(levels.column, others), "expected_unseen": expected_unseen}
         stored["levels"] = stored_levels[column]
+        if isinstance(levels, Items):
+            stored["lists"] = {"n_rows": levels.n_rows, "n_empty": levels.n_empty}
         if encoding.level_rows:
             stored["rows"] = encoding.level_rows[column].tolist()
         columns.append(stored)
@@ -136,6 +139,9 @@ def _restore(content: dict[str, Any], others: Sequence[Any] = ()) -> Encoding:
     if content["version"] == 1:
         columns = version_1.with_levels(columns, content["mappings"])
     levels = [Levels(read(column["name"]), list(map(read, column["levels"]))) for column in columns]
+    for place, column in enumerate(columns):
+        if "lists" in column:
+            levels[place] = Items(levels[place].column, levels[place].values, **column["lists"])
     if content["version"] == 1:
         mappings = [version_1.restore(stored, levels) for stored in content["mappings"]]
     else:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rainbow_search._encoding import cuts
-from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup, WordSum
+from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, ItemSum, Lookup, WordSum
 from rainbow_search._encoding.mappings import Indicators, Mapping
 
 _TESTS: dict[str, np.ufunc] = {"equal": np.equal, "greater_equal": np.greater_equal}
@@ -26,6 +26,8 @@ def _node(node: Expression) -> Any:
             return {"add": list(map(_node, node.terms))}
         case Compare():
             return {"test": node.test.__name__, "threshold": float(node.threshold), "of": _node(node.operand)}
+        case ItemSum():
+            return {"list": int(node.column), "items": list(node.values), "values": list(node.values.values())}
         case WordSum():
             return {"text": int(node.column), "cut": cuts.describe(node.cut), "pieces": node.pieces}
         case Lookup():
@@ -53,6 +55,8 @@ def _expression(stored: Any, sizes: list[int]) -> Expression:
             return Add(tuple(_expression(term, sizes) for term in terms))
         case {"test": test, "threshold": threshold, "of": operand}:
             return Compare(_lookup(operand, sizes), _TESTS[test], threshold)
+        case {"list": column, "items": items, "values": values}:
+            return ItemSum(column, None, dict(zip(items, map(float, values), strict=True)))
         case {"text": column, "cut": cut, "pieces": pieces}:
             [(kind, setting)] = cut.items()
             return WordSum(column, cuts.CUTS[kind](setting), pieces)

@@ -14,6 +14,7 @@ import numpy as np
 
 from rainbow_search._engines.engine import Engine, Frame
 from rainbow_search._input.levels import Levels
+from rainbow_search._input.lists import ItemCounts, not_lists
 from rainbow_search._input.matching import kind_of_dtype
 from rainbow_search._input.table import Table
 
@@ -68,6 +69,29 @@ class LazyTable(Table):
         if unit in ("s", "ms") or (unit == "ns" and self.frame.implementation.is_polars()):  # as Python is given them
             return column.cast(nw.Duration("us") if dtype == nw.Duration else nw.Datetime("us", dtype.time_zone))
         return column.cast(nw.Int64) if dtype.is_integer() and dtype.base_type() not in _WIDE_INTEGERS else column
+
+    def list_key(self, name: Hashable) -> nw.Expr:
+        """A column of lists, with its items as text."""
+        dtype, as_texts = self.dtype(name), nw.List(nw.String)
+        if dtype in (nw.List, nw.Array) and not (dtype.inner.is_float() or dtype.inner.is_nested()):
+            return nw.col(self.alias(name)).cast(as_texts)
+        if len(self.collect(self.frame.select(self.alias(name)).drop_nulls().head(1))):
+            raise not_lists(name, f"values of type {dtype}")
+        return nw.lit(None).cast(as_texts)
+
+    @staticmethod
+    def exploded(frame: Frame, lists: str) -> Frame:
+        """With a row for each distinct item of the column ``lists``, which is in "piece"."""
+        return frame.with_columns(piece=nw.col(lists).list.unique()).explode("piece").drop_nulls("piece")
+
+    def count_items(self, name: Hashable) -> ItemCounts:
+        """It takes two passes."""
+        frame = self.frame.select(lists=self.list_key(name))
+        by_item = self.collect(self.exploded(frame, "lists").group_by("piece").agg(rows=nw.len()))
+        lengths = frame.select(length=nw.col("lists").list.len())
+        by_length = dict(self.collect(lengths.group_by("length").agg(rows=nw.len())).rows())
+        missing = {None: by_length[None]} if None in by_length else {}
+        return ItemCounts(dict(by_item.rows()) | missing, sum(by_length.values()), by_length.get(0, 0))
 
     def number(self, name: Hashable) -> nw.Expr:
         return nw.col(self.alias(name)).cast(nw.Float64).fill_nan(None)
@@ -128,6 +152,8 @@ class LazyTable(Table):
                 slot = slot_of.setdefault((dtype, taken[dtype]), f"s{len(slot_of)}")
                 slots[slot][layer] = column
         kept = [column for column in schema if column not in used]
+        if not slots:
+            return [self.collect(frame.group_by(*by).agg(**aggregates))]
         stacked = nw.from_native(self.engine.stacked(frame.to_native(), kept, slots))
         sums = self.collect(stacked.group_by("layer", *slots, *by).agg(**aggregates))
         tables = []

@@ -22,7 +22,7 @@ def factorize(column: Any) -> Factorized:
     """Raises TypeError if a value is unhashable."""
     if len(column) <= _FEW_ROWS:
         return _factorize_list(_to_list(column))
-    if (arrow := _arrow(column)) is not None:
+    if (arrow := as_arrow(column)) is not None:
         return _factorize_arrow(arrow)
     if isinstance(column, nw.Series):
         return _factorize_narwhals(column)
@@ -31,7 +31,7 @@ def factorize(column: Any) -> Factorized:
     return _factorize_list(_to_list(column))
 
 
-def _arrow(column: Any) -> Any:
+def as_arrow(column: Any) -> Any:
     """The chunked array of a pyarrow column, or of a pandas one with an ArrowDtype. Otherwise None."""
     if isinstance(column, nw.Series):
         return column.to_native() if column.implementation.is_pyarrow() else None
@@ -41,7 +41,7 @@ def _arrow(column: Any) -> Any:
 def _to_list(column: Any) -> list[Any]:
     if isinstance(column, np.ndarray):
         return list(column) if column.dtype.kind in "Mm" else column.tolist()
-    return column.to_list() if (arrow := _arrow(column)) is None else arrow.to_pylist()
+    return column.to_list() if (arrow := as_arrow(column)) is None else arrow.to_pylist()
 
 
 def _factorize_list(values: list[Any]) -> Factorized:
@@ -96,7 +96,7 @@ def _factorize_narwhals(column: nw.Series[Any]) -> Factorized:
 
 def is_categorical(column: Any) -> bool:
     """Whether ``columns="auto"`` takes the column: text, categories and booleans."""
-    if (arrow := _arrow(column)) is not None:
+    if (arrow := as_arrow(column)) is not None:
         return str(arrow.type).startswith(("string", "large_string", "bool", "dictionary"))
     if isinstance(column, nw.Series):
         if column.dtype != nw.Object:
@@ -120,7 +120,7 @@ def is_blank(column: Any) -> bool:
 
 def declared_order(column: Any) -> list[Level] | None:
     """The order that an ordered Categorical or an Enum carries."""
-    if (arrow := _arrow(column)) is not None:
+    if (arrow := as_arrow(column)) is not None:
         return arrow.combine_chunks().dictionary.to_pylist() if getattr(arrow.type, "ordered", False) else None
     if isinstance(column, nw.Series):
         return list(column.dtype.categories) if isinstance(column.dtype, nw.Enum) else None
@@ -129,7 +129,7 @@ def declared_order(column: Any) -> list[Level] | None:
 
 def to_numbers(column: Any) -> np.ndarray | None:
     """The column as floats with NaN for missing, or None if it holds anything but numbers."""
-    if (arrow := _arrow(column)) is not None:
+    if (arrow := as_arrow(column)) is not None:
         is_numeric = str(arrow.type).startswith(_ARROW_NUMBERS)
         return arrow.cast("float64", safe=False).to_numpy() if is_numeric else None
     if isinstance(column, nw.Series):

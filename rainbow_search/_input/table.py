@@ -17,11 +17,14 @@ import scipy.sparse as sp
 from rainbow_search import _messages
 from rainbow_search._input import columns
 from rainbow_search._input.levels import Factorized, listing
+from rainbow_search._input.lists import LIST_DTYPES, LIST_TYPES, MultiHot, read_lists
 from rainbow_search._input.records import NamedColumns
 
 
 class Table:
     """Columns by name. An array's names are its positions. Records and dicts of columns come back as arrays."""
+
+    list_names: Container[Hashable] = ()  # the columns that a fit encodes by their items
 
     def __init__(self, X: Any) -> None:
         self.is_pandas = nw.dependencies.is_pandas_dataframe(X)
@@ -64,7 +67,8 @@ class Table:
         except TypeError as error:
             raise TypeError(
                 f"Column {name!r} holds values that can't be levels ({error}): the argument must be "
-                "a string, a number or another hashable scalar. Join lists into text, or leave the column out."
+                "a string, a number or another hashable scalar. A column of lists can have no order of its own: name "
+                "it in also_encode of RainbowSearch or PlanEncoder."
             ) from error
 
     def categorical_names(self) -> list[Hashable]:
@@ -76,18 +80,25 @@ class Table:
         return [name for name in others if columns.is_blank(self.column(name))]
 
     def holds_lists(self, name: Hashable) -> bool:
+        """Tuples of one length, such as (city, street), are levels: the place of each part has a meaning."""
         column = self.column(name)
-        dtype = str(column.dtype).lower()
-        if dtype == "object":
-            return not {list, tuple, set, frozenset, np.ndarray}.isdisjoint(map(type, column))
-        return dtype.startswith(("list", "large_list", "fixed_size_list", "array"))
+        dtype = str(column.dtype if (arrow := columns.as_arrow(column)) is None else arrow.type).lower()
+        if dtype != "object":
+            return dtype.startswith(LIST_DTYPES)
+        types = set(map(type, column))
+        if tuple in types and types.intersection(LIST_TYPES) == {tuple}:
+            return len({len(cell) for cell in column if type(cell) is tuple}) > 1
+        return not types.isdisjoint(LIST_TYPES)
+
+    def lists(self, name: Hashable) -> MultiHot:
+        return read_lists(name, self.column(name))
 
     def warn_of_lists(self, encoded: Container[Hashable]) -> None:
         passed = [] if self.is_sparse else [name for name in self.names if name not in encoded]
         if lists := [name for name in passed if self.holds_lists(name)]:
             _messages.warn(
-                f"Columns of lists pass through unencoded: {listing(lists)}. To encode one, join its sorted items into "
-                "text, such as 'action comedy'. With wide=True, each tag can then get an effect of its own."
+                f"Columns of lists pass through unencoded: {listing(lists)}. "
+                "To encode one, name it in also_encode of RainbowSearch or PlanEncoder (--also-encode in a command)."
             )
 
     def pandas_types(self) -> Any:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rainbow_search._encoding.expressions import Add, Constant, Lookup
+from rainbow_search._encoding.expressions import Add, Constant, Expression, ItemSum, Lookup
 from rainbow_search._encoding.mappings import Mapping
+from rainbow_search._input.lists import MultiHot
 from rainbow_search._plan.feature import Feature, Learnt, combinations_in
 from rainbow_search._plan.ridge import Ridge, Term
 from rainbow_search._plan.spelling import Spelling
@@ -38,15 +39,27 @@ class Combined(Feature):
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         design = self._design(sample)
-        penalties, noise = self._tuned(sample)  # the folds share them
+        noise = self._tuned(sample)[1]
 
         def mapping(source: Sample) -> Mapping:
-            effects = source.cached(replace(self, dimension=0), lambda: design.solve(source, penalties))
+            effects = self._effects(sample, source)
             grid = power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(effects).max()))
             total = design.expression(effects[:, self.dimension % effects.shape[1]], grid)
             return Mapping(self.columns, (total,), "combined")
 
         return Learnt(mapping(sample), mapping if cross_fit else None, len(sample.y) * cross_fit)
+
+    def _effects(self, sample: Sample, source: Sample) -> np.ndarray:
+        """From the rows of ``source``: all of the sample, or a fold. The folds share the sample's penalties."""
+        design, penalties = self._design(sample), self._tuned(sample)[0]
+        return source.cached(replace(self, dimension=0), lambda: design.solve(source, penalties))
+
+    def item_effects(self, sample: Sample, source: Sample) -> tuple[np.ndarray, float]:
+        """If the first column is one of lists: its items' effects by dimension, and the noise."""
+        design = self._design(sample)
+        return design.of_items(self.columns[:1], *design.by_term(self._effects(sample, source))[0]), self._tuned(
+            sample
+        )[1]
 
     def held_out_gain(self, sample: Sample) -> float:
         """The share of the squared error on held-out rows that its combinations and words remove."""
@@ -89,6 +102,18 @@ class Combined(Feature):
         return [t for t in self._terms() if len(t) == 1 or penalties[t][0] < FIRST_PENALTIES[len(t) - 1] / 2]
 
 
+def rows_by_name(sample: Sample, column: int) -> np.ndarray:
+    """The rows of each level, or in a column of lists of each item."""
+    lists = sample.dataset.lists.get(column)
+    return lists.item_rows(sample.counts(column)) if lists else sample.counts(column)
+
+
+def item_sum(sample: Sample, column: int, by_item: np.ndarray) -> ItemSum:
+    lists, kept = sample.dataset.lists[column].multi_hot, np.flatnonzero(by_item)
+    items = [lists.values[place] for place in kept.tolist()]
+    return ItemSum(column, None, dict(zip(items, by_item[kept].tolist(), strict=True)), lists)
+
+
 class _Design:
     """The terms of a sum on one sample. Numeric columns are adjusted for, but stay out of the sum."""
 
@@ -97,18 +122,25 @@ class _Design:
         self._keys: dict[Columns, np.ndarray] = {}
         self._weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
         self._pieces: dict[Columns, np.ndarray] = {
-            (c,): Spelling.of(sample, c).shared(sample.counts(c) > 0) for c in spelt
+            (c,): Spelling.of(sample, c).shared(rows_by_name(sample, c) > 0) for c in spelt
         }
+        self._lists: dict[Columns, MultiHot] = {(c,): lists.multi_hot for c, lists in sample.dataset.lists.items()}
         for columns in terms:
-            if len(columns) == 1:
+            if lists := self._lists.get(columns):
+                self._keys[columns], cells = np.arange(len(lists.values)), lists.matrix[sample.codes(*columns)]
+            elif len(columns) == 1:
                 self._keys[columns], cells = np.arange(len(sample.levels(*columns))), sample.codes(*columns)
             else:
                 self._keys[columns], cells = combinations_in(sample, columns)
             pieces = Spelling.of(sample, *columns).counts[:, self._pieces[columns]] if columns in self._pieces else None
             parts.append(Term(cells, len(self._keys[columns]), pieces))
         numbers, binned = sorted(numbers_by_importance(sample)[:MOST_SUMMED_COLUMNS]), binned_numbers(sample)
-        self._ridge = Ridge(parts + [Term(*binned[number]) for number in numbers])
+        parts += [Term(*binned[number]) for number in numbers]
         self._names: list[Columns] = [*terms, *((sample.n_columns + number,) for number in numbers)]
+        if self._lists.keys() & terms:  # lists differ in length, so their items can't stand in for an intercept
+            parts.append(Term(np.zeros(len(sample.y), dtype=int), 1))
+            self._names.append((-1,))
+        self._ridge = Ridge(parts)
 
     def _stacked(self, penalties: Penalties) -> np.ndarray:
         pairs = [penalties.get(name, (FIRST_PENALTIES[len(name) - 1], FIRST_PENALTIES[1])) for name in self._names]
@@ -129,10 +161,23 @@ class _Design:
         errors = self._sample.working_target().T - self._ridge.predict(effects)
         return self._weights * (errors**2).sum(axis=1)
 
+    def by_term(self, effects: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        return self._ridge.by_term(effects)
+
+    def of_items(self, columns: Columns, own: np.ndarray, of_pieces: np.ndarray) -> np.ndarray:
+        """An item's effect includes those of its words."""
+        if columns not in self._pieces:
+            return own
+        return own + Spelling.of(self._sample, *columns).counts[:, self._pieces[columns]] @ of_pieces
+
     def expression(self, effects: np.ndarray, grid: float) -> Add:
-        lookups = []
+        lookups: list[Expression] = []
         by_term = self._ridge.by_term(effects)  # the numeric columns' come last, and are left out
         for (columns, keys), (of_cells, of_pieces) in zip(self._keys.items(), by_term, strict=False):
+            if columns in self._lists:
+                by_item = rounded(self.of_items(columns, of_cells, of_pieces), grid)
+                lookups.append(item_sum(self._sample, columns[0], by_item))
+                continue
             if columns in self._pieces:
                 spelling = Spelling.of(self._sample, *columns)
                 lookups.append(spelling.lookup(columns[0], of_cells, self._pieces[columns], of_pieces, grid))

@@ -13,6 +13,7 @@ import numpy as np
 from rainbow_search._plan.combined import Combined
 from rainbow_search._plan.count import Count
 from rainbow_search._plan.feature import Features, arranged
+from rainbow_search._plan.lists import more_of_lists
 from rainbow_search._plan.order import Order, first_orders
 from rainbow_search._plan.pair import Pair
 from rainbow_search._plan.proposal import EVEN_CHANCE, FAVOURITE, Proposal
@@ -49,6 +50,7 @@ class Extras:
         if self.wide:
             proposals.append(adding("a sum of effects", lambda sample, _: sums_of_effects(sample)))
             proposals.append(adding("the likeness of names", lambda sample, _: likeness_of_names(sample), FAVOURITE))
+            proposals.append(adding("more of the lists", lambda sample, _: more_of_lists(sample), FAVOURITE))
             proposals.append(adding("counts of rows", lambda sample, _: self._counts(sample)))
         if self.max_pairs:
             for description, pairs in ("pairs that act together", joint_columns), ("leading pairs", _likely_pairs):
@@ -57,7 +59,7 @@ class Extras:
 
     def screened(self, sample: Sample, plan: Features) -> Features:
         """The plan with the columns that it should get if no model is there to judge them."""
-        extras = [*self._further_orders(sample, plan, many=True), *likeness_of_names(sample)]
+        extras = [*self._further_orders(sample, plan, many=True), *likeness_of_names(sample), *more_of_lists(sample)]
         sums = sums_of_effects(sample)
         if sums and sums[0].held_out_gain(sample) > _LEAST_SUM_GAIN:
             extras += sums
@@ -130,8 +132,9 @@ def sums_of_effects(sample: Sample) -> tuple[Combined, ...]:
     """One for each class, up to a limit. Words that don't matter fade in a sum, so it gets more than surely do."""
     ranked, pairs = ranked_columns(sample), _likely_pairs(sample)
     spelt = list(dict.fromkeys(spelt_columns(sample) + crowded_columns(sample)))[:_LEADING_COLUMNS]
+    spelt += sample.dataset.lists
     columns = tuple(sorted(set(ranked[:MOST_SUMMED_COLUMNS]).union(spelt, *pairs)))
-    if len(columns) < 2 and not spelt_columns(sample):
+    if len(columns) < 2 and not (spelt_columns(sample) or sample.dataset.lists):
         return ()
     joint = pairs + novel(sample, list(combinations(ranked[:_TRIPLED_COLUMNS], 3)))
     joint_places = tuple(tuple(map(columns.index, group)) for group in joint)

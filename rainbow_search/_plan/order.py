@@ -12,6 +12,7 @@ import numpy as np
 from rainbow_search._encoding.mappings import Mapping, one_hot_mapping, order_mapping, rank_hot_mapping
 from rainbow_search._input.levels import Levels
 from rainbow_search._plan.feature import Feature, Features, Learnt, first_features, unreliable
+from rainbow_search._plan.lists import CommonItems
 from rainbow_search._plan.placement import Placement, dominant_level
 from rainbow_search._training.sample import Dataset, Memo, Sample
 from rainbow_search._tuning import MOST_RANK_HOT_COLUMNS, OTHERS_SHARE
@@ -130,6 +131,8 @@ class OneHot(Feature):
         return "one-hot"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        if self.column in sample.dataset.lists:
+            return CommonItems(self.columns, most=None, fewest_rows=1).learn(sample, cross_fit)
         counts = sample.counts(self.column)
         return Learnt(one_hot_mapping(self.column, np.flatnonzero(counts), len(counts)))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,11 +14,20 @@ _PROBES = 3
 
 
 class Term(NamedTuple):
-    """Each row's cell among ``size``. ``pieces`` lets alike cells share an effect."""
+    """Each row's cell among ``size``. ``pieces`` lets alike cells share an effect.
 
-    cells: np.ndarray
+    A row with a list is in the cell of each of its items, so there ``cells`` is a sparse matrix.
+    """
+
+    cells: Any
     size: int
     pieces: sp.csr_matrix | None = None
+
+
+def indicators(cells: Any, size: int) -> sp.csr_matrix:
+    if sp.issparse(cells):
+        return cells
+    return sp.csr_matrix((np.ones(len(cells), np.float32), cells, np.arange(len(cells) + 1)), (len(cells), size))
 
 
 class Ridge:
@@ -26,13 +35,7 @@ class Ridge:
 
     def __init__(self, terms: Sequence[Term]) -> None:
         sizes = [term.size for term in terms]
-        indices = np.empty((len(terms[0].cells), len(terms)), dtype=np.int32)
-        for place, (term, start) in enumerate(zip(terms, np.cumsum([0, *sizes]), strict=False)):
-            indices[:, place] = term.cells + start
-        starts = np.arange(0, indices.size + 1, len(terms))
-        self._rows = sp.csr_matrix(
-            (np.ones(indices.size, np.float32), indices.ravel(), starts), (len(indices), sum(sizes))
-        )
+        self._rows = sp.hstack([indicators(term.cells, term.size) for term in terms], format="csr")
         pieces = [sp.csr_matrix((t.size, 0), dtype=np.float32) if t.pieces is None else t.pieces for t in terms]
         self._pieces = sp.block_diag(pieces, format="csr", dtype=np.float32)
         self._sizes = sizes + [each.shape[1] for each in pieces]

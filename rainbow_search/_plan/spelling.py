@@ -52,12 +52,14 @@ class Spelling:
 
     @classmethod
     def of(cls, sample: Sample, column: int) -> Spelling:
-        return sample.dataset.about_levels.get(("spelling", sample.name(column)), lambda: cls(sample.levels(column)))
+        """Of the column's levels, or of the items of its lists."""
+        lists = sample.dataset.lists.get(column)
+        texts = lists.multi_hot.values if lists else sample.levels(column)
+        return sample.dataset.about_levels.get(("spelling", sample.name(column)), lambda: cls(texts))
 
     def shared(self, seen: np.ndarray) -> np.ndarray:
         """The pieces that link seen levels: those in two of them at least, but not in all."""
-        spread = self.counts[seen].getnnz(axis=0)
-        return np.flatnonzero((spread >= 2) & (spread < np.count_nonzero(seen)))
+        return _shared(self.counts[seen])
 
     def lookup(self, column: int, of_levels: np.ndarray, pieces: np.ndarray, values: np.ndarray, grid: float) -> Lookup:
         """A known level gets its value in ``of_levels`` plus those of its ``pieces``, and an unseen one the latter."""
@@ -69,6 +71,11 @@ class Spelling:
         ]
         fallback = Add(tuple(each for each in sums if each.values))
         return Lookup.by_code(column, rounded(of_levels, grid) + self.counts @ by_piece, fallback)
+
+
+def _shared(counts: sp.csr_matrix) -> np.ndarray:
+    spread = counts.getnnz(axis=0)
+    return np.flatnonzero((spread >= 2) & (spread < counts.shape[0]))
 
 
 def _in_any_case(numbers: dict[str, int], by_piece: np.ndarray) -> dict[str, float]:
@@ -123,7 +130,7 @@ class SpellingAxis(Feature):
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         spelling, counts = Spelling.of(sample, self.column), sample.counts(self.column)
-        pieces, axes = sample.cached(("spelling axes", self.column), lambda: _axes(spelling, counts > 0))
+        pieces, axes = sample.cached(("spelling axes", self.column), lambda: leading_axes(spelling.counts, counts > 0))
         values = axes[self.axis] if self.axis < len(axes) else np.zeros(len(pieces))
         grid = power_of_two(np.abs(values).max(initial=0)) * 2.0**-12
         lookup = spelling.lookup(self.column, np.zeros(len(counts)), pieces, values, grid)
@@ -132,12 +139,12 @@ class SpellingAxis(Feature):
         return Learnt(Mapping(self.columns, (position,), "spelling"))
 
 
-def _axes(spelling: Spelling, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def leading_axes(counts: sp.csr_matrix, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pieces, and a row of their values for each axis."""
-    pieces = spelling.shared(seen)
+    pieces = _shared(counts[seen])
     if not len(pieces):
         return pieces, np.empty((0, 0))
-    counts = spelling.counts[seen][:, pieces]
+    counts = counts[seen][:, pieces]
     rarity = 1 + np.log((1 + counts.shape[0]) / (1 + counts.getnnz(axis=0)))
     axes = randomized_svd(normalize(counts @ sp.diags(rarity)), SPELLING_AXES, n_iter=4, random_state=0)[2]
     return pieces, axes * rarity

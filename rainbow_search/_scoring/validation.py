@@ -14,9 +14,12 @@ import scipy.sparse as sp
 from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.mappings import Mapping, one_hot_mapping
+from rainbow_search._plan.combined import rows_by_name
 from rainbow_search._plan.feature import Feature, Features
+from rainbow_search._plan.lists import CommonItems
 from rainbow_search._plan.moving import entries_of
 from rainbow_search._plan.order import OneHot
+from rainbow_search._plan.ridge import indicators
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.judges import BoosterJudge, Judge, Rows
 from rainbow_search._scoring.layout import Layout
@@ -47,7 +50,9 @@ class ValidationFold:
         self._judge = judge
         self._later = _later_rows(dataset, split) if dataset.folds.is_refreshed else None
         self.dense_cap = max(min(_MOST_DENSE_LEVELS, _MOST_DENSE_COLUMNS // len(dataset.levels)), 8)
-        self.is_capped = any(len(levels) > self.dense_cap for levels in dataset.levels)
+        self.is_capped = any(
+            len(rows_by_name(self.fitter.whole, c)) > self.dense_cap for c in range(len(dataset.levels))
+        )
         # A user's model gets a table with names, unless that would cost the baseline some levels.
         self.is_sparse = judge.takes_sparse(any(np.isnan(column).any() for column in dataset.numbers)) and (
             self.is_capped or not isinstance(judge, EstimatorJudge)
@@ -69,7 +74,7 @@ class ValidationFold:
         return Outcome(np.repeat(prediction[None], len(self.test), axis=0), 0, 0, 0.0)
 
     def run(self, plan: Features) -> Outcome:
-        if isinstance(self._judge, BoosterJudge) and all(isinstance(feature, OneHot) for feature in plan):
+        if isinstance(self._judge, BoosterJudge) and _is_baseline(plan) and not self.train.lists:
             train, test, width = self._coded(plan)
         else:
             train, test = map(Rows.of, (self.train, self.test), self.matrices(plan))
@@ -117,22 +122,23 @@ class ValidationFold:
         """The largest share of the rows whose level in one column the one-hot baseline leaves out."""
         if self.is_sparse:
             return 0.0
-        rare = (
-            np.sort(self.fitter.whole.counts(column))[: -self.dense_cap] for column in range(len(self.train.levels))
-        )
+        whole = self.fitter.whole
+        rare = (np.sort(rows_by_name(whole, column))[: -self.dense_cap] for column in range(whole.n_columns))
         return max(counts[counts > 1].sum() for counts in rare) / len(self.train)
 
     def matrices(self, plan: Features) -> tuple[Any, Any]:
         """The training matrix, cross-fitted, and the held-out one. The plan's columns come first."""
         numbers = self._numbers()
-        if self.is_sparse and all(isinstance(feature, OneHot) for feature in plan):
-            seen = {feature.column: np.flatnonzero(self.fitter.whole.counts(feature.column)) for feature in plan}
+        if self.is_sparse and _is_baseline(plan):
+            seen = {feature.column: np.flatnonzero(rows_by_name(self.fitter.whole, feature.column)) for feature in plan}
             return _sparse(seen, self.train, numbers[0]), _sparse(seen, self.test, numbers[1])
         parts = [self._columns.get(feature, partial(self._encode, feature)) for feature in plan]
         train, test = (np.hstack(side, dtype=np.float32) for side in zip(*parts, numbers, strict=True))
         return train, test
 
     def _mapping(self, feature: Feature) -> Mapping:
+        if isinstance(feature, OneHot) and feature.column in self.train.lists:
+            feature = CommonItems(feature.columns, self.dense_cap, fewest_rows=1)
         mapping = self.fitter.learn(feature).mapping
         if isinstance(feature, OneHot) and mapping.width > self.dense_cap:
             counts = self.fitter.whole.counts(feature.column)
@@ -179,15 +185,15 @@ def _later_rows(dataset: Dataset, split: Split) -> tuple[Entries, np.ndarray]:
 
 def _sparse(seen: dict[int, np.ndarray], rows: Dataset, numbers: np.ndarray) -> sp.csr_matrix:
     """Indicators, then numbers. All numbers are stored: an absent cell is missing to XGBoost, and 0 to the rest."""
-    places, start = [], 0
-    for column, codes in seen.items():
-        place = np.full(len(rows.levels[column]), -1, dtype=np.int32)
-        place[codes] = start + np.arange(len(codes))
-        places.append(place[rows.codes[column]])
-        start += len(codes)
-    number_places = np.broadcast_to(start + np.arange(numbers.shape[1], dtype=np.int32), numbers.shape)
-    indices = np.column_stack([*places, number_places])
-    data = np.column_stack([np.ones((len(rows), len(places)), np.float32), numbers.astype(np.float32)])
-    stored = indices >= 0
-    pointers = np.append(0, np.cumsum(stored.sum(axis=1))).astype(np.int32)
-    return sp.csr_matrix((data[stored], indices[stored], pointers), shape=(len(rows), start + numbers.shape[1]))
+    blocks, lists = [], rows.lists
+    for column, kept in seen.items():
+        codes, size = rows.codes[column], len(rows.levels[column])
+        blocks.append((lists[column].multi_hot.matrix[codes] if column in lists else indicators(codes, size))[:, kept])
+    stored = sp.csr_matrix(np.ones(numbers.shape, np.float32))
+    stored.data[:] = numbers.ravel()
+    return sp.hstack([*blocks, stored], format="csr").sorted_indices()
+
+
+def _is_baseline(plan: Features) -> bool:
+    """One-hot throughout, which for a column of lists means multi-hot."""
+    return all(isinstance(feature, OneHot) for feature in plan)

@@ -8,6 +8,7 @@ from functools import partial
 
 from rainbow_search._plan.extras import Extras
 from rainbow_search._plan.feature import Feature, Features, first_features, replaced
+from rainbow_search._plan.lists import with_item_effects
 from rainbow_search._plan.moving import in_time
 from rainbow_search._plan.order import OneHot, Order, RankHot, first_orders
 from rainbow_search._plan.proposal import EVEN_CHANCE, FAVOURITE, LONG_SHOT, Draft, Proposal
@@ -56,6 +57,7 @@ class Search:
             is_rank_hot = isinstance(old.get(column), RankHot) or (self.output == "rank_hot" and self.size(column) > 1)
             order = (RankHot if is_rank_hot else Order)((column,), recipe)
             new[column] = in_time(order) if sample.dataset.folds.in_time_order else order
+        new = dict(zip(new, with_item_effects(sample.dataset, tuple(new.values())), strict=True))
         return replaced(plan, new) if plan else tuple(new.values())
 
 
@@ -105,7 +107,8 @@ def _by_turn(search: Search, offer: Callable[[Sample, int], Sequence[Strategy]])
         recipes = {column: offered[min(turn, len(offered) - 1)] for column, offered in offers.items() if offered}
         return search.with_recipes(recipes, sample, plan)
 
-    offers = [offer(search.scorer.sample, column) for column in search.columns]
+    sample, lists = search.scorer.sample, search.scorer.dataset.lists
+    offers = [() if column in lists else offer(sample, column) for column in search.columns]
     longest = max(offers, key=len)
     columns = tuple(column for column in search.columns if offers[column])
     proposals = []

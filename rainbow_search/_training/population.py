@@ -12,6 +12,7 @@ import numpy as np
 from rainbow_search import _limits, _tuning
 from rainbow_search._engines.engine import Frame
 from rainbow_search._engines.table import LazyTable
+from rainbow_search._input.lists import MultiHot, read_lists
 from rainbow_search._input.table import Table
 from rainbow_search._objectives import Task
 from rainbow_search._training.target import NO_NUMBERS, check_weights, read_target, refuse_targets
@@ -181,6 +182,14 @@ class Drawn(Table):
 
     def holds_lists(self, name: Hashable) -> bool:
         return self.population.table.dtype(name) in (nw.List, nw.Array)
+
+    def lists(self, name: Hashable) -> MultiHot:
+        """Lists are collected only if they are to be encoded, so they take another pass."""
+        lazy = self.population.table
+        rows = lazy.collect(self._sampled.select("row", lists=lazy.list_key(name))).sort("row")
+        if len(rows) != self.n_rows:
+            raise ValueError(CHANGING)
+        return read_lists(name, rows["lists"])
 
     def lots(self, copied_columns: Sequence[Hashable]) -> np.ndarray:
         """As the engine has them. Copies are found only once the sample is drawn, so theirs take another pass."""

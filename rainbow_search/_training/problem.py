@@ -14,6 +14,7 @@ from sklearn.compose import make_column_selector
 
 from rainbow_search._input.columns import declared_order, to_numbers
 from rainbow_search._input.levels import Levels, listing
+from rainbow_search._input.lists import Lists
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
@@ -68,6 +69,11 @@ class Problem:
             folds = folds.following(splits)
         elif in_time_order and not folds.in_time_order:
             folds = folds.in_row_order(gap)
+        if folds.in_time_order and (lists := [each.column for each in dataset.lists.values()]):
+            raise ValueError(
+                f"Column {lists[0]!r} holds lists, whose items' effects can't be followed through time. Join each "
+                "list's sorted items into text, or give its leading items a column each, or fit without a time order."
+            )
         if _groups_recur_over_time(folds):
             notices.append("The groups recur across the time-ordered folds, so they are ignored; time decides.")
             folds = replace(folds, groups=None).redrawn(seed)
@@ -131,6 +137,7 @@ def chosen_columns(table: Table, columns: Any, also: Any = None, declared: Itera
     if aside := list(chosen.difference(table.names)):
         raise ValueError(f"Column {aside[0]!r} is the target, weights, groups or time, so it can't be encoded too.")
     table.warn_of_lists(chosen)
+    table.list_names = {name for name in chosen.difference(declared) if table.holds_lists(name)}
     return [name for name in table.names if name in chosen]
 
 
@@ -228,8 +235,9 @@ def read_problem(
 
 
 def _read_levels(table: Table, name: Hashable, rows: Any) -> tuple[Levels, np.ndarray]:
-    found = table.factorize(name).take(rows)
-    levels = Levels.learn(name, found)
+    is_listed = name in table.list_names
+    found = (table.lists(name).as_levels() if is_listed else table.factorize(name)).take(rows)
+    levels = (Lists if is_listed else Levels).learn(name, found)
     return levels, levels.codes(found)
 
 

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from rainbow_search._input.levels import Level, Levels, listing
+from rainbow_search._input.lists import Lists
 from rainbow_search._objectives import Objective
 from rainbow_search._objectives._tails import Fence, tamed
 from rainbow_search._training.additive import additive_model, mean_effects, unexplained
@@ -103,6 +104,11 @@ class Dataset:
         if self.folds.given and not part.folds.given:
             raise ValueError(f"cv's folds are too small to survive sampling {most:,} rows. Use larger folds.")
         return replace(part, folds=part.folds.redrawn(seed))
+
+    @property
+    def lists(self) -> dict[int, Lists]:
+        """The columns of lists. They have no order: whatever reads one adds up values of its items."""
+        return {column: levels for column, levels in enumerate(self.levels) if isinstance(levels, Lists)}
 
     def row_hashes(self) -> np.ndarray:
         arrays = [*self.codes, *self.numbers, *np.atleast_2d(self.y.T), self.weights, self.folds.groups]

@@ -15,9 +15,10 @@ from rainbow_search.strategies._base import Precision, Strategy
 
 
 def columns_by_importance(sample: Sample) -> list[int]:
-    """By how much of the target their shrunk level means explain."""
-    explained = [(sample.effects(c).values ** 2 * sample.counts(c)).sum() for c in range(sample.n_columns)]
-    return np.argsort(np.negative(explained), kind="stable").tolist()
+    """By how much of the target their shrunk level means explain. Columns of lists have no order, and are left out."""
+    columns = np.delete(np.arange(sample.n_columns), list(sample.dataset.lists))
+    explained = [(sample.effects(c).values ** 2 * sample.counts(c)).sum() for c in columns.tolist()]
+    return columns[np.argsort(np.negative(explained), kind="stable")].tolist()
 
 
 def principal_axes(profiles: np.ndarray, mass: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from rainbow_search._encoding.expressions import Lookup, WordSum, all_pieces, wa
 
 class Cutting(NamedTuple):
     column: int
-    cut: Cut
+    cut: Cut  # as in its sums, so None for lists
     sums: tuple[WordSum, ...]
     known: Lookup | None  # has every level of the column; if given, only unseen levels reach the sums
 

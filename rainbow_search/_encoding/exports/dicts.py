@@ -4,7 +4,7 @@ from typing import Any
 
 from rainbow_search._encoding import cuts
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup, WordSum
+from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, ItemSum, Lookup, WordSum
 
 
 def entry(encoding: Encoding, node: Expression) -> dict[str, Any]:
@@ -13,6 +13,8 @@ def entry(encoding: Encoding, node: Expression) -> dict[str, Any]:
             return {"columns": [], "values": {}, "unseen": node.value}
         case Add():
             return {"columns": [], "values": {}, "parts": [entry(encoding, term) for term in node.terms]}
+        case ItemSum():
+            return {"columns": [encoding.levels[node.column].column], "values": {}, "items": dict(node.values)}
         case WordSum():
             column = encoding.levels[node.column].column
             return {"columns": [column], "values": {}, "cut": cuts.describe(node.cut), "pieces": dict(node.pieces)}

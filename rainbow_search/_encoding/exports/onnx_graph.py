@@ -30,6 +30,7 @@ class Graph(Nodes):
     def __init__(self, encoding: Encoding, prefix: str, missing: str, skip_spelling: bool) -> None:
         super().__init__(prefix)
         encoding.check_one_type("ONNX")
+        encoding.refuse_lists("ONNX")
         self._encoding, self._missing = encoding, missing
         self._cuttings = {} if skip_spelling else cuttings(encoding)
         self._pieces: dict[Cutting, Pieces] = {}

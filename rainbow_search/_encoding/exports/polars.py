@@ -10,7 +10,7 @@ import polars.selectors as cs
 
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.exports.cuttings import cuttings
-from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup, WordSum
+from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, ItemSum, Lookup, WordSum
 from rainbow_search._input.levels import Levels
 
 _TEXT = cs.by_dtype(pl.String, pl.Categorical, pl.Enum)
@@ -44,6 +44,9 @@ def expressions(encoding: Encoding) -> list[pl.Expr]:
             case Compare():
                 test = pl.Expr.eq if node.test is np.equal else pl.Expr.ge
                 return test(render(node.operand), pl.lit(node.threshold, pl.Float32)).cast(pl.Float32)
+            case ItemSum():
+                items = inputs[encoding.levels[node.column].column].cast(pl.List(pl.String)).list.unique()
+                return _sum_over(items, node).fill_null(node.missing)
             case WordSum() if node.pieces:
                 levels = encoding.levels[node.column]
                 text = pl.coalesce((inputs[levels.column] & _TEXT).cast(pl.String), pl.lit(""))
@@ -68,8 +71,12 @@ def _selector(name: str) -> Any:
 
 def _word_sum(node: WordSum, text: pl.Expr) -> pl.Expr:
     pieces = pl.concat_list(text.str.slice(start).str.extract_all(pattern) for start, pattern in node.cut.patterns())
-    value = pl.element().replace_strict(node.pieces, default=0, return_dtype=pl.Float32)
-    return pieces.list.eval(value).list.sum().fill_null(0)
+    return _sum_over(pieces, node).fill_null(0)
+
+
+def _sum_over(pieces: pl.Expr, node: WordSum) -> pl.Expr:
+    value = pl.element().replace_strict(node.pieces or {"": 0.0}, default=0, return_dtype=pl.Float32)
+    return pieces.list.eval(value).list.sum()
 
 
 def _codes(column: Any, levels: Levels) -> pl.Expr:

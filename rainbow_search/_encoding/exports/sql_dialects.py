@@ -30,6 +30,7 @@ class Dialect:
     """``templates`` are in the engine's own SQL; None marks a kind of level that it can't match.
 
     The template "places" has a row of ``_texts`` for each character of its ``_text``, counted from 1 in ``_place``.
+    "items" has a row for each item of its list, in ``_item``.
     """
 
     name: str
@@ -58,6 +59,8 @@ _ALL = [
             "fail": "ERROR(message || x)",
             "row": "CAST(ROW_NUMBER() OVER () AS UINTEGER)",  # sorts faster than 64 bits
             "places": "SELECT *, UNNEST(GENERATE_SERIES(1, LENGTH(_text))) AS _place FROM _texts",
+            "list": "CAST(x AS TEXT[])",
+            "items": "SELECT _text, UNNEST(_text) AS _item FROM _texts",
         },
         casts_booleans=True,
     ),
@@ -89,6 +92,8 @@ _ALL = [
             "type": "CAST(PG_TYPEOF(x) AS TEXT)",
             "row": "ROW_NUMBER() OVER ()",
             "places": "SELECT *, GENERATE_SERIES(1, LENGTH(_text)) AS _place FROM _texts",
+            "list": 'CAST(x AS TEXT[]) COLLATE "C"',
+            "items": "SELECT _text, _item FROM _texts, UNNEST(_text) AS _items(_item)",
         },
         ignores_case_of_names=False,
         longest_name=63,
@@ -101,6 +106,8 @@ _ALL = [
             "fail": "RAISE_ERROR(message || x)",
             "row": "MONOTONICALLY_INCREASING_ID()",
             "places": "SELECT *, EXPLODE(SEQUENCE(1, LENGTH(_text))) AS _place FROM _texts",
+            "list": "CAST(x AS ARRAY<STRING>)",
+            "items": "SELECT _text, EXPLODE(_text) AS _item FROM _texts",
         },
         casts_booleans=True,
     ),

@@ -15,7 +15,7 @@ from rainbow_search._encoding.exports.cuttings import Cutting
 from rainbow_search._encoding.exports.sql_dialects import COMMON, Dialect
 from rainbow_search._encoding.exports.sql_syntax import Sql, fill, idiom, inline_table, literal, quoted, table_named
 from rainbow_search._encoding.exports.sql_tables import Keys, LookupTable, LookupTables, are_plain_integers
-from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, Lookup, WordSum
+from rainbow_search._encoding.expressions import Add, Compare, Constant, Expression, ItemSum, Lookup, WordSum
 from rainbow_search._input.levels import listing
 from rainbow_search._input.matching import EXACT_DOUBLES
 
@@ -37,6 +37,8 @@ class Query:
     ) -> None:
         if dialect.name != "sqlite" or encoding.spelt_columns:
             encoding.check_one_type(dialect.name)
+        if "list" not in dialect.templates:
+            encoding.refuse_lists(dialect.name)
         self._dialect, self._tables = dialect, LookupTables(encoding)
         self._stored = stored
         self._steps: list[Sql] = []
@@ -167,7 +169,10 @@ class Query:
                 template = f"CASE WHEN x {'=' if node.test is np.equal else '>='} threshold THEN 1 ELSE 0 END"
                 return fill(template, x=self._render(node.operand), threshold=self._render(Constant(node.threshold)))
             case WordSum():
-                return self._word_sum(node) if node.pieces else exp.Literal.number(0)
+                found = self._word_sum(node) if node.pieces else exp.Literal.number(0)
+                if isinstance(node, ItemSum) and node.missing:
+                    return self._unless_missing(_key(node.column), node.missing, found)
+                return found
             case Lookup():
                 return self._look_up(node)
 
@@ -188,9 +193,12 @@ class Query:
             found = exp.Coalesce(this=_column(table, name), expressions=[found])
         if_missing = node.values[node.keys == self._tables.keys[node.columns[0]].missing_code]
         if is_single and if_missing.size:
-            missing = self._render(Constant(if_missing[0]))
-            return fill("CASE WHEN x IS NULL THEN missing ELSE found END", x=key, missing=missing, found=found)
+            return self._unless_missing(key, if_missing[0], found)
         return found
+
+    def _unless_missing(self, key: Sql, value: float, found: Sql) -> Sql:
+        missing = self._render(Constant(value))
+        return fill("CASE WHEN x IS NULL THEN missing ELSE found END", x=key, missing=missing, found=found)
 
     def _is_short(self, table: LookupTable) -> bool:
         return not self._stored and table.kind in ("text", "number") and len(table.keys["level"]) <= _MOST_CASES
@@ -203,9 +211,22 @@ class Query:
         return fill("COALESCE(x, 0)", x=_column(table, f"sum_of_{name}"))
 
     def _join_sums(self, cutting: Cutting, table: LookupTable) -> None:
-        """Each distinct text is cut once, and its sums are joined back to the rows."""
+        """Each distinct text or list is cut once, and its sums are joined back to the rows."""
         key, text = _key(cutting.column), _column(table, "text")
-        words, piece, is_start = self._cutting(cutting.cut, key)
+        pieces = self._items(key) if cutting.cut is None else self._pieces(cutting, cutting.cut, key)
+        totals = [exp.Sum(this=_column(table, v)).as_(_column(table, f"sum_of_{v}").name) for v in table.values]
+        sums = exp.select(exp.column("_text").as_(text.name), *totals).from_(self._define(pieces)).group_by("_text")
+        sums = sums.join(self._table(table), on=exp.column("_piece").eq(_column(table, "piece")))
+        self._join(self._define(sums, is_table=True), key.eq(text))
+
+    def _items(self, key: Sql) -> Sql:
+        lists = exp.select(key.as_("_text")).distinct().from_(self._keyed_rows)
+        items = exp.replace_tables(idiom(self._dialect, "items"), {"_texts": self._define(lists)})
+        piece = idiom(self._dialect, "text", x=exp.column("_item")).as_("_piece")
+        return exp.select("_text", piece).distinct().from_(self._define(items))
+
+    def _pieces(self, cutting: Cutting, cut: Cut, key: Sql) -> Sql:
+        words, piece, is_start = self._cutting(cut, key)
         texts = exp.select(key.as_("_text"), words.as_("_words")).distinct().from_(self._keyed_rows)
         texts = texts.where(fill("LENGTH(x) > 0", x=key))
         if cutting.known and cutting.known in self._tables.place:
@@ -214,11 +235,7 @@ class Query:
             texts = texts.join(self._table(known), on=key.eq(level), join_type="left").where(level.is_(exp.Null()))
         places = exp.replace_tables(idiom(self._dialect, "places"), {"_texts": self._define(texts)})
         pieces = exp.select("_text", idiom(self._dialect, "text", x=piece).as_("_piece"))
-        pieces = pieces.from_(self._define(places)).where(is_start)
-        totals = [exp.Sum(this=_column(table, v)).as_(_column(table, f"sum_of_{v}").name) for v in table.values]
-        sums = exp.select(exp.column("_text").as_(text.name), *totals).from_(self._define(pieces)).group_by("_text")
-        sums = sums.join(self._table(table), on=exp.column("_piece").eq(_column(table, "piece")))
-        self._join(self._define(sums, is_table=True), key.eq(text))
+        return pieces.from_(self._define(places)).where(is_start)
 
     def _cutting(self, cut: Cut, text: Sql) -> tuple[Sql, Sql, Sql]:
         """The text as ``_words``, the piece at ``_place``, and whether there is one."""

@@ -15,6 +15,7 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.exports.cuttings import cuttings
 from rainbow_search._encoding.expressions import Constant, Lookup, WordSum, walk
 from rainbow_search._input.levels import Level, Levels
+from rainbow_search._input.lists import Items
 from rainbow_search._input.matching import EXACT_DOUBLES, Matcher, fits_double, has_nanoseconds
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d*", re.ASCII)
@@ -30,7 +31,9 @@ class Keys:
     def __init__(self, levels: Levels) -> None:
         self.levels, self.missing_code = levels, levels.code_of.get(None)
         present = {level: code for level, code in levels.code_of.items() if level is not None}
-        if len(levels.kinds) > 1:
+        if isinstance(levels, Items):
+            self.kind, keys = "list", dict[Any, int](present)
+        elif len(levels.kinds) > 1:
             self.kind = "mixed"
             keys = {v if isinstance(v, int | float) else self._text(v): code for v, code in present.items()}
         elif levels.kinds == {"number"} and all(map(fits_double, present)):

@@ -1,0 +1,118 @@
+"""The features of a column of lists. Each output is a sum of values over a list's items."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rainbow_search._encoding.expressions import ItemSum
+from rainbow_search._encoding.mappings import Mapping
+from rainbow_search._plan.combined import Combined, item_sum, rows_by_name
+from rainbow_search._plan.feature import Feature, Features, Learnt
+from rainbow_search._plan.spelling import leading_axes
+from rainbow_search._rounding import power_of_two, rounded
+from rainbow_search._training.sample import Dataset, Sample
+from rainbow_search._tuning import SPELLING_AXES, SUM_GRID
+from rainbow_search.strategies._effects import principal_axes
+
+_COMMON_ITEMS = 32
+_FEWEST_ROWS = 20  # LightGBM makes no smaller leaf
+
+
+@dataclass(frozen=True)
+class ItemEffects(Feature):
+    """The sum of the items' effects, learnt together, so that items which occur together share theirs.
+
+    Items that are spelt alike borrow from each other. With several classes or targets, ``axis`` picks a principal one.
+    """
+
+    axis: int = 0
+
+    def describe(self) -> str:
+        return "sum of the effects of its items"
+
+    def effects(self, sample: Sample, source: Sample) -> tuple[np.ndarray, np.ndarray, float]:
+        """The items' effects on the rows of ``source``. Then the axis and the noise, which are the whole sample's."""
+        ridge = Combined(self.columns, spelt=(0,))
+        whole, noise = ridge.item_effects(sample, sample)
+        axes = principal_axes(whole.T, rows_by_name(sample, self.column))
+        direction = axes[min(self.axis, len(axes) - 1)]
+        grid = power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(whole).max(initial=0)))
+        return rounded(ridge.item_effects(sample, source)[0] @ direction, grid), direction, noise
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        def mapping(source: Sample) -> Mapping:
+            effects = self.effects(sample, source)[0]
+            return Mapping(self.columns, (item_sum(sample, self.column, effects),), "items")
+
+        return Learnt(mapping(sample), mapping if cross_fit else None, len(sample.y) * cross_fit)
+
+
+@dataclass(frozen=True)
+class CommonItems(Feature):
+    """A column of 0 and 1 for each of the commonest items."""
+
+    most: int | None = _COMMON_ITEMS
+    fewest_rows: int = _FEWEST_ROWS
+
+    def describe(self) -> str:
+        return "its commonest items as 0/1"
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        rows = rows_by_name(sample, self.column)
+        commonest = np.argsort(-rows, kind="stable")[: self.most]
+        codes = np.sort(commonest[rows[commonest] >= self.fewest_rows]).tolist()
+        lists = sample.dataset.lists[self.column].multi_hot
+        sums = tuple(ItemSum(self.column, None, {lists.values[code]: 1.0}, lists) for code in codes)
+        return Learnt(Mapping(self.columns, sums, "multi_hot"))
+
+
+class Length(Feature):
+    """A new row's unseen items don't count, so neither does an item that only one training row holds."""
+
+    def describe(self) -> str:
+        return "number of items"
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        is_item = np.array([item is not None for item in sample.dataset.lists[self.column].multi_hot.values], bool)
+        rows = rows_by_name(sample, self.column)
+        known, recurring = (
+            Mapping(self.columns, (item_sum(sample, self.column, 1.0 * (is_item & (rows >= fewest))),), "length")
+            for fewest in (1, 2)
+        )
+        return Learnt(known, (lambda fold: recurring) if cross_fit else None)
+
+
+@dataclass(frozen=True)
+class ItemAxis(Feature):
+    """A principal axis of the lists, on which items lie close if they occur together. It needs no target."""
+
+    axis: int
+
+    def describe(self) -> str:
+        return "likeness of lists"
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        matrix, seen = sample.dataset.lists[self.column].multi_hot.matrix, sample.counts(self.column) > 0
+        items, axes = sample.cached(("item axes", self.column), lambda: leading_axes(matrix, seen))
+        values = np.zeros(matrix.shape[1])
+        if self.axis < len(axes):
+            values[items] = rounded(axes[self.axis], power_of_two(np.abs(axes[self.axis]).max()) * 2.0**-12)
+        return Learnt(Mapping(self.columns, (item_sum(sample, self.column, values),), "axis"))
+
+
+def with_item_effects(dataset: Dataset, firsts: Features) -> Features:
+    """A plan's first features, in which a column of lists has the sum of its items' effects."""
+    lists = dataset.lists
+    return tuple(ItemEffects(first.columns) if first.column in lists else first for first in firsts)
+
+
+def more_of_lists(sample: Sample) -> Features:
+    """What ``wide`` may add."""
+    features: list[Feature] = []
+    for column in sample.dataset.lists:
+        features += [Length((column,)), CommonItems((column,))]
+        if np.count_nonzero(rows_by_name(sample, column) > 1) > _COMMON_ITEMS:
+            features += [ItemAxis((column,), axis) for axis in range(SPELLING_AXES)]
+    return tuple(features)
