@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from rainbow_search._encoding.drift import DriftWarning
 from rainbow_search._encoding.encoder import RainbowEncoder
+from rainbow_search._encoding.leaks import LeakWarning
 from rainbow_search._encoding.rank_hot import RankHotEncoder
 
 __all__ = [
@@ -23,12 +24,10 @@ __all__ = [
 if TYPE_CHECKING:
     from rainbow_search import strategies, theory
     from rainbow_search._crossfit.plan_encoder import PlanEncoder
-    from rainbow_search._crossfit.supervised import LeakWarning
     from rainbow_search._estimator import RainbowSearch
     from rainbow_search._plan.plan import Plan
 else:
     _HOMES = {
-        "LeakWarning": "._crossfit.supervised",
         "Plan": "._plan.plan",
         "PlanEncoder": "._crossfit.plan_encoder",
         "RainbowSearch": "._estimator",

@@ -1,4 +1,4 @@
-"""What a fit with ``time`` adds: the state to go on from, and values for the rows that had no target."""
+"""What a fit with ``time`` adds: the state to go on from, and each row's values in its own period."""
 
 from __future__ import annotations
 
@@ -10,13 +10,12 @@ import numpy as np
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.learning import Learning, Readout
-from rainbow_search._encoding.mappings import blocks
-from rainbow_search._encoding.update import batch_checksum
+from rainbow_search._encoding.update import after_fit, served_numbers
 from rainbow_search._input.columns import factorize
 from rainbow_search._input.levels import Level, Levels
 from rainbow_search._input.table import Table
 from rainbow_search._plan.moving import entries_of
-from rainbow_search._time.filter import Entries
+from rainbow_search._time.entries import Entries
 from rainbow_search._training.problem import Problem
 from rainbow_search._training.roles import names_in, values_of
 from rainbow_search._training.target import target_parts
@@ -28,9 +27,13 @@ def learning_of(readouts: dict[int, Readout], problem: Problem, table: Table, ro
         return None
     named = {role: names_in(given, table) for role, given in roles.items()}
     classes = _classes(problem, values_of(roles["y"], table))
-    learning = Learning(calendar, readouts, named, classes, problem.weight_unit)
-    entries = dict.fromkeys(learning.filters, entries_of(problem.dataset))
-    return replace(learning, batches=(batch_checksum(entries, float(problem.times[problem.rows].max())),))
+    dataset, follows_groups = problem.dataset, problem.dataset.folds.groups is not None
+    learning = Learning(calendar, readouts, named, classes, problem.weight_unit, follows_groups=follows_groups)
+    if not readouts:
+        return learning
+    y = dataset.y if len(classes) == 1 and classes[0] else learning.filters[0].bounded(dataset.y)
+    entries = replace(entries_of(dataset), y=y, counts=np.ones(len(y), np.int64), times=problem.times[problem.rows])
+    return after_fit(learning, dataset.levels, {each.columns: entries for each in learning.filters}, problem.latest)
 
 
 def _classes(problem: Problem, y: Any) -> list[list[Level]]:
@@ -43,7 +46,7 @@ def _classes(problem: Problem, y: Any) -> list[list[Level]]:
     return [[0, 1] if set(labels) <= {0, 1} else labels for labels in found]
 
 
-def write_rows_left_out(encoding: Encoding, problem: Problem, cells: Cells, encoded: np.ndarray) -> None:
+def served_to_all_rows(encoding: Encoding, problem: Problem, cells: Cells) -> np.ndarray:
     """Rows without a target or a weight teach nothing, but they too get the values of their own period."""
     assert problem.times is not None
     learning, taught = encoding.learning, entries_of(problem.dataset)
@@ -55,7 +58,6 @@ def write_rows_left_out(encoding: Encoding, problem: Problem, cells: Cells, enco
 
     known_from, weights, y = map(among_all_rows, (taught.known_from, taught.weights, taught.y))
     entries = Entries(dict(enumerate(cells.codes)), learning.calendar.period(problem.times), known_from, weights, y)
-    served = {learner: blank.replay(entries)[1] for learner, blank in learning.blank_filters().items()}
-    outputs = blocks(encoding.mappings, encoded)
-    for place, readout in learning.readouts.items():
-        outputs[place][:, 0] = readout.values(served[readout.filter])
+    return served_numbers(
+        encoding, cells, problem.n_rows, [each.replay(entries)[1] for each in learning.blank_filters()]
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from functools import partial
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -17,12 +17,13 @@ from rainbow_search._encoding.expressions import Constant
 from rainbow_search._encoding.joins import Joins
 from rainbow_search._encoding.lazy import assembled, transformed
 from rainbow_search._encoding.lazy_batch import LazyBatch
-from rainbow_search._encoding.update import forgotten, updated
+from rainbow_search._encoding.update import refitted
 from rainbow_search._engines.table import LazyTable
 from rainbow_search._input.levels import listing
 from rainbow_search._plan.feature import Features
-from rainbow_search._plan.moving import can_follow_sums, in_time
+from rainbow_search._plan.moving import can_follow_sums
 from rainbow_search._plan.plan import Plan
+from rainbow_search._time.ledger import Ledger
 from rainbow_search._training.population import CHANGING, Drawn, Population, Roles
 from rainbow_search._training.roles import check_named, names_in, set_roles_aside
 from rainbow_search._training.sample import Dataset
@@ -69,7 +70,8 @@ class LazyFit(Drawn):
         """The sample has told the periods and the target's scale. Now the filters start anew, on all rows."""
         if self.population.fits_in_sample or self.population.roles.time is None or not encoding.mappings:
             return encoding
-        needing_rows = [f.describe() for f in map(in_time, self._features) if not can_follow_sums(f)]
+        still = [f for place, f in enumerate(self._features) if place not in encoding.learning.readouts]
+        needing_rows = [feature.describe() for feature in still if not can_follow_sums(feature)]
         if needing_rows:
             raise ValueError(
                 "A large lazy table in time order is learnt from sums by period, which give moving effects alone. "
@@ -79,13 +81,13 @@ class LazyFit(Drawn):
         self._in_time = lambda encoding: transformed(encoding, table)
         if not encoding.learning.readouts:
             return encoding
-        blank = forgotten(encoding, self.population.mean_weight)
-        roles = blank.learning.roles | ({"groups": []} if self._dataset.folds.groups is None else {})
-        rows = LazyBatch(blank, table, roles)
-        encoding, served = updated(blank, rows.batch)
+        learning = replace(encoding.learning, weight_unit=self.population.mean_weight, ledger=Ledger())
+        encoding = replace(encoding, learning=learning)
+        summed = LazyBatch(encoding, table, learning.roles | ({} if learning.follows_groups else {"groups": []}))
+        update = refitted(encoding, summed.batch)
         if self._cross_fit:
-            self._in_time = partial(rows.training_rows, served=served)
-        return encoding
+            self._in_time = lambda encoding: summed.served_rows(encoding, update.served)
+        return update.encoding
 
     def output(self, encoding: Encoding, encoded: np.ndarray) -> Any:
         """The training rows, cross-fitted. ``encoded`` has the sample's."""

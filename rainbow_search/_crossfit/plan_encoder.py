@@ -8,21 +8,22 @@ from typing import Any
 import numpy as np
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
-from rainbow_search._crossfit.in_time import learning_of, write_rows_left_out
+from rainbow_search._crossfit.in_time import learning_of, served_to_all_rows
 from rainbow_search._crossfit.lazy_fit import LazyFit
 from rainbow_search._crossfit.supervised import SupervisedTransformer, fingerprint
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._input.table import Table
+from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
 from rainbow_search._plan.extras import Extras
-from rainbow_search._plan.extras_in_time import ExtrasInTime
+from rainbow_search._plan.extras_in_time import ExtrasInTime, first_plans
 from rainbow_search._plan.feature import Features, arranged
 from rainbow_search._plan.lists import ItemEffects, with_item_effects
-from rainbow_search._plan.moving import Moving
 from rainbow_search._plan.order import DEFAULT_RECIPE, Order
 from rainbow_search._plan.plan import Plan, renamed
+from rainbow_search._plan.proposal import plan_of
 from rainbow_search._threads import in_threads
 from rainbow_search._training.problem import Problem, chosen_columns
 from rainbow_search._training.sample import Dataset, Sample
@@ -45,7 +46,7 @@ class PlanEncoder(SupervisedTransformer):
         Add the columns that cheap screens pick: further orders, the likeness of names, and a sum of effects.
     cv : splitter, optional
         Only tells whether the rows are in time order. A plan that was searched on such rows assumes so.
-    refresh, delay, handle_unknown, cross_fit, n_jobs, random_state : as in ``RainbowSearch``
+    refresh, delay, lookback, origin, handle_unknown, cross_fit, n_jobs, random_state : as in ``RainbowSearch``
 
     Attributes
     ----------
@@ -75,6 +76,8 @@ class PlanEncoder(SupervisedTransformer):
         cv: Any = None,
         refresh: Any = None,
         delay: Any = None,
+        lookback: Any = None,
+        origin: Any = None,
         handle_unknown: str = "neutral",
         cross_fit: bool = True,
         n_jobs: int | None = None,
@@ -88,6 +91,8 @@ class PlanEncoder(SupervisedTransformer):
         self.cv = cv
         self.refresh = refresh
         self.delay = delay
+        self.lookback = lookback
+        self.origin = origin
         self.handle_unknown = handle_unknown
         self.cross_fit = cross_fit
         self.n_jobs = n_jobs
@@ -100,6 +105,10 @@ class PlanEncoder(SupervisedTransformer):
         is_plain = isinstance(self.columns, str) and self.columns == self.task == "auto" and self.also_encode is None
         if self.plan and (self.wide or not is_plain):
             raise ValueError("A plan has its own columns, width and task. Leave those arguments out, or the plan.")
+        for name in self.plan.searched_with if self.plan else ():
+            if getattr(self, name) is None:
+                cause = ", and is now learnt without. Its training rows then differ from those that it was chosen on. "
+                warn(Message("The plan was searched with ", Argument(name), cause, "Pass the search's value."))
 
     def _learn(self, table: Table, seed: int, X: Any, roles: dict[str, Any]) -> np.ndarray:
         plan = self.plan
@@ -119,13 +128,16 @@ class PlanEncoder(SupervisedTransformer):
 
     def _default_plan(self, dataset: Dataset, names: list[Hashable], seed: int) -> Plan:
         in_time_order = dataset.folds.in_time_order
-        first = Moving if in_time_order else partial(Order, recipe=DEFAULT_RECIPE)
-        features: Features = tuple(first((column,)) for column in range(len(names)))
+        features: Features = tuple(Order((column,), DEFAULT_RECIPE) for column in range(len(names)))
         features = with_item_effects(dataset, features)
-        if self.wide and names:
-            extras = (ExtrasInTime if in_time_order else Extras)(wide=True)
-            features = extras.screened(Sample(dataset.surveyed(seed)), features)
-        return Plan(dataset.objective.task, renamed(features, names.__getitem__), in_time_order, gap=dataset.folds.gap)
+        if names and (self.wide or in_time_order):
+            sample = Sample(dataset.surveyed(seed))
+            if in_time_order:
+                features = plan_of((first_plans("first")[0],), sample)
+            if self.wide:
+                features = (ExtrasInTime if in_time_order else Extras)(wide=True).screened(sample, features)
+        features = renamed(features, names.__getitem__)
+        return Plan(dataset.objective.task, features, in_time_order, None, dataset.folds.gap, dataset.folds.timing)
 
     def _learn_plan(
         self, plan: Plan, table: Table, problem: Problem, roles: dict[str, Any]
@@ -157,10 +169,11 @@ class PlanEncoder(SupervisedTransformer):
         encoded = encoding.allocate(len(fitter.dataset))
         fitter.write_training(features, encoded, run)
         cells = Cells(fitter.dataset.codes)
-        if problem.kept is not None or encoding.list_columns:
+        is_incomplete = problem.kept is not None or (encoding.learning and self.handle_unknown == "nan")
+        if is_incomplete or encoding.list_columns:
             cells = encoding.read(table)
-        if problem.kept is not None:
-            encoded = self._with_rows_left_out(encoded, encoding, problem, cells)
+        if is_incomplete:
+            encoded = self._for_all_rows(encoded, encoding, problem, cells)
 
         leaky = [each.mapping for each in learnt if each.cross_fitted_rows > _LEAK_SHARE * problem.n_learnt]
         self._leak = (encoding.levels[leaky[0].columns[0]].column, fingerprint(cells.codes)) if leaky else None
@@ -168,10 +181,11 @@ class PlanEncoder(SupervisedTransformer):
         self.plan_, self.encoder_ = plan, RainbowEncoder._from_encoding(encoding)
         return fitter, encoded
 
-    def _with_rows_left_out(self, kept: np.ndarray, encoding: Encoding, problem: Problem, cells: Cells) -> np.ndarray:
-        """Rows without a weight or a target taught nothing, so they are encoded like new ones."""
-        encoded = encoding.encode(cells, problem.n_rows)
+    def _for_all_rows(self, taught: np.ndarray, encoding: Encoding, problem: Problem, cells: Cells) -> np.ndarray:
+        """Rows without a weight or a target are encoded like new ones. In time, a level is unseen until it is known."""
         if encoding.learning and self.cross_fit:
-            write_rows_left_out(encoding, problem, cells, encoded)
-        encoded[problem.kept] = kept
+            encoded = served_to_all_rows(encoding, problem, cells)
+        else:
+            encoded = encoding.encode(cells, problem.n_rows)
+        encoded[problem.rows] = np.where(np.isnan(encoded[problem.rows]), np.nan, taught)
         return encoded

@@ -15,6 +15,7 @@ from rainbow_search._crossfit.lazy_fit import LazyFit, check_folds
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
+from rainbow_search._encoding.leaks import LeakWarning
 from rainbow_search._encoding.transformer import UpdatableTransformer, check_choice, training_table
 from rainbow_search._engines.table import LazyTable, is_lazy
 from rainbow_search._input.table import Table
@@ -23,29 +24,20 @@ from rainbow_search._objectives import TASKS, Task
 from rainbow_search._plan.plan import Plan
 from rainbow_search._threads import in_threads
 from rainbow_search._training.problem import Problem, Timing, read_problem
-from rainbow_search._training.roles import set_roles_aside, values_of
+from rainbow_search._training.roles import names_in, set_roles_aside, values_of
 
 # A lazy frame is known by its identity, since a fingerprint would take a pass. That can't be pickled with the rest.
 _FITTED_FRAMES: weakref.WeakKeyDictionary[Any, weakref.ref[Any]] = weakref.WeakKeyDictionary()
 
 
-class LeakWarning(UserWarning):
-    """``transform`` was given the training table, whose own targets placed its levels.
-
-    Examples
-    --------
-    >>> import warnings
-    >>> warnings.simplefilter("error", LeakWarning)  # stop rather than train on such rows
-    >>> warnings.simplefilter("default", LeakWarning)
-    """
-
-
-class SupervisedTransformer(UpdatableTransformer):
+class SupervisedTransformer(UpdatableTransformer, auto_wrap_output_keys=None):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "time": True}
     task: str
     cv: Any
     refresh: Any
     delay: Any
+    lookback: Any = None
+    origin: Any = None
     wide: bool
     cross_fit: bool
     n_jobs: int | None
@@ -62,7 +54,7 @@ class SupervisedTransformer(UpdatableTransformer):
         self, table: Table, names: list[Hashable], task: Task, roles: dict[str, Any], seed: int
     ) -> Problem:
         y, sample_weight, groups, time = (values_of(given, table) for given in roles.values())
-        timing = None if time is None else Timing(time, self.refresh, self.delay)
+        timing = None if time is None else Timing(time, self.refresh, self.delay, self.lookback, self.origin)
         return read_problem(table, names, y, task, sample_weight, groups, seed, in_threads(self.n_jobs), timing)
 
     def _check_arguments(self) -> None:
@@ -76,10 +68,12 @@ class SupervisedTransformer(UpdatableTransformer):
         self._forget()
         self._check_arguments()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        for name in "refresh", "delay":
+        for name in "refresh", "delay", "lookback", "origin":
             if roles["time"] is None and getattr(self, name) is not None:
                 fix = " to fit: the name of the column that has each row's time."
                 raise ValueError(Message(Argument(name), " is for rows in time order. Pass ", Argument("time"), fix))
+            if name in ("lookback", "origin") and getattr(self, name) is not None and self.refresh is None:
+                raise ValueError(Message(Argument(name), " is for updates. Pass ", Argument("refresh"), " too."))
         _FITTED_FRAMES.pop(self, None)
         if is_lazy(X):
             plan = getattr(self, "plan", None)
@@ -96,7 +90,8 @@ class SupervisedTransformer(UpdatableTransformer):
                 self._encoding = table.followed_through_time(self._encoding)
                 self.encoder_ = RainbowEncoder._from_encoding(self._encoding)
         for transformer in self, self.encoder_:
-            transformer._pass_through(table.aside)
+            transformer._aside = table.aside
+            transformer._targets = [table.resolve(name, "y") for name in names_in(roles["y"], table)]
         return table, encoded
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
@@ -154,7 +149,7 @@ class SupervisedTransformer(UpdatableTransformer):
         table, encoded = self._fit(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
         if isinstance(table, LazyFit):
             return table.output(self._encoding, encoded)
-        return self._assemble(self._encoding, table, encoded)
+        return self._as_asked(self._encoding, table, self._encoding.assemble(table, encoded))
 
     def _transform(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
         if self._leak and self._leak[1][0] == table.n_rows and self._leak[1] == fingerprint(cells.codes):

@@ -11,51 +11,50 @@ from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._input import columns
 from rainbow_search._input.levels import Factorized, Levels, listing
 from rainbow_search._input.table import Table
-from rainbow_search._messages import Argument, Message, warn
-from rainbow_search._time.calendar import read_times
-from rainbow_search._time.filter import Columns, Entries
-from rainbow_search._training.target import checked_column, has_target, read_weights, target_parts
-
-_USUAL_PAUSE = 100  # periods; or the fit's span of time, if that is longer
-_LONGEST_PAUSE = 50  # times the usual one
+from rainbow_search._messages import warn
+from rainbow_search._time.entries import Columns, Entries
+from rainbow_search._time.times import read_times, refuse_missing_times
+from rainbow_search._training.folds import at_end_of_group
+from rainbow_search._training.target import checked_column, has_target, read_groups, read_weights, target_parts
 
 
 @dataclass(frozen=True, eq=False)
 class BatchPart:
-    """Entries whose levels have no codes yet. ``counts`` says how many rows with a target each stands for."""
+    """Entries whose levels have no codes yet."""
 
     found: dict[int, Factorized]
     entries: Entries
-    counts: np.ndarray
 
     def coded(self, levels: list[Levels]) -> Entries:
         return replace(self.entries, codes={c: levels[c].codes(found) for c, found in self.found.items()})
 
+    def skipping(self, periods: np.ndarray, until: float) -> BatchPart:
+        """The rows of these periods teach nothing, up to that time."""
+        is_skipped = np.isin(self.entries.period, periods) & (self.entries.times <= until)
+        return replace(self, entries=self.entries.teaching(~is_skipped))
 
-@dataclass(frozen=True, eq=False)
-class Batch:
-    parts: dict[Columns, BatchPart]  # by the columns that a filter reads; in memory, one part serves them all
-    latest: float  # the time of the latest row with a target
+
+Batch = dict[Columns, BatchPart]  # by the columns that a filter reads; in memory, one part serves them all
 
 
-def read_batch(encoding: Encoding, table: Table, y: Any, sample_weight: Any, time: Any) -> Batch:
-    learning = encoding.learning
-    times = read_times(checked_column(time, "time", table.n_rows))
-    learning.calendar.check(times.are_dates)
-    targets = target_parts(y, table.n_rows)
+def read_batch(encoding: Encoding, table: Table, y: Any, sample_weight: Any, groups: Any, time: Any) -> Batch:
+    learning, calendar = encoding.learning, encoding.learning.calendar
+    given = read_times(checked_column(time, "time", table.n_rows))
+    refuse_missing_times(int(np.count_nonzero(~np.isfinite(given.values))))
+    times, targets = calendar.placed(given), target_parts(y, table.n_rows)
     weights = read_weights(sample_weight, table.n_rows, may_be_zero=True)
     weights = has_target(targets) * (1.0 if weights is None else weights / learning.weight_unit)
-    period, known_from = learning.calendar.period(times.values), learning.calendar.known_from(times.values)
-    entries = Entries({}, period, known_from, weights, read_targets(learning.classes, targets, weights > 0))
+    is_known, known_from = weights > 0, calendar.known_from(times)
+    if groups is not None and is_known.any():
+        known_from[is_known] = at_end_of_group(known_from[is_known], read_groups(groups, table.n_rows, is_known))
+    y = read_targets(learning.classes, targets, is_known)
     if not learning.classes[0]:
-        bounded = learning.filters[0].bounded(entries.y)
-        warn_of_far_targets(
-            np.count_nonzero((bounded != entries.y).any(axis=1)[weights > 0]), np.count_nonzero(weights)
-        )
+        unbounded, y = y, learning.filters[0].bounded(y)
+        warn_of_far_targets(np.count_nonzero((y != unbounded).any(axis=1)[is_known]), np.count_nonzero(is_known))
+    entries = Entries({}, calendar.period(times), known_from, weights, y, is_known.astype(np.int64), times)
     read = {column for learner in learning.filters for column in learner.columns}
-    part = BatchPart({column: table.factorize(encoding.levels[column].column) for column in read}, entries, weights > 0)
-    latest = times.values.max(where=weights > 0, initial=-np.inf)
-    return Batch({learner.columns: part for learner in learning.filters}, float(latest))
+    part = BatchPart({column: table.factorize(encoding.levels[column].column) for column in read}, entries)
+    return {learner.columns: part for learner in learning.filters}
 
 
 def read_targets(classes: list[list[Any]], targets: list[Any], is_known: np.ndarray) -> np.ndarray:
@@ -92,16 +91,3 @@ def warn_of_far_targets(n_far: Any, n_rows: Any) -> None:
             f"{n_far:,.0f} of {n_rows:,.0f} targets lie far beyond those of the fit, and are pulled in. "
             "Check their unit, or fit again."
         )
-
-
-def check_pauses(encoding: Encoding, batch: Batch) -> None:
-    """After one time far in the future, all later rows would be so late that they teach nothing."""
-    calendar, now = encoding.learning.calendar, encoding.learning.filters[0].now
-    entries = next(iter(batch.parts.values())).entries
-    periods = np.union1d(entries.known_from[entries.weights > 0], [now])
-    pauses = np.diff(periods) / max(calendar.span / calendar.step, _USUAL_PAUSE)
-    fix = "Check its unit, and look for a mistyped one. If it is right, fit again."
-    if (pauses[periods[1:] > now] > _LONGEST_PAUSE).any():
-        raise ValueError(Message(Argument("time"), f" lies far past that of all rows learnt so far. {fix}"))
-    if (pauses > 1).any():
-        warn(Message(Argument("time"), f" lies further from the latest rows learnt than the fit's rows spanned. {fix}"))

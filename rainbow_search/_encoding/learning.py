@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,12 @@ from rainbow_search._encoding.typed_values import from_json, to_json
 from rainbow_search._input.levels import Level
 from rainbow_search._rounding import power_of_two, rounded, untied
 from rainbow_search._time.calendar import Calendar
+from rainbow_search._time.entries import Columns
 from rainbow_search._time.filter import Filter, Track
+from rainbow_search._time.ledger import Ledger
+from rainbow_search._time.window import Window
+
+_CALENDAR_OF_VERSION_3 = ("of_dates", "step", "delay", "ends", "span")  # that release refuses any other key there
 
 
 class Readout(NamedTuple):
@@ -26,7 +31,7 @@ class Readout(NamedTuple):
 
     def values(self, served: np.ndarray) -> np.ndarray:
         """From what a replay of the filter served."""
-        return served[list(self.tracks)].sum(axis=0)
+        return np.nansum(served[list(self.tracks)], axis=0)
 
     @property
     def trend(self) -> float:
@@ -67,6 +72,16 @@ class Learning:
     classes: list[list[Level]]  # for each column of the target; none for one of numbers
     weight_unit: float
     batches: tuple[int, ...] = ()  # checksums of the latest ones
+    ledger: Ledger = field(default_factory=Ledger)
+    window: Window | None = None  # with a lookback
+    follows_groups: bool = False
+    updated: tuple[float, ...] = ()  # the times between which updates have learnt rows, if any have
+
+    @property
+    def needs_version_4(self) -> bool:
+        calendar = self.calendar
+        has_months = calendar.step_months or calendar.delay_months
+        return bool(calendar.has_lookback or calendar.origin or calendar.is_by_clock or has_months)
 
     @property
     def filters(self) -> list[Filter]:
@@ -81,18 +96,39 @@ class Learning:
                     rows[track.keys] = track.read("count", slice(None), learner.now)
         return rows
 
-    def blank_filters(self) -> dict[Filter, Filter]:
+    def blank_filters(self) -> list[Filter]:
         """Each filter as it was before it saw a row."""
-        return {learner: learner.forgotten(self.calendar.is_refreshed) for learner in self.filters}
+        return [learner.forgotten(self.calendar.is_refreshed) for learner in self.filters]
 
-    def with_filters(self, new: dict[Filter, Filter]) -> Learning:
+    def with_filters(self, filters: Sequence[Filter]) -> Learning:
+        new = dict(zip(self.filters, filters, strict=True))
         readouts = {place: old._replace(filter=new[old.filter]) for place, old in self.readouts.items()}
         return replace(self, readouts=readouts)
 
-    def describe(self, others: list[Any] | None) -> dict[str, Any]:
+    def without_levels(self, column: int, is_kept: np.ndarray) -> Learning:
+        """``is_kept`` is by level code. The levels that stay are numbered anew, and keep their values."""
+        learning = self.with_filters([learner.without_levels(column, is_kept) for learner in self.filters])
+        return replace(learning, window=self.window and self.window.without_levels(column, is_kept))
+
+    def outputs(self, served: Sequence[np.ndarray]) -> dict[int, np.ndarray]:
+        """From what a replay of each filter served, the values of each mapping that moves."""
         filters = self.filters
+        return {place: each.values(served[filters.index(each.filter)]) for place, each in self.readouts.items()}
+
+    def unseen(self, served: Sequence[np.ndarray]) -> dict[int, tuple[Columns, np.ndarray]]:
+        """For each column, those of a filter that follows it, and the entries that came before its level was known."""
         return {
-            "calendar": asdict(self.calendar),
+            track.columns[0]: (learner.columns, np.isnan(values))
+            for learner, by_track in zip(self.filters, served, strict=True)
+            for track, values in zip(learner.tracks, by_track, strict=True)
+            if len(track.columns) == 1
+        }
+
+    def describe(self, others: list[Any] | None) -> dict[str, Any]:
+        filters, calendar = self.filters, asdict(self.calendar)
+        return {
+            "calendar": {name: calendar.pop(name) for name in _CALENDAR_OF_VERSION_3},
+            "clock": {name: value for name, value in calendar.items() if value},
             "roles": {role: [to_json(name, others) for name in names] for role, names in self.roles.items()},
             "classes": [[to_json(label, others) for label in labels] for labels in self.classes],
             "weight_unit": self.weight_unit,
@@ -102,16 +138,25 @@ class Learning:
                 for place, (learner, tracks, form) in self.readouts.items()
             ],
             "filters": [learner.describe() for learner in filters],
+            "ledger": self.ledger.describe(),
+            "follows_groups": self.follows_groups,
+            "updated": list(self.updated),
+            **({"window": self.window.describe()} if self.window else {}),
         }
 
     @classmethod
     def restore(cls, stored: dict[str, Any], others: Sequence[Any]) -> Learning:
         filters = [Filter.restore(description) for description in stored["filters"]]
+        unrecorded = Ledger(complete_from=filters[0].now if filters else -np.inf)  # in files of the third release
         return cls(
-            Calendar(**stored["calendar"]),
+            Calendar(**stored["calendar"], **stored.get("clock", {})),
             {r["mapping"]: Readout(filters[r["filter"]], tuple(r["tracks"]), r["form"]) for r in stored["readouts"]},
             {role: [from_json(name, others) for name in names] for role, names in stored["roles"].items()},
             [[from_json(label, others) for label in labels] for labels in stored["classes"]],
             stored["weight_unit"],
             tuple(stored["batches"]),
+            Ledger.restore(stored["ledger"]) if "ledger" in stored else unrecorded,
+            Window.restore(stored["window"]) if "window" in stored else None,
+            stored.get("follows_groups", False),
+            tuple(map(float, stored.get("updated", ()))),
         )

@@ -18,7 +18,7 @@ from rainbow_search._input.levels import Levels
 from rainbow_search._input.lists import Items
 
 FORMAT = "rainbow-search-encoder"
-VERSION = 3
+VERSION = 4
 
 
 def save(encoding: Encoding, path: str | os.PathLike[str]) -> None:
@@ -61,9 +61,21 @@ def unpack(text: str, others: list[Any]) -> Encoding:
 
 def _version_for(encoding: Encoding, least: int) -> int:
     """The oldest that can hold the encoding, so that older releases open the file."""
+    if _needs_version_4(encoding):
+        return 4
     if encoding.learning is not None:
         return 3
     return 1 if least == 1 and version_1.can_hold(encoding) else 2
+
+
+def _needs_version_4(encoding: Encoding) -> bool:
+    """Whether the third release would serve it or update it wrongly."""
+    needs = (
+        encoding.learning is not None and encoding.learning.needs_version_4,
+        encoding.list_columns,
+        any(mapping.has_unnamed_indicators for mapping in encoding.mappings),
+    )
+    return any(needs)
 
 
 def _check_version(content: dict[str, Any], source: Any) -> None:
@@ -122,7 +134,7 @@ def _describe(encoding: Encoding, version: int, others: list[Any] | None = None)
     }
     if encoding.blank_columns:
         content["blank_columns"] = [to_json(name, others) for name in encoding.blank_columns]
-    if version == 3:
+    if encoding.learning is not None:
         content["learning"] = encoding.learning.describe(others)
     return content
 
@@ -149,7 +161,7 @@ def _restore(content: dict[str, Any], others: Sequence[Any] = ()) -> Encoding:
     expected_unseen = [column["expected_unseen"] for column in columns]
     level_rows = [np.array(column["rows"], dtype=np.int64) for column in columns if "rows" in column]
     learning = None
-    if content["version"] == 3:
+    if content["version"] == 3 or "learning" in content:
         from rainbow_search._encoding.learning import Learning  # other encoders should not wait for its imports
 
         learning = Learning.restore(content["learning"], others)

@@ -20,36 +20,49 @@ from rainbow_search._encoding.drift import LevelCounts
 from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, Encoding
 from rainbow_search._encoding.expressions import Cells, Lookup
 from rainbow_search._encoding.inverse import invert
+from rainbow_search._encoding.leaks import warn_of_updated_rows
 from rainbow_search._engines.table import LazyTable, is_lazy
 from rainbow_search._input.table import Table, as_pandas
 from rainbow_search._messages import warn
 from rainbow_search._public import PubliclyNamed
 
-_PRIVATE_STATE = ("_encoding", "_aside", "_sklearn_auto_wrap_output_keys")
+_PRIVATE_STATE = ("_encoding", "_aside", "_targets")
 _ONE_UPDATE_AT_A_TIME = threading.Lock()  # or one of two would be lost
 _PACKED = ("orders", "report_", "results_")
 
 
-class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed):
-    """A transformer whose fitted state is an ``Encoding``."""
+class _FinishedOutput(TransformerMixin):
+    """Has scikit-learn turn an output into the frame that ``set_output`` asked for, under these names."""
+
+    def __init__(self, output: Any, names: list[str]) -> None:
+        self.output, self.names = output, names
+
+    def transform(self, X: Any) -> Any:
+        return self.output
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.array(self.names, dtype=object)
+
+
+class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed, auto_wrap_output_keys=None):
+    """A transformer whose fitted state is an ``Encoding``.
+
+    scikit-learn doesn't wrap its methods: ``get_feature_names_out`` can't know which named columns pass through.
+    """
 
     _encoding: Encoding
-    _aside: Sequence[Hashable] = ()  # the fit's target, weights and groups, if they were named
+    _aside: Sequence[Hashable] = ()  # the columns that the fit named, which transform accepts and doesn't need
+    _targets: Sequence[Hashable] = ()  # those of them that are the target
     handle_unknown: str
 
     def _adopt(self, encoding: Encoding) -> None:
         self._encoding = encoding
         self.n_features_in_ = len(encoding.names)
         if encoding.learning:
-            self._pass_through([name for names in encoding.learning.roles.values() for name in names])
+            self._aside = [name for names in encoding.learning.roles.values() for name in names]
+            self._targets = encoding.learning.roles["y"]
         if encoding.has_names and all(isinstance(name, str) for name in encoding.names):
             self.feature_names_in_ = np.array(encoding.names, dtype=object)
-
-    def _pass_through(self, names: Sequence[Hashable]) -> None:
-        """Accept these columns at ``transform`` without needing them."""
-        if names:
-            # set_output would rename the output by get_feature_names_out, which can't know whether they are there.
-            self._aside, self._sklearn_auto_wrap_output_keys = names, set[str]()
 
     def _check_handle_unknown(self) -> None:
         check_choice("handle_unknown", self.handle_unknown, HANDLE_UNKNOWN)
@@ -72,6 +85,7 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         """An argument that is newer than the pickle gets its default."""
         arguments = inspect.signature(type(self)).parameters.values()
         state = {each.name: each.default for each in arguments if each.default is not each.empty} | state
+        state.pop("_sklearn_auto_wrap_output_keys", None)  # with it, earlier releases turned set_output off
         if isinstance(state.get("_encoding"), Encoding):
             state["_encoding"] = version_1.from_pickle(state["_encoding"])
         elif "_encoding" in state:
@@ -144,7 +158,7 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         encoding = self._encoding  # read once, since an update in another thread may replace it
         if isinstance(table, LazyTable):
             return self._transform_lazily(encoding, table)
-        return self._transform(encoding, table, encoding.read(table))
+        return self._as_asked(encoding, table, self._transform(encoding, table, encoding.read(table)))
 
     def _transform_lazily(self, encoding: Encoding, table: LazyTable) -> Any:
         return lazy.transformed(encoding, table)
@@ -152,17 +166,22 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
     def _transform(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
         encoding.check_unseen(cells)
         encoding.check_blank_columns(table)
+        warn_of_updated_rows(encoding, table)
         for message in drift.drift_messages(encoding, cells).values():
             warn(message, drift.DriftWarning)
         return self._encode(encoding, table, cells)
 
     def _encode(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
-        return self._assemble(encoding, table, encoding.encode(cells, table.n_rows))
+        return encoding.assemble(table, encoding.encode(cells, table.n_rows))
 
-    def _assemble(self, encoding: Encoding, table: Table, numbers: np.ndarray) -> Any:
-        output = encoding.assemble(table, numbers)
+    def _as_asked(self, encoding: Encoding, table: Table, output: Any) -> Any:
+        """As ``set_output`` says."""
         wanted = getattr(self, "_sklearn_output_config", {}).get("transform") or get_config()["transform_output"]
-        return as_pandas(output) if wanted == "pandas" else output
+        if wanted == "default":
+            return output
+        names = [str(each.name) for each in encoding.layout(table)]
+        finished = _FinishedOutput(as_pandas(output) if wanted == "pandas" else output, names)
+        return finished.set_output(transform=wanted).transform(table.data)
 
     def inverse_transform(self, X: Any) -> Any:
         """Turn the output of ``transform`` back into levels.
@@ -278,7 +297,7 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         encoding, table = self._fitted(), self._aligned(X)
         if isinstance(table, LazyTable):
             raise TypeError("X is a lazy frame. Collect it first, and pass the rows that the contributions are for.")
-        given = read_contributions(contributions, encoding, table)
+        given = read_contributions(contributions, encoding, table, self._targets)
         totals = by_input(encoding, encoding.read(table), given)
         frames = []
         for place in range(len(given.values)):
@@ -292,7 +311,7 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         Parameters
         ----------
         input_features : list of str, optional
-            Names for the input columns, if the fit had none.
+            Names for the input columns, if the fit had none. Those that it named, such as the time, pass through.
 
         Returns
         -------
@@ -308,12 +327,14 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
         encoding = self._fitted()
         outputs = encoding.outputs
         if input_features is not None:
-            given = list(input_features)
+            given = [name for name in input_features if name not in self._aside]
             if hasattr(self, "feature_names_in_") and given != encoding.names:
                 raise ValueError("input_features is not equal to feature_names_in_.")
             if len(given) != len(encoding.names):
                 raise ValueError(f"input_features should have length equal to {len(encoding.names)}, got {len(given)}.")
             outputs = encoding.named_outputs(given)
+            if len(given) < len(input_features):
+                outputs = encoding.layout(self._aligned({name: [] for name in input_features}))
         return np.array([str(output.name) for output in outputs], dtype=object)
 
     def __sklearn_tags__(self) -> Any:
@@ -324,11 +345,20 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed)
 
 
 class UpdatableTransformer(LevelTransformer):
-    def update(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
+    def update(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        *,
+        replace_from: Any = None,
+    ) -> Self:
         """Learn further rows in place. Output columns keep their names, meaning and scale, so a trained model stays.
 
-        Rows may come in any order, or late. A batch that was learnt already is skipped with a warning. If the update
-        fails, nothing has changed.
+        Rows may come in any order, or late. Periods that were learnt already are skipped. If the update fails, nothing
+        has changed.
 
         Parameters
         ----------
@@ -336,6 +366,8 @@ class UpdatableTransformer(LevelTransformer):
             With the fit's columns. It may be lazy.
         y, sample_weight, groups, time : values or names of columns, optional
             As in ``fit``. By default, the columns that the fit named. Rows without a target are left out.
+        replace_from : time, optional
+            The start of a period within the fit's ``lookback``. These rows replace all that was learnt from then on.
 
         Returns
         -------
@@ -350,14 +382,55 @@ class UpdatableTransformer(LevelTransformer):
         >>> encoder.update(pd.DataFrame({"shop": ["c", "a"], "day": [4, 4]}), [4.0, 1.0]).orders_
         {'shop': ['a', 'b', 'c']}
         """
+        self._update(X, replace_from, serves=False, y=y, sample_weight=sample_weight, groups=groups, time=time)
+        return self
+
+    def update_transform(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        *,
+        replace_from: Any = None,
+    ) -> Any:
+        """Learn further rows, and give each the positions that it would have been served. Train the next model on them.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, time, replace_from : as in ``update``
+
+        Returns
+        -------
+        table
+            Of the same kind as X.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from rainbow_search import PlanEncoder
+        >>> X = pd.DataFrame({"shop": ["a", "b"] * 4, "day": [0, 0, 1, 1, 2, 2, 3, 3]})
+        >>> encoder = PlanEncoder(refresh=1).fit(X, [1.0, 2.0] * 3 + [1.5, 2.5], time="day")
+        >>> log = pd.DataFrame({"shop": ["c", "a", "c"], "day": [4, 4, 5]})
+        >>> served = encoder.update_transform(log, [4.0, 1.0, 4.0])["shop"]
+        >>> bool(served[0] < served[2])  # only the second row of "c" knows of the first
+        True
+        """
+        return self._update(X, replace_from, serves=True, y=y, sample_weight=sample_weight, groups=groups, time=time)
+
+    def _update(self, X: Any, replace_from: Any, serves: bool, **roles: Any) -> Any:
         from rainbow_search._encoding.update import updated_with  # serving alone should not wait for its imports
 
         self._fitted()
         keeper: Any = getattr(self, "encoder_", self)  # it has the same state, unless it was updated on its own
-        given = {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}
+        table = LazyTable(X) if is_lazy(X) else Table(X)
         with _ONE_UPDATE_AT_A_TIME:
-            keeper._encoding = self._encoding = updated_with(keeper._fitted(), X, given, type(self).__name__)
-        return self
+            encoding, output = updated_with(keeper._fitted(), table, roles, replace_from, type(self).__name__, serves)
+            if isinstance(output, np.ndarray):
+                output = self._as_asked(encoding, table, encoding.assemble(table, output))
+            keeper._encoding = self._encoding = encoding
+        return output
 
 
 def _new_frame(columns: dict[Any, Any], like: Any) -> Any:

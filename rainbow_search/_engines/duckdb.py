@@ -25,8 +25,9 @@ def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
     return frame.project(f"*, (hash(xor(hash({', '.join(columns)}), {seed}::UBIGINT)) >> 1)::BIGINT AS {name}")
 
 
-def with_microseconds(frame: Any, name: str, column: str) -> Any:
-    return frame.project(f"*, epoch_us({column})::DOUBLE AS {name}")
+def with_microseconds(frame: Any, name: str, column: str, zone: str | None = None) -> Any:
+    moment = f"timezone({duckdb.ConstantExpression(zone)}, {column})" if zone else column
+    return frame.project(f"*, epoch_us({moment})::DOUBLE AS {name}")
 
 
 def with_seconds(frame: Any, name: str, column: str) -> Any:

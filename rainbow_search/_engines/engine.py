@@ -17,8 +17,8 @@ class Engine(Protocol):
     def hashed(self, frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
         """With a hash of each row's values in ``columns``, from 0 to 2**63."""
 
-    def with_microseconds(self, frame: Any, name: str, column: str) -> Any:
-        """With a column of dates or timestamps as floats, counted from 1970. One without a zone is taken as UTC."""
+    def with_microseconds(self, frame: Any, name: str, column: str, zone: str | None = None) -> Any:
+        """With a column of dates or timestamps as floats, counted from 1970. A zoned one is by ``zone``, or UTC."""
 
     def with_seconds(self, frame: Any, name: str, column: str) -> Any:
         """With a column of durations as floats."""

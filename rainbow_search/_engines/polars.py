@@ -21,8 +21,9 @@ def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
     return frame.with_columns((pl.struct(values).hash(seed).hash(seed) // 2).cast(pl.Int64).alias(name))
 
 
-def with_microseconds(frame: Any, name: str, column: str) -> Any:
-    return frame.with_columns(pl.col(column).dt.epoch("us").cast(pl.Float64).alias(name))
+def with_microseconds(frame: Any, name: str, column: str, zone: str | None = None) -> Any:
+    moment = pl.col(column).dt.convert_time_zone(zone).dt.replace_time_zone(None) if zone else pl.col(column)
+    return frame.with_columns(moment.dt.epoch("us").cast(pl.Float64).alias(name))
 
 
 def with_seconds(frame: Any, name: str, column: str) -> Any:

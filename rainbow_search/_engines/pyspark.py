@@ -41,7 +41,9 @@ def hashed(frame: Any, name: str, columns: Sequence[str], seed: int) -> Any:
     return _without_constraints(frame)
 
 
-def with_microseconds(frame: Any, name: str, column: str) -> Any:
+def with_microseconds(frame: Any, name: str, column: str, zone: str | None = None) -> Any:
+    if zone:
+        return frame.withColumn(name, F.unix_micros(F.from_utc_timestamp(column, zone)).cast("double"))
     moment = f"unix_micros({column})"
     if dict(frame.dtypes)[column] != "timestamp":  # a plain cast would apply the session's time zone
         moment = f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({column} AS TIMESTAMP_NTZ))"

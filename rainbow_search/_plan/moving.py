@@ -13,7 +13,8 @@ from rainbow_search._plan.count import Count
 from rainbow_search._plan.feature import Feature, Learnt
 from rainbow_search._plan.order import Order
 from rainbow_search._plan.pair import Pair
-from rainbow_search._time.filter import Columns, Entries, Filter
+from rainbow_search._time.entries import Columns, Entries
+from rainbow_search._time.filter import Filter
 from rainbow_search._training.sample import Dataset, Sample
 from rainbow_search._training.sums import Grouping
 from rainbow_search.strategies import Residual, TargetMean
@@ -98,7 +99,7 @@ def moves(feature: Feature) -> bool:
 
 
 def can_follow_sums(feature: Feature) -> bool:
-    """Whether it needs no rows with their targets: it moves, or it never reads the target."""
+    """Whether a feature that doesn't move can do without all rows and their targets."""
     if isinstance(feature, Order):
         return not feature.recipe.uses_target
     return not isinstance(feature, Count)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ class Plan(metaclass=PubliclyNamed):
     is_time_ordered: bool = False
     parameter: float | None = None  # the task's Tweedie power or quantile
     gap: int = 0  # in rows, if a splitter gave the time order
+    searched_with: tuple[str, ...] = field(default=(), compare=False)  # "refresh" and "delay", if they were given
 
     @property
     def columns(self) -> list[Hashable]:
@@ -79,6 +80,7 @@ class Plan(metaclass=PubliclyNamed):
         head = {"format": _FORMAT, "version": _VERSION, "task": self.task, "time_ordered": self.is_time_ordered}
         head |= {} if self.parameter is None else {"parameter": self.parameter}
         head |= {"gap": self.gap} if self.gap else {}
+        head |= {"searched_with": self.searched_with} if self.searched_with else {}
         lines = ",\n".join(f"  {json.dumps(_stored(feature))}" for feature in self.features)
         return f'{json.dumps(head)[:-1]}, "features": [\n{lines}\n]}}\n'
 
@@ -111,6 +113,7 @@ class Plan(metaclass=PubliclyNamed):
             if not all(isinstance(feature, Feature) for feature in features):
                 raise ValueError("its features are not a flat list of features")
             optional = {name: content[name] for name in ("parameter", "gap") if name in content}
+            optional["searched_with"] = tuple(n for n in ("refresh", "delay") if n in content.get("searched_with", ()))
             return cls(content["task"], features, content["time_ordered"], **optional)
         except RecursionError:
             raise ValueError("Can't read this text as a plan from Plan.to_json: it is nested too deeply.") from None

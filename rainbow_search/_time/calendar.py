@@ -1,134 +1,181 @@
-"""From times and durations to periods: that of a row, and the first in which its target is known."""
+"""From times to periods: that of a row, and the first in which its target is known."""
 
 from __future__ import annotations
 
 import datetime
 import math
-import re
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any, NamedTuple
+import zoneinfo
+from dataclasses import dataclass, replace
+from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
-from rainbow_search._input import columns
-from rainbow_search._messages import Argument, Message
+from rainbow_search._messages import Argument, Message, warn
+from rainbow_search._time.times import (
+    AS_WRITTEN,
+    DAY,
+    Duration,
+    Times,
+    are_dates_as_integers,
+    parse_time,
+    read_duration,
+    read_times,
+    utc_offsets,
+)
 
 # Without a refresh, periods end at these shares of the rows. The first are short, so that few rows have no past.
 STALE_PERIOD_ENDS = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 MOST_PERIODS = 10_000  # they are learnt one after another, so more than this many are joined
-
-_MICROSECOND = datetime.timedelta(microseconds=1)
-_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
-_UNITS = {"weeks": "w", "days": "d", "hours": "h", "minutes": "min", "seconds": "s", "milliseconds": "ms"}
-_UNIT_OF = {word: unit for unit, short in _UNITS.items() for word in (unit, unit[:-1], short)}
-
-
-class Times(NamedTuple):
-    values: np.ndarray  # dates are microseconds since 1970, in UTC if they have a zone
-    are_dates: bool
-
-
-def read_times(column: Any) -> Times:
-    """From a column of numbers, dates, timestamps or their ISO text."""
-    series = nw.from_native(column, series_only=True, pass_through=True)
-    numbers = columns.to_numbers(column)
-    if numbers is not None:
-        times = Times(numbers, are_dates=False)
-    elif isinstance(series, nw.Series) and series.dtype == nw.Datetime:
-        times = Times(series.dt.timestamp("us").cast(nw.Float64).to_numpy(), are_dates=True)
-    else:
-        found = columns.factorize(column)
-        times = Times(np.array([_microseconds(value) for value in found.values]).take(found.index), are_dates=True)
-    refuse_missing_times(int(np.count_nonzero(~np.isfinite(times.values))))
-    return times
-
-
-def holds_dates(column: Any) -> bool:
-    """By its first values."""
-    try:
-        values = [value for value in columns.factorize(column[:64]).used_values() if value is not None]
-        return bool([_microseconds(value) for value in values]) and all("-" in str(value) for value in values)
-    except (TypeError, ValueError):
-        return False
-
-
-def refuse_missing_times(n_rows: int) -> None:
-    if n_rows:
-        raise ValueError(Message(Argument("time"), f" is missing in {n_rows:,} of the rows. Fill it, or drop them."))
-
-
-def _microseconds(value: Any) -> float:
-    if value is None:
-        return math.nan
-    try:
-        moment = datetime.datetime.fromisoformat(str(value).strip())
-    except ValueError:
-        cause = f" holds {value!r:.60}, which is no date. Pass dates, numbers, or text such as '2024-01-31 08:00'."
-        raise ValueError(Message(Argument("time"), cause)) from None
-    return (moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH) / _MICROSECOND
-
-
-def _length(name: str, given: Any, of_dates: bool) -> float:
-    """A duration in the unit of the times."""
-    duration = given
-    if isinstance(duration, str):
-        parts = re.fullmatch(r"(-?\d{1,8}\.?\d*) *([a-z]+)", duration.strip().lower())
-        if parts and parts[2] in _UNIT_OF:
-            duration = datetime.timedelta(**{_UNIT_OF[parts[2]]: float(parts[1])})
-    is_span = isinstance(duration, datetime.timedelta | np.timedelta64)
-    is_number = isinstance(duration, Real) and not is_span
-    if of_dates and is_span and np.datetime_data(np.timedelta64(duration).dtype)[0] not in ("M", "Y"):
-        return float(np.timedelta64(duration) / np.timedelta64(1, "us"))
-    if is_number and (not of_dates or duration == 0):
-        return float(duration)
-    held = "dates" if of_dates else "numbers"
-    fix = "a timedelta, or a duration such as '2W', '1D', '6h', '15min' or '30s'" if of_dates else "a number too"
-    raise ValueError(Message(Argument(name, given), f" does not suit the time, which holds {held}. Pass {fix}."))
+_MEAN_MONTH = 30.436875 * DAY
 
 
 @dataclass(frozen=True)
 class Calendar:
-    """Periods last ``step``, counted from 0 or from 1970. If there are ``ends``, they close the first periods."""
+    """Periods last ``step``, counted from ``origin``. If there are ``ends``, they close the first periods.
+
+    Its methods take times as ``placed`` gives them.
+    """
 
     of_dates: bool
-    step: float
+    step: float  # for periods of months, their mean length
     delay: float = 0.0
     ends: tuple[float, ...] = ()
     span: float = 0.0  # of the fit's times
+    origin: float = 0.0
+    zone: str | None = None
+    step_months: int = 0
+    delay_months: int = 0
+    lookback: float = 0.0
+    lookback_months: int = 0
 
     @classmethod
-    def of(cls, times: Times, refresh: Any = None, delay: Any = None) -> Calendar:
+    def of(
+        cls, times: Times, refresh: Any = None, delay: Any = None, lookback: Any = None, origin: Any = None
+    ) -> Calendar:
+        if refresh is not None or delay is not None:
+            _check_integers(times, is_harmful=delay is not None or isinstance(refresh, str))
+        step, wait, reach = (
+            Duration() if given is None else read_duration(name, given, times.are_dates)
+            for name, given in {"refresh": refresh, "delay": delay, "lookback": lookback}.items()
+        )
         span = float(np.ptp(times.values))
-        wait = 0.0 if delay is None else _length("delay", delay, times.are_dates)
-        if not 0 <= wait < math.inf:
-            raise ValueError(Message(Argument("delay", delay), " is not possible. Pass a duration of 0 or more."))
+        calendar = cls(times.are_dates, span / 10 or 1.0, wait.length, span=span, delay_months=wait.months)
         if refresh is None:
             ends = np.unique(np.quantile(times.values, STALE_PERIOD_ENDS, method="lower"))
-            return cls(times.are_dates, span / 10 or 1.0, wait, tuple(ends.tolist()), span)
-        step = _length("refresh", refresh, times.are_dates)
-        if not 0 < step < math.inf:
-            raise ValueError(Message(Argument("refresh", refresh), " is not possible. Pass a duration above 0."))
-        if span / step > MOST_PERIODS and len(np.unique(times.values // step)) > MOST_PERIODS:
-            step *= math.ceil(span / step / MOST_PERIODS)
-        return cls(times.are_dates, step, wait, span=span)
+            return replace(calendar, ends=tuple(ends.tolist()))
+
+        length = step.length or step.months * _MEAN_MONTH
+        if span / length > MOST_PERIODS and len(np.unique(times.values // length)) > MOST_PERIODS:
+            length *= math.ceil(span / length / MOST_PERIODS)
+        zone = None if times.zone == "UTC" else times.zone
+        calendar = replace(calendar, step=length, step_months=step.months, zone=zone)
+        calendar = replace(calendar, lookback=reach.length, lookback_months=reach.months)
+        if origin is not None:
+            calendar = replace(calendar, origin=calendar.moment(origin, "origin"))
+        if step.months and calendar._into_month >= 28 * DAY:
+            raise ValueError(Message(Argument("origin", origin), " is on a day that some months lack. Move it."))
+        return calendar
 
     @property
     def is_refreshed(self) -> bool:
         return not self.ends
 
-    def period(self, times: np.ndarray) -> np.ndarray:
+    @property
+    def has_lookback(self) -> bool:
+        return bool(self.lookback or self.lookback_months)
+
+    @property
+    def is_by_clock(self) -> bool:
+        """Days and months follow the zone's clock. Shorter periods don't, or an hour would come twice in autumn."""
+        return self.zone is not None and (self.step_months > 0 or self.step % DAY == 0)
+
+    def placed(self, times: Times) -> np.ndarray:
+        """The times as numbers: by the zone's clock if the periods are, and otherwise in UTC."""
+        if len(times.values):
+            self.check(times.are_dates)
+        if self.zone is None or times.zone is None or not self.is_by_clock:
+            return times.values
+        if self.zone in (times.zone, AS_WRITTEN):
+            return times.clock
+        return times.values + utc_offsets(times.values, self.zone)
+
+    def moment(self, given: Any, name: str) -> float:
+        """One time that the user has passed as an argument. Without a zone, it is in that of the rows."""
+        value = parse_time(given, argument=name) if self.of_dates and not isinstance(given, int | float) else given
+        if isinstance(value, datetime.datetime) and not value.tzinfo and self.zone and self.zone != AS_WRITTEN:
+            value = value.replace(tzinfo=zoneinfo.ZoneInfo(self.zone))
+        times = read_times(np.array([value], dtype=object)) if self.of_dates or not isinstance(value, str) else None
+        if times is None or times.are_dates != self.of_dates or not np.isfinite(times.values[0]):
+            held, fix = ("dates", "a date") if self.of_dates else ("numbers", "a number")
+            raise ValueError(
+                Message(Argument(name, given), f" does not suit the time, which holds {held}. Pass {fix}.")
+            )
+        return float(self.placed(times)[0])
+
+    def shown(self, time: float) -> str:
+        """For a message."""
+        if not self.of_dates:
+            return f"{time:.15g}"
+        text = str(np.datetime_as_string(np.datetime64(int(time), "us"), "auto")).replace("T", " ")
+        return f"{text} UTC" if self.zone and not self.is_by_clock else text
+
+    def period(self, times: Any) -> np.ndarray:
+        if self.step_months:
+            return (_month(times - self._into_month) - _month(self.origin)) // self.step_months
         if self.is_refreshed:
-            return np.floor(times / self.step).astype(np.int64)
-        beyond = np.floor((times - self.ends[-1]).clip(min=0) / self.step).astype(np.int64)
+            return np.floor((times - self.origin) / self.step).astype(np.int64)
+        beyond = np.floor(np.maximum(times - self.ends[-1], 0) / self.step).astype(np.int64)
         return np.searchsorted(self.ends, times) + beyond
+
+    def start(self, period: int) -> float:
+        """Of a period. Without a refresh, all of the fit's count as its last."""
+        if not self.is_refreshed:
+            return self.ends[-1] + max(period - len(self.ends), 0) * self.step
+        if self.step_months:
+            return float(_month_start(_month(self.origin) + period * self.step_months) + self._into_month)
+        return self.origin + period * self.step
 
     def known_from(self, times: np.ndarray) -> np.ndarray:
         """The first period that begins after the target has arrived."""
-        return self.period(times + self.delay) + 1
+        return self.period(self._moved(times, self.delay, self.delay_months)) + 1
+
+    def first_open(self, latest: float) -> int:
+        """The period in which the lookback begins."""
+        return int(self.period(self._moved(latest, -self.lookback, -self.lookback_months)))
+
+    @property
+    def _into_month(self) -> float:
+        return float(self.origin - _month_start(_month(self.origin)))
+
+    def _moved(self, times: Any, length: float, months: int) -> Any:
+        """A month after January 31 is the last day of February. Days begin at the origin's time of day."""
+        if not months:
+            return times + length
+        day = np.floor((times - self.origin % DAY) / DAY) * DAY
+        month = _month(day)
+        same_day = day - _month_start(month) + _month_start(month + months)
+        last_day = _month_start(month + months + 1) - DAY
+        return times - day + np.minimum(same_day, last_day)
 
     def check(self, are_dates: bool) -> None:
         if are_dates != self.of_dates:
             then, now = ("dates", "numbers") if self.of_dates else ("numbers", "dates")
             raise TypeError(Message(Argument("time"), f" held {then} at fit and holds {now} now. Convert it."))
+
+
+def _month(times: Any) -> np.ndarray:
+    """Counted from January 1970."""
+    return np.asarray(times).astype(np.int64).astype("datetime64[us]").astype("datetime64[M]").astype(np.int64)
+
+
+def _month_start(months: Any) -> np.ndarray:
+    return np.asarray(months).astype("datetime64[M]").astype("datetime64[us]").astype(np.int64).astype(float)
+
+
+def _check_integers(times: Times, is_harmful: bool) -> None:
+    if are_dates_as_integers(times):
+        cause = f" seems to hold dates as integers, such as {times.values[0]:.0f}. As numbers they jump at the end of "
+        message = Message(Argument("time"), cause, "a month or year, so no duration is right. Convert them to dates.")
+        if is_harmful:
+            raise ValueError(message)
+        warn(message)

@@ -6,15 +6,13 @@ each period uses those that have predicted best so far. So not even a setting te
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-Columns = tuple[int, ...]  # one categorical column, a pair of them, or none for the overall level
-KEY_BASE = 2**31  # a pair's key has the codes as its digits, so it stays the same as columns gain levels
+from rainbow_search._time.entries import KEY_BASE, Columns, Entries, keys_of
 
 # The candidates: the variance of a new level's effect, and the share of it that a period adds. The first wins ties.
 _PRIORS = 4.0 ** np.array([-2, -4, -3, -1, 0, 1, 2])
@@ -22,40 +20,6 @@ _PACES = (0, 2**-11, 2**-8, 2**-5, 2**-2)
 _OVERALL_SETTINGS = np.array([(1e6, drift) for drift in (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 0)])
 _SWEEPS = 3  # over the terms of a net filter, in each period
 _COUNT_KEPT = 0.8  # of a level's recent rows, from one period to the next
-
-
-@dataclass(frozen=True, eq=False)
-class Entries:
-    """Rows, or an engine's groups of rows with their total weight and mean target. Weight 0 teaches nothing."""
-
-    codes: Mapping[int, np.ndarray]
-    period: np.ndarray
-    known_from: np.ndarray
-    weights: np.ndarray
-    y: np.ndarray  # as a dataset has it
-
-    def keys(self, columns: Columns) -> np.ndarray:
-        return _keys([self.codes[column] for column in columns], len(self.period))
-
-    @cached_property
-    def turns(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """In time order: the entries that are served now, and those whose targets come in next."""
-        steps = np.unique(self.known_from[self.weights > 0])
-        served_in = np.searchsorted(steps, self.period, side="right")
-        learnt_in = np.where(self.weights > 0, np.searchsorted(steps, self.known_from), len(steps) + 1)
-        return list(zip(_by_turn(served_in, len(steps) + 1), _by_turn(learnt_in, len(steps) + 1), strict=True))
-
-
-def _keys(codes: Sequence[Any], size: int) -> np.ndarray:
-    keys = np.zeros(size, dtype=np.int64)
-    for digits in codes:
-        keys = keys * KEY_BASE + np.asarray(digits, dtype=np.int64)
-    return keys
-
-
-def _by_turn(turns: np.ndarray, n_turns: int) -> list[np.ndarray]:
-    order = np.argsort(turns, kind="stable")
-    return np.split(order, np.searchsorted(turns[order], np.arange(1, n_turns + 1)))[:n_turns]
 
 
 @dataclass(eq=False)
@@ -71,6 +35,7 @@ class Track:
     rows: np.ndarray  # its recent weight, as of then
     losses: Any = field(default=0.0, repr=False)
     best: int = 0
+    leaders: set[int] = field(default_factory=set)  # the candidates that were the best at some time of a replay
 
     @classmethod
     def blank(cls, columns: Columns, settings: np.ndarray) -> Track:
@@ -83,36 +48,51 @@ class Track:
         return np.divmod(self.keys, KEY_BASE)[2 - len(self.columns) :]
 
     def describe(self) -> dict[str, Any]:
-        """Of a settled track."""
-        [(prior, drift)] = self.settings.tolist()
+        prior, drift = self.settings[self.best].tolist()
         state = {name: getattr(self, name).ravel().tolist() for name in ("mean", "variance", "last", "rows")}
+        if len(self.settings) > 1:
+            state |= {"candidates": self.settings.tolist(), "losses": (self.losses + 0 * self.settings[:, 0]).tolist()}
         codes = [column_codes.tolist() for column_codes in self.codes]
         return {"columns": list(map(int, self.columns)), "prior": prior, "drift": drift, "codes": codes, **state}
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> Track:
-        mean, variance, last, rows = (np.array(stored[name], float) for name in ("mean", "variance", "last", "rows"))
-        settings, keys = np.array([[stored["prior"], stored["drift"]]]), _keys(stored["codes"], len(last))
-        return cls(tuple(stored["columns"]), settings, keys, mean[:, None], variance[:, None], last, rows)
+        settings = np.array(stored.get("candidates", [[stored["prior"], stored["drift"]]]), float)
+        losses = np.array(stored.get("losses", [0.0]), float).reshape(len(settings))
+        last, rows = np.array([stored["last"], stored["rows"]], float)
+        mean, variance = (np.array(stored[n], float).reshape(len(last), len(settings)) for n in ("mean", "variance"))
+        keys = keys_of(np.reshape(stored["codes"], (len(stored["columns"]), len(last))), len(last))
+        return cls(tuple(stored["columns"]), settings, keys, mean, variance, last, rows, losses, int(losses.argmin()))
 
     def including(self, keys: np.ndarray) -> Track:
         """A copy with room for these keys."""
-        keys = np.union1d(self.keys, keys)
-        known = np.searchsorted(keys, self.keys)
-        grown = {}
-        for name, at_first in {"mean": 0.0, "variance": self.settings[:, 0], "last": -np.inf, "rows": 0.0}.items():
-            old = getattr(self, name)
-            grown[name] = np.full((len(keys), *old.shape[1:]), at_first)
-            grown[name][known] = old
-        return Track(self.columns, self.settings, keys, grown["mean"], grown["variance"], grown["last"], grown["rows"])
+        new = np.unique(keys)
+        places = np.searchsorted(self.keys, new)
+        is_new = np.append(self.keys, -1)[places] != new
+        at_first = {"keys": new[is_new], "mean": 0.0, "variance": self.settings[:, 0], "last": -np.inf, "rows": 0.0}
+        grown: dict[str, Any] = {
+            name: np.insert(getattr(self, name), places[is_new], value, axis=0) for name, value in at_first.items()
+        }
+        return replace(self, leaders={self.best}, **grown)
 
-    def settled(self) -> Track:
-        """With the best candidate alone, and only the keys that have had a target."""
-        kept, best = np.isfinite(self.last), [self.best]
-        mean, variance = self.mean[:, best][kept], self.variance[:, best][kept]
-        return Track(
-            self.columns, self.settings[best], self.keys[kept], mean, variance, self.last[kept], self.rows[kept]
-        )
+    def take(self, slots: np.ndarray) -> Track:
+        return replace(self, **{n: getattr(self, n)[slots] for n in ("keys", "mean", "variance", "last", "rows")})
+
+    def narrowed(self, candidates: list[int]) -> Track:
+        """With these candidates alone. The best is among them."""
+        mean, variance = self.mean[:, candidates], self.variance[:, candidates]
+        losses = np.broadcast_to(self.losses, len(self.settings))[candidates]
+        settings, best = self.settings[candidates], candidates.index(self.best)
+        return replace(self, settings=settings, mean=mean, variance=variance, losses=losses, best=best)
+
+    def without_levels(self, column: int, is_kept: np.ndarray) -> Track:
+        if column not in self.columns:
+            return self
+        place = self.columns.index(column)
+        track = self.take(is_kept[self.codes[place]])
+        codes = list(track.codes)
+        codes[place] = (np.cumsum(is_kept) - 1)[codes[place]]
+        return replace(track, keys=keys_of(codes, len(track.keys)))
 
     def read(self, quantity: str, slots: Any, now: float) -> np.ndarray:
         """Each is 0 for a level without a known target."""
@@ -147,7 +127,7 @@ class _Arrival:
         before, gain = self.before[:, self.track.best], self.gain[:, self.track.best]
         return (before + gain * (self.seen - before))[self.place]
 
-    def commit(self) -> None:
+    def commit(self, tunes: bool) -> None:
         track, slots = self.track, self.slots
         surprise = self.seen[:, None] - self.before
         track.mean[slots] = self.before + self.gain * surprise
@@ -156,8 +136,10 @@ class _Arrival:
         arrived = self.mass[:, 0] * _COUNT_KEPT ** (-elapsed).clip(min=0)
         track.rows[slots] = track.rows[slots] * _COUNT_KEPT ** elapsed.clip(min=0) + arrived
         track.last[slots] = np.maximum(track.last[slots], self.period)
-        track.losses = track.losses + (self.mass * surprise**2).sum(axis=0)
-        track.best = int(track.losses.argmin())
+        if tunes and len(track.settings) > 1:
+            track.losses = track.losses + (self.mass * surprise**2).sum(axis=0)
+            track.best = int(track.losses.argmin())
+            track.leaders.add(track.best)
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,6 +156,7 @@ class Filter:
     quantity: str = "effect"  # what a row is told of its level; or "count" or "recency"
     origin: float | None = None
     usual_level: float = 0.0  # the overall level that the training rows were served, on average
+    tuned_until: float = np.inf  # the last period whose targets help to choose among the candidates
 
     @classmethod
     def blank(
@@ -193,13 +176,18 @@ class Filter:
     def describe(self) -> dict[str, Any]:
         head = {"quantity": self.quantity, "direction": self.direction.tolist(), "bounds": self.bounds.tolist()}
         tracks = [track.describe() for track in self.tracks]
+        head |= {"tuned_until": self.tuned_until} if self.tuned_until < np.inf else {}
         return head | {"origin": self.origin, "usual_level": self.usual_level, "tracks": tracks}
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> Filter:
         tracks = [Track.restore(track) for track in stored["tracks"]]
-        direction, bounds = np.array(stored["direction"]), np.array(stored["bounds"])
-        return cls(tracks, direction, bounds, stored["quantity"], stored["origin"], stored["usual_level"])
+        direction, bounds = np.array(stored["direction"], float), np.array(stored["bounds"], float)
+        numbers = map(float, (stored["origin"], stored["usual_level"], stored.get("tuned_until", np.inf)))
+        return cls(tracks, direction, bounds, stored["quantity"], *numbers)
+
+    def without_levels(self, column: int, is_kept: np.ndarray) -> Filter:
+        return replace(self, tracks=[track.without_levels(column, is_kept) for track in self.tracks])
 
     @property
     def columns(self) -> Columns:
@@ -218,13 +206,23 @@ class Filter:
         is_class = y.ndim == 1 and y.dtype.kind != "f"
         return self.direction[y] if is_class else self.bounded(y) @ self.direction
 
+    def marks(self, y: np.ndarray) -> np.ndarray:
+        """For a checksum, a positive number that tells targets apart. That of a mean target is the mean of them."""
+        if y.ndim == 1:
+            return np.sqrt(2.0 + y)
+        low, high = self.bounds
+        return (1 + (y - low) / (high - low)) @ np.sqrt(2.0 + np.arange(len(low)))
+
     def checksum(self, entries: Entries) -> float:
         """A sum over the rows, in which each counts by an arbitrary function of its levels and its period."""
         marks = np.sin(entries.period + sum(np.sqrt(2 + c) * entries.codes[c] for c in self.columns))
         return float((entries.weights * (2 + marks) * (np.pi + self.followed(entries.y))).sum())
 
-    def replay(self, entries: Entries) -> tuple[Filter, np.ndarray]:
-        """The filter after these entries, and for each track what every entry was served in its period."""
+    def replay(self, entries: Entries, keeps_candidates: bool = False) -> tuple[Filter, np.ndarray]:
+        """The filter after these entries, and for each track what every entry was served in its period.
+
+        That is NaN where the level had no known target yet. Fit, scoring and updates all come here.
+        """
         keys = [entries.keys(track.columns) for track in self.tracks]
         tracks = [track.including(asked) for track, asked in zip(self.tracks, keys, strict=True)]
         slots = [np.searchsorted(track.keys, asked) for track, asked in zip(tracks, keys, strict=True)]
@@ -233,7 +231,8 @@ class Filter:
         origin, now = self.origin, self.now
         for asking, arriving in entries.turns:
             for track, slot_of, values in zip(tracks, slots, served, strict=True):
-                values[asking] = track.read(self.quantity, slot_of[asking], now)
+                asked = slot_of[asking]
+                values[asking] = np.where(track.last[asked] > -np.inf, track.read(self.quantity, asked, now), np.nan)
             if len(arriving):
                 weights, period = entries.weights[arriving], int(entries.known_from[arriving[0]])
                 origin = float(np.average(y[arriving], weights=weights)) if origin is None else origin
@@ -241,10 +240,15 @@ class Filter:
                     _Arrival(t, slot_of[arriving], weights, period) for t, slot_of in zip(tracks, slots, strict=True)
                 ]
                 _share_out(y[arriving] - origin, arrivals)
+                for arrival in arrivals:
+                    arrival.commit(tunes=period <= self.tuned_until)
                 now = max(now, period)
-        learnt = replace(self, tracks=[track.settled() for track in tracks], origin=origin)
+        if not keeps_candidates:
+            tracks = [track.narrowed([track.best]) if len(track.settings) > 1 else track for track in tracks]
+        tracks = [track.take(np.isfinite(track.last)) if np.isinf(track.last).any() else track for track in tracks]
+        learnt = replace(self, tracks=tracks, origin=origin)
         if self.origin is None and origin is not None:
-            learnt = replace(learnt, usual_level=float(np.average(served[0], weights=entries.weights)))
+            learnt = replace(learnt, usual_level=float(np.average(np.nan_to_num(served[0]), weights=entries.weights)))
         return learnt, served
 
 
@@ -260,5 +264,3 @@ def _share_out(targets: np.ndarray, arrivals: Sequence[_Arrival]) -> None:
             residual += parts[term]
             parts[term] = arrival.fit(residual)
             residual -= parts[term]
-    for arrival in arrivals:
-        arrival.commit()

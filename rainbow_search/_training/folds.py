@@ -14,7 +14,8 @@ from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import _safe_indexing
 
 from rainbow_search._messages import Argument, Message
-from rainbow_search._time.calendar import Calendar, Times
+from rainbow_search._time.calendar import Calendar
+from rainbow_search._time.times import Times
 from rainbow_search._tuning import CROSS_FIT_FOLDS
 
 Split = tuple[np.ndarray, np.ndarray]  # the rows to learn from, and those held out
@@ -120,6 +121,12 @@ class Folds:
         return self.calendar is not None and self.calendar.is_refreshed
 
     @property
+    def timing(self) -> tuple[str, ...]:
+        """The arguments that decide how fresh a row's values are, if they were given."""
+        has_delay = self.calendar is not None and (self.calendar.delay or self.calendar.delay_months)
+        return ("refresh",) * self.is_refreshed + ("delay",) * bool(has_delay)
+
+    @property
     def rows_are_independent(self) -> bool:
         """If so, a row needs hiding only from its own target, which hardly moves a large level."""
         return self.groups is None and not self.in_time_order and not self.is_purged
@@ -152,11 +159,7 @@ class Folds:
         period, known_from = self.period, self.known_from
         if self.calendar is None:
             period, known_from = self._in_blocks.period(period), self._in_blocks.known_from(known_from - 1)
-        if self.groups is not None:  # a group's targets come in together, so none of its rows sees another
-            of_group = np.full(int(self.groups.max()) + 1, known_from.min())
-            np.maximum.at(of_group, self.groups, known_from)
-            known_from = of_group[self.groups]
-        return period, known_from
+        return period, known_from if self.groups is None else at_end_of_group(known_from, self.groups)
 
     def runs(self) -> np.ndarray:
         """Each row's run: rows that are near in time, in whole periods."""
@@ -229,6 +232,13 @@ class Folds:
                 "cv puts rows of one group on both sides of a fold. Pass a number of folds, or a splitter that "
                 "takes groups, such as GroupKFold."
             )
+
+
+def at_end_of_group(known_from: np.ndarray, groups: Any) -> np.ndarray:
+    """A group's targets come in together, so none of its rows sees another."""
+    of_group = np.full(int(groups.max()) + 1, known_from.min())
+    np.maximum.at(of_group, groups, known_from)
+    return of_group[groups]
 
 
 def as_mask(rows: np.ndarray, n_rows: int) -> np.ndarray:

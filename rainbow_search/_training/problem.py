@@ -20,7 +20,9 @@ from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
 from rainbow_search._objectives._tails import strays
 from rainbow_search._threads import Run
-from rainbow_search._time.calendar import Calendar, holds_dates, read_times
+from rainbow_search._time.calendar import Calendar
+from rainbow_search._time.times import holds_dates, read_times, refuse_missing_times
+from rainbow_search._time.wrong_times import trusted_latest
 from rainbow_search._training.copies import find_copies
 from rainbow_search._training.folds import Folds, splits_of
 from rainbow_search._training.population import Drawn
@@ -42,6 +44,8 @@ class Timing(NamedTuple):
     time: Any
     refresh: Any
     delay: Any
+    lookback: Any
+    origin: Any
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,8 @@ class Problem:
     notices: list[str]
     n_learnt: int  # the rows that the final orders come from; more than the dataset's if that is a sample
     is_topped_up: bool = False  # whether the weights are not the user's, and only undo a sample's extra rare rows
-    times: np.ndarray | None = None  # of all the table's rows
+    times: np.ndarray | None = None  # of all the table's rows, as the calendar places them
+    latest: float = -np.inf  # of the times that have a target and are not suspect
     weight_unit: float = 1.0  # what a weight of 1 in the dataset is in the table
     dates: Sequence[Hashable] = ()  # the columns that could have been the time
 
@@ -169,6 +174,7 @@ def read_problem(
     times = None
     if timing:
         times = read_times(checked_column(timing.time, "time", table.n_rows))
+        refuse_missing_times(int(np.count_nonzero(~np.isfinite(times.values))))
         is_kept &= has_target(target_parts(y, table.n_rows))
         if not is_kept.any():
             raise ValueError("No row has a known target. Add some that do.")
@@ -189,8 +195,12 @@ def read_problem(
         weight_unit = float(weights.mean())
         weights = None if np.ptp(weights) == 0 else weights / weight_unit
     folds = Folds.shuffled(len(y), seed, read_groups(groups, table.n_rows, rows))
+    placed, latest = None, -np.inf
     if timing and times:
-        folds = folds.timed(times.values[rows], Calendar.of(times, timing.refresh, timing.delay))
+        calendar = Calendar.of(times._replace(values=times.values[rows]), *timing[1:])
+        placed = calendar.placed(times)
+        latest = trusted_latest(calendar, placed[rows], np.ones(len(y)))
+        folds = folds.timed(placed[rows], calendar)
     encoded = run(partial(_read_levels, table, name, rows) for name in names)
     others = {
         name: _read_numbers(table, name, rows) for name in table.names if not table.is_sparse and name not in names
@@ -228,7 +238,8 @@ def read_problem(
         notices,
         n_learnt,
         is_topped_up,
-        times.values if times else None,
+        placed,
+        latest,
         weight_unit,
         dates,
     )

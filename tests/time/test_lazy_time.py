@@ -20,8 +20,9 @@ TABLE = X.assign(row=np.arange(len(y)), y=np.where(np.arange(len(y)) % 9, y, np.
 
 
 def assert_equal_to_memory(engine, table, settings, **roles):
-    lazy, eager, past = PlanEncoder(**settings), PlanEncoder(**settings), table[DAY < 22]
+    lazy, past = PlanEncoder(**settings), table[DAY < 22]
     found = collect(lazy.fit_transform(engine(past), time="when", **roles)).sort_values("row")
+    eager = PlanEncoder(**settings | {"plan": lazy.plan_, "task": "auto"})  # a sample tells whether there is a trend
     expected = eager.fit_transform(past, time="when", **roles)
     assert list(found) == list(expected) and np.allclose(encoded(found), encoded(expected), atol=1e-4)
     lazy.update(engine(table[DAY >= 22]))
@@ -48,6 +49,7 @@ def test_fit_transform_and_update_on_every_engine(any_engine):
 )
 def test_other_times_targets_and_groups(engine, small_sample, changes, refresh, roles):
     table = TABLE.assign(**changes)
+    engine._duckdb.execute("SET TimeZone = 'Asia/Tokyo'")  # its columns have no zone of their own
     if "g" in table:
         table["g"] = np.where(DAY < 22, table["g"], np.arange(len(y)) + 100)
     assert_equal_to_memory(engine, table, {"refresh": refresh}, y="y", **roles)

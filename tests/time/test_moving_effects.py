@@ -65,7 +65,7 @@ def test_one_mistyped_target_leaves_the_other_levels_alone():
 WHEN = X["when"]
 SPELLINGS = {
     "text": (WHEN.astype(str), "24h"),
-    "zone": (WHEN.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"), dt.timedelta(days=1)),
+    "zone": (WHEN.dt.tz_localize("Asia/Tokyo"), dt.timedelta(days=1)),
     "dates": (WHEN.dt.date, pd.Timedelta("1D")),
     "numpy": (WHEN.to_numpy().astype("M8[s]"), np.timedelta64(1, "D")),
     "polars": (pl.from_pandas(WHEN).dt.date(), "1 day"),

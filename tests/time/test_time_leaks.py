@@ -111,7 +111,7 @@ def test_rows_may_come_in_any_order():
 @pytest.mark.parametrize("n_shops", [2, 12])
 def test_a_forward_splitter_hides_later_targets_and_its_gap(recipe, n_shops):
     X, y, _ = log(n_shops=n_shops)
-    plan = recipe and Plan("regression", (Order(("shop",), recipe),))
+    plan = Plan("regression", (Order(("shop",), recipe) if recipe else Moving(("shop",)),))
 
     def early_rows_move(**settings):
         targets = y, np.r_[y[:1200], y[1200:] * -9 if recipe is None else -y[1200:]]
@@ -133,6 +133,7 @@ def test_with_a_forward_splitter_training_and_served_rows_have_one_scale():
 def test_every_task_follows_the_effects_and_leaves_an_id_unpredictive(task):
     target, table = TARGETS[task](y), X.assign(id=(np.arange(len(y)) // 2).astype(str))
     values = PlanEncoder(task=task, refresh="1D").fit_transform(table, target, time="when")
-    assert abs(np.corrcoef(values["shop"], effects)[0, 1]) > 0.8 and not values["id"].any()
+    assert abs(np.corrcoef(values["shop"], effects)[0, 1]) > 0.8
+    assert values["id"].groupby(DAY).nunique().max() == 1  # it holds the overall level at most
     leaky = PlanEncoder(task=task, refresh="1D", cross_fit=False).fit_transform(table, target, time="when")
     assert predictiveness(np.column_stack([y, np.abs(y)]), leaky["id"]) > 0.3
