@@ -12,9 +12,10 @@ import numpy as np
 
 from rainbow_search._encoding.cuts import Cut
 from rainbow_search._encoding.encoding import Encoding
-from rainbow_search._encoding.expressions import Add, Compare, Lookup, WordSum, joint_keys
+from rainbow_search._encoding.expressions import Add, Compare, ItemSum, Lookup, WordSum, joint_keys
 from rainbow_search._encoding.mappings import Indicators
 from rainbow_search._input.levels import Factorized, Level, Levels, as_level, as_levels, listing
+from rainbow_search._input.lists import Items
 from rainbow_search._messages import warn
 
 
@@ -26,6 +27,8 @@ def forget_levels(encoding: Encoding, name: Hashable, levels: Any) -> tuple[Enco
     column = names.index(name)
     known = encoding.levels[column]
     given = as_levels([levels] if isinstance(levels, str | bytes) or not isinstance(levels, Iterable) else list(levels))
+    if isinstance(known, Items):  # items are kept as text
+        given = [str(item) if type(item) is int else item for item in given]
     codes = known.lookup(Factorized(given, np.arange(len(given))))
     is_kept = ~np.isin(np.arange(len(known)), codes)
     if not is_kept.any():
@@ -47,14 +50,16 @@ def forget_levels(encoding: Encoding, name: Hashable, levels: Any) -> tuple[Enco
 
 def without_levels(encoding: Encoding, column: int, is_kept: np.ndarray) -> Encoding:
     """``is_kept`` is by level code. Words that no other level has go too."""
-    levels = list(encoding.levels)
-    levels[column] = Levels(levels[column].column, list(compress(levels[column].values, is_kept)))
+    levels, known = list(encoding.levels), encoding.levels[column]
+    kept = list(compress(known.values, is_kept))
+    levels[column] = Levels(known.column, kept)
+    if isinstance(known, Items):
+        levels[column] = Items(known.column, kept, known.n_rows, known.n_empty)
     new_codes = np.cumsum(is_kept) - 1
 
     @cache
     def pieces_left(cut: Cut) -> set[str]:
-        texts = (level for level in levels[column].values if isinstance(level, str))
-        return {_caseless(piece) for text in texts for piece in cut.pieces(text)}
+        return {_caseless(piece) for level in kept if isinstance(level, str) for piece in cut.pieces(level)}
 
     def pruned(node: Any) -> Any:
         match node:
@@ -65,6 +70,10 @@ def without_levels(encoding: Encoding, column: int, is_kept: np.ndarray) -> Enco
                 sizes = tuple(len(levels[each]) for each in node.columns)
                 keys = joint_keys(list(codes[:, stays]), sizes)
                 return Lookup(node.columns, sizes, keys, node.values[stays], pruned(node.fallback))
+            case ItemSum() if node.column == column:
+                return ItemSum(
+                    column, None, {item: v for item, v in node.values.items() if item in levels[column].keys}
+                )
             case WordSum() if node.column == column:
                 left = pieces_left(node.cut)
                 return replace(node, values={piece: v for piece, v in node.values.items() if _caseless(piece) in left})
