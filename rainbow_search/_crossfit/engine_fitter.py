@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -24,6 +25,7 @@ from rainbow_search._training.sample import Dataset, Memo, Sample
 from rainbow_search._training.summed import NeedsRows, Summed, Totals
 from rainbow_search._training.sums import Tally
 from rainbow_search._tuning import CROSS_FIT_FOLDS
+from rainbow_search.strategies._declared import with_levels
 
 _MOST_COMBINATIONS = 2_000_000  # with more, most have a single row, and their sums would be the table itself
 
@@ -90,8 +92,8 @@ class EngineFitter(CrossFitter):
         return found
 
     def expected_unseen(self, column: int) -> float:
-        is_in_one_fold = np.bincount(self.whole.totals.tallies[column].codes) == 1
         counts = self.whole.counts(column)
+        is_in_one_fold = np.bincount(self.whole.totals.tallies[column].codes, minlength=len(counts)) == 1
         return float(counts[is_in_one_fold].sum() / counts.sum())
 
     def notices(self, features: Features) -> list[str]:
@@ -136,7 +138,8 @@ def sum_all_rows(
         cells = [factorize(entries[f"k{column}"]) for column in columns]
         if len(columns) == 1:
             [column] = columns
-            levels[column] = Levels.learn(sample.name(column), cells[0])
+            only_declared = compress(sample.levels(column), sample.counts(column) == 0)
+            levels[column] = with_levels(Levels.learn(sample.name(column), cells[0]), only_declared)
             tallies[column] = _tally(entries, levels[column].codes(cells[0]), widths)
         else:
             codes = [levels[column].codes(cell_values) for column, cell_values in zip(columns, cells, strict=True)]

@@ -19,14 +19,15 @@ from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
 from rainbow_search._plan.extras import Extras
 from rainbow_search._plan.extras_in_time import ExtrasInTime, first_plans
-from rainbow_search._plan.feature import Features, arranged
+from rainbow_search._plan.feature import Features, arranged, replaced
 from rainbow_search._plan.lists import ItemEffects, with_item_effects
-from rainbow_search._plan.order import DEFAULT_RECIPE, Order
+from rainbow_search._plan.order import DEFAULT_RECIPE, Order, declared_features, with_declared_levels
 from rainbow_search._plan.plan import Plan, renamed
 from rainbow_search._plan.proposal import plan_of
 from rainbow_search._threads import in_threads
 from rainbow_search._training.problem import Problem, chosen_columns
 from rainbow_search._training.sample import Dataset, Sample
+from rainbow_search.strategies._declared import read_orders
 
 _LEAK_SHARE = 0.02  # of the rows; below this, a column's cross-fitting hardly matters
 
@@ -42,6 +43,8 @@ class PlanEncoder(SupervisedTransformer):
         A search's ``plan_``. By default, each column is ordered by its effect beside the other columns.
     columns, also_encode, task : as in ``RainbowSearch``
         For the default plan. A plan has its own.
+    orders : dict, optional
+        For some columns, the levels in order, or ``"natural"``. These orders are used as they are.
     wide : bool, default False
         Add the columns that cheap screens pick: further orders, the likeness of names, and a sum of effects.
     cv : splitter, optional
@@ -72,6 +75,7 @@ class PlanEncoder(SupervisedTransformer):
         columns: Any = "auto",
         also_encode: Any = None,
         task: str = "auto",
+        orders: Any = None,
         wide: bool = False,
         cv: Any = None,
         refresh: Any = None,
@@ -87,6 +91,7 @@ class PlanEncoder(SupervisedTransformer):
         self.columns = columns
         self.also_encode = also_encode
         self.task = task
+        self.orders = orders
         self.wide = wide
         self.cv = cv
         self.refresh = refresh
@@ -103,8 +108,10 @@ class PlanEncoder(SupervisedTransformer):
         if not isinstance(self.plan, Plan | None):
             raise TypeError(f"plan must be a search's plan_, or come from Plan.from_json; got {self.plan!r:.80}.")
         is_plain = isinstance(self.columns, str) and self.columns == self.task == "auto" and self.also_encode is None
-        if self.plan and (self.wide or not is_plain):
-            raise ValueError("A plan has its own columns, width and task. Leave those arguments out, or the plan.")
+        if self.plan and (self.wide or self.orders or not is_plain):
+            raise ValueError(
+                "A plan has its own columns, width and task, and its orders. Leave those out, or the plan."
+            )
         for name in self.plan.searched_with if self.plan else ():
             if getattr(self, name) is None:
                 cause = ", and is now learnt without. Its training rows then differ from those that it was chosen on. "
@@ -114,7 +121,8 @@ class PlanEncoder(SupervisedTransformer):
         plan = self.plan
         if plan:
             plan = replace(plan, features=renamed(plan.features, partial(table.resolve, argument="The plan")))
-        names = chosen_columns(table, plan.columns if plan else self.columns, self.also_encode)
+        orders = read_orders(self.orders, table)
+        names = chosen_columns(table, plan.columns if plan else self.columns, self.also_encode, orders)
         if plan:
             table.list_names = {feature.column for feature in plan.features if isinstance(feature, ItemEffects)}
         task = Task(plan.task, plan.parameter) if plan else Task(self.task)
@@ -123,17 +131,18 @@ class PlanEncoder(SupervisedTransformer):
             problem = problem.split_by(self.cv, X, seed, plan.is_time_ordered, plan.gap)
         else:
             problem = problem.split_by(self.cv, X, seed)
-            plan = self._default_plan(problem.dataset, names, seed)
+            plan = self._default_plan(problem.dataset, names, orders, seed)
         return self._learn_plan(plan, table, problem, roles)[1]
 
-    def _default_plan(self, dataset: Dataset, names: list[Hashable], seed: int) -> Plan:
+    def _default_plan(self, dataset: Dataset, names: list[Hashable], orders: Any, seed: int) -> Plan:
         in_time_order = dataset.folds.in_time_order
         features: Features = tuple(Order((column,), DEFAULT_RECIPE) for column in range(len(names)))
         features = with_item_effects(dataset, features)
-        if names and (self.wide or in_time_order):
+        if names and (self.wide or in_time_order or orders):
             sample = Sample(dataset.surveyed(seed))
             if in_time_order:
                 features = plan_of((first_plans("first")[0],), sample)
+            features = replaced(features, declared_features(orders, dataset))
             if self.wide:
                 features = (ExtrasInTime if in_time_order else Extras)(wide=True).screened(sample, features)
         features = renamed(features, names.__getitem__)
@@ -146,6 +155,7 @@ class PlanEncoder(SupervisedTransformer):
         run = in_threads(self.n_jobs)
         place = {levels.column: column for column, levels in enumerate(problem.dataset.levels)}
         features = arranged(renamed(plan.features, place.get))
+        problem = replace(problem, dataset=with_declared_levels(problem.dataset, features))
         in_engine = None
         if isinstance(table, LazyFit):
             in_engine = table.engine_fitter(problem.dataset, features, self.cross_fit)

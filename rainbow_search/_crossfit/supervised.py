@@ -21,6 +21,7 @@ from rainbow_search._engines.table import LazyTable, is_lazy
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import TASKS, Task
+from rainbow_search._plan.forget import plan_without
 from rainbow_search._plan.plan import Plan
 from rainbow_search._threads import in_threads
 from rainbow_search._training.problem import Problem, Timing, read_problem
@@ -150,6 +151,12 @@ class SupervisedTransformer(UpdatableTransformer, auto_wrap_output_keys=None):
         if isinstance(table, LazyFit):
             return table.output(self._encoding, encoded)
         return self._as_asked(self._encoding, table, self._encoding.assemble(table, encoded))
+
+    def _drop_levels(self, column: Hashable, gone: set[Any]) -> None:
+        super()._drop_levels(column, gone)
+        for name in "plan", "plan_":
+            if plan := getattr(self, name, None):
+                setattr(self, name, plan_without(plan, column, gone))
 
     def _transform(self, encoding: Encoding, table: Table, cells: Cells) -> Any:
         if self._leak and self._leak[1][0] == table.n_rows and self._leak[1] == fingerprint(cells.codes):

@@ -19,6 +19,7 @@ from rainbow_search._encoding.attribution import by_input, read_contributions
 from rainbow_search._encoding.drift import LevelCounts
 from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, Encoding
 from rainbow_search._encoding.expressions import Cells, Lookup
+from rainbow_search._encoding.forget import forget_levels, orders_without
 from rainbow_search._encoding.inverse import invert
 from rainbow_search._encoding.leaks import warn_of_updated_rows
 from rainbow_search._engines.table import LazyTable, is_lazy
@@ -204,6 +205,42 @@ class LevelTransformer(TransformerMixin, BaseEstimator, metaclass=PubliclyNamed,
         [['L'], [None]]
         """
         return invert(self._fitted(), X, type(self).__name__)
+
+    def forget(self, column: Hashable, levels: Any) -> Self:
+        """Delete levels in place. They are unseen from now on, and are in nothing that is written from this object.
+
+        Other levels keep their numbers, so a trained model stays.
+
+        Parameters
+        ----------
+        column : name
+            An encoded column.
+        levels : list
+            One that the column lacks gives a warning.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from rainbow_search import RainbowEncoder
+        >>> RainbowEncoder().fit({"customer": ["c1", "c2", "c3"]}).forget("customer", ["c2"]).orders_
+        {'customer': ['c1', 'c3']}
+        """
+        self._fitted()
+        keeper: Any = getattr(self, "encoder_", self)
+        with _ONE_UPDATE_AT_A_TIME:
+            encoding, gone = forget_levels(keeper._fitted(), column, levels)
+            for transformer in {self, keeper}:
+                transformer._drop_levels(column, gone)
+                transformer._encoding = encoding
+        return self
+
+    def _drop_levels(self, column: Hashable, gone: set[Any]) -> None:
+        """From the arguments and the fitted attributes that name them."""
+        if orders := getattr(self, "orders", None):
+            self.orders = orders_without(orders, self._encoding.names, column, gone)
 
     def unseen_share(self, X: Any) -> dict[Hashable, float]:
         """For each encoded column, the share of these rows whose level was not seen at fit.

@@ -46,7 +46,8 @@ def test_fixed_orders_follow_their_levels_onto_other_rows(strategy):
     search = quick(strategies=[strategy], n_trials=2, orders={"c": order} if strategy == "declared" else None).fit(X, y)
     later = pd.DataFrame({"x": 1.0, "c": X["c"].replace("level 0", "a new level")})
     found = PlanEncoder(search.plan_).fit(later, y).orders_["c"]
-    assert [v for v in found if v != "a new level"] == [v for v in search.orders_["c"] if v != "level 0"]
+    gone = [] if strategy == "declared" else ["level 0"]  # a declared level needs no rows
+    assert [v for v in found if v != "a new level"] == [v for v in search.orders_["c"] if v not in gone]
 
 
 def test_plan_keeps_its_task_and_finds_columns_by_name(shops):
