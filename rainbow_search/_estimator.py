@@ -72,6 +72,10 @@ class RainbowSearch(SupervisedTransformer):
         For a fit with ``time``: how often you will call ``update``, such as "1D" or "6h". By default never.
     delay : str, timedelta or number, optional
         How long after its time a row's target becomes known.
+    lookback : str, timedelta or number, optional
+        How far back ``update(..., replace_from=...)`` may correct rows, such as "14D". By default not at all.
+    origin : time, optional
+        A time at which some period starts, such as a Monday for weeks.
     handle_unknown : {"neutral", "nan", "error"}, default "neutral"
     n_trials : int, optional
         For each of "random" and "optuna". By default 3 beside other strategies, and 100 without.
@@ -125,6 +129,8 @@ class RainbowSearch(SupervisedTransformer):
         output: str = "auto",
         refresh: Any = None,
         delay: Any = None,
+        lookback: Any = None,
+        origin: Any = None,
         handle_unknown: str = "neutral",
         n_trials: int | None = None,
         max_seconds: float | None = None,
@@ -147,6 +153,8 @@ class RainbowSearch(SupervisedTransformer):
         self.output = output
         self.refresh = refresh
         self.delay = delay
+        self.lookback = lookback
+        self.origin = origin
         self.handle_unknown = handle_unknown
         self.n_trials = n_trials
         self.max_seconds = max_seconds
@@ -176,7 +184,8 @@ class RainbowSearch(SupervisedTransformer):
             problem, summary = self._search(problem, X, orders, seed, budget) if names else (problem, None)
             features = renamed(summary.plan if summary else (), names.__getitem__)
             folds = problem.dataset.folds
-            plan = Plan(problem.dataset.objective.task, features, folds.in_time_order, task.parameter, folds.gap)
+            task_name = problem.dataset.objective.task
+            plan = Plan(task_name, features, folds.in_time_order, task.parameter, folds.gap, folds.timing)
 
             budget.enter("final orders", 1.0)
             shared = {name: getattr(self, name) for name in ("columns", "handle_unknown", "cross_fit", "n_jobs")}
@@ -203,18 +212,23 @@ class RainbowSearch(SupervisedTransformer):
             notice = "The sample has more than its share of the rare classes, and the scores are for that mix."
             dataset = replace(dataset, weights=None)
             problem = replace(problem, notices=[*problem.notices, notice])
-        search = self._search_with(self._scorer(dataset, n_folds, seed, budget), orders)
-        return problem, summarise(search, run_search(search), problem.n_learnt)
+        if dataset.folds.period is not None:  # a user's model would get the time, whatever the encoding
+            times = dataset.folds.period if problem.times is None else problem.times[problem.rows]
+            dataset = replace(dataset, times=np.unique(times, return_inverse=True)[1])
+        search = self._search_with(self._scorer(dataset, n_folds, seed, budget), orders, problem.n_learnt)
+        return problem, summarise(search, run_search(search))
 
     def _scorer(self, dataset: Dataset, n_folds: int, seed: int, budget: Budget) -> Scorer:
         judge = settings.resolve_judge(self.estimator, self.output, dataset, seed, budget.deadline)
         has_weights = dataset.weights is not None
         metrics = make_metrics(named_scorers(self.scoring), dataset.objective, judge.has_probabilities, has_weights)
+        if judge.points_at_columns:  # it has said which columns it reads
+            dataset = replace(dataset, times=None)
         scored = dataset.surveyed(seed)
         splits = scored.folds.scoring_splits(n_folds, scored.objective.strata(scored.y))
         return Scorer(scored, splits, Rules(judge, metrics, self.cross_fit, seed, self.n_jobs, budget))
 
-    def _search_with(self, scorer: Scorer, orders: Any) -> Search:
+    def _search_with(self, scorer: Scorer, orders: Any, n_rows: int) -> Search:
         strategies = settings.resolve_strategies(self.strategies)
         declared = {
             column: [DeclaredOrder.of(levels, order) for order in orders.get(levels.column, ())]
@@ -226,4 +240,4 @@ class RainbowSearch(SupervisedTransformer):
         if self.strategies is not None:
             extras = replace(extras, strategies=strategies)
         starts = first_plans(FIRST_ORDERS) if effects_move and self.strategies is None else []
-        return Search(scorer, strategies, declared, extras, output, self.n_trials, starts)
+        return Search(scorer, strategies, declared, extras, n_rows, output, self.n_trials, starts)

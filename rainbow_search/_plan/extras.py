@@ -17,7 +17,7 @@ from rainbow_search._plan.lists import more_of_lists
 from rainbow_search._plan.order import Order, first_orders
 from rainbow_search._plan.pair import Pair
 from rainbow_search._plan.proposal import EVEN_CHANCE, FAVOURITE, Proposal
-from rainbow_search._plan.screens import joint_columns, spelt_columns
+from rainbow_search._plan.screens import joint_columns, spelt_columns, uninformative_columns
 from rainbow_search._plan.spelling import SpellingAxis
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import FEW_LEVELS, MOST_SUMMED_COLUMNS, MOST_SUMS, SPELLING_AXES
@@ -74,14 +74,16 @@ class Extras:
         room = _FURTHER_ORDERS if self.wide and self.max_orders is None else (self.max_orders or 1) - 1
         if not (room and columns):
             return ()
-        recipes = _likeliest(self.strategies, sample, list(firsts.values()))[:room]
-        offers = [(column, recipe) for recipe in recipes for column in columns]
+        recipes = {column: _likeliest(self.strategies, sample, [first])[:room] for column, first in firsts.items()}
+        offers = [(column, recipe) for column in columns for recipe in recipes[column]]
         if self.wide and many:
-            n_means = _NUMBER_MEANS if self.max_orders is None else min(room - len(recipes), _NUMBER_MEANS)
-            means = [NumberMean(place) for place in range(min(n_means, len(sample.numbers)))]
-            leading = [column for column in crowded_columns(sample) if column in firsts][:_COLUMNS_WITH_MEANS]
-            offers += [(column, recipe) for column in leading for recipe in means]
-        return tuple(Order((column,), CrossFitted(recipe, firsts[column])) for column, recipe in offers)
+            for column in [each for each in crowded_columns(sample) if each in firsts][:_COLUMNS_WITH_MEANS]:
+                spare = _NUMBER_MEANS if self.max_orders is None else room - len(recipes[column])
+                offers += [(column, NumberMean(n)) for n in range(min(spare, _NUMBER_MEANS, len(sample.numbers)))]
+        return tuple(
+            Order((column,), CrossFitted(recipe.for_column(sample, column), firsts[column]))
+            for column, recipe in offers
+        )
 
     def _counts(self, sample: Sample) -> Features:
         singles = [(column,) for column in crowded_columns(sample)[:_LEADING_COLUMNS]]
@@ -102,7 +104,8 @@ def adding(
 
 
 def ranked_columns(sample: Sample) -> list[int]:
-    return [column for column in columns_by_importance(sample) if np.count_nonzero(sample.counts(column)) > 1]
+    """Those that may get added columns, the most important first."""
+    return [column for column in columns_by_importance(sample) if column not in uninformative_columns(sample)]
 
 
 def crowded_columns(sample: Sample) -> list[int]:

@@ -11,12 +11,14 @@ import numpy as np
 from rainbow_search._plan.extras import Extras, adding, crowded_columns, likeness_of_names, novel, ranked_columns
 from rainbow_search._plan.feature import Features, arranged
 from rainbow_search._plan.moving import Moving, MovingSum, Seen
+from rainbow_search._plan.order import CommonLevels
 from rainbow_search._plan.proposal import FAVOURITE, LONG_SHOT, Proposal
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import MOST_SUMMED_COLUMNS, MOST_SUMS
 
 _LEAST_TREND = 0.005  # of the target's variance, between quarters of the rows; with less, the overall level is noise
 _PAIRED_COLUMNS = 4
+_INDICATORS = 64
 _MOST_JOINT_ROWS = 20_000_000  # net effects read all columns at once, which an engine's sums hardly make smaller
 
 
@@ -40,6 +42,7 @@ class ExtrasInTime(Extras):
             proposals.append(Proposal("plus a sum of effects", self._with_sums, "sum", FAVOURITE))
             proposals.append(adding("how often and how lately levels were seen", self._sightings, LONG_SHOT))
             proposals.append(adding("the likeness of names", lambda sample, _: likeness_of_names(sample)))
+            proposals.append(adding("indicators of the commonest levels", _indicators, FAVOURITE))
         if self.max_orders != 1 and (self.wide or self.max_orders):
             proposals.append(adding("further effects", self._further_effects))
         if self.max_pairs:
@@ -68,10 +71,21 @@ class ExtrasInTime(Extras):
 
     def _further_effects(self, sample: Sample, plan: Features) -> Features:
         """With several classes or targets, the second axis. Otherwise the net effect beside the plain one."""
-        firsts = [feature for feature in plan if isinstance(feature, Moving)]
+        firsts = [f for f in plan if isinstance(f, Moving) and f.column in ranked_columns(sample)]
         if sample.n_scores > 1:
             return tuple(replace(first, axis=1) for first in firsts)
         return tuple(replace(f, net=not f.net) for f in firsts if sample.n_columns > 1 and _can_be_joint(sample))
+
+
+def _indicators(sample: Sample, plan: Features) -> Features:
+    """A moving effect doesn't tell a tree which level a row has. These do, for the table's commonest levels."""
+    counts = {column: sample.counts(column) for column in sorted(ranked_columns(sample))}
+    if not counts:
+        return ()
+    owners = np.repeat(list(counts), [len(each) for each in counts.values()])
+    commonest = np.argsort(-np.concatenate(list(counts.values())), kind="stable")[:_INDICATORS]
+    columns, sizes = np.unique(owners[commonest], return_counts=True)
+    return tuple(CommonLevels((column,), size) for column, size in zip(columns.tolist(), sizes.tolist(), strict=True))
 
 
 def _can_be_joint(sample: Sample) -> bool:

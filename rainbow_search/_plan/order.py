@@ -137,10 +137,29 @@ class OneHot(Feature):
         return Learnt(one_hot_mapping(self.column, np.flatnonzero(counts), len(counts)))
 
 
+def is_one_hot(plan: Features) -> bool:
+    return bool(plan) and all(isinstance(feature, OneHot) for feature in plan)
+
+
 class SortedOneHot(OneHot):
-    """With its columns in the order of their levels' effects. No search proposes it, but saved plans hold it."""
+    """With its columns in the order of their levels' effects, so that the user still gets an order."""
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         counts = sample.counts(self.column)
         order = np.argsort(sample.effects(self.column).values[0], kind="stable")
         return Learnt(one_hot_mapping(self.column, order[counts[order] > 0], len(counts)))
+
+
+@dataclass(frozen=True)
+class CommonLevels(Feature):
+    """One-hot for the ``size`` levels with the most rows, beside a column's order."""
+
+    size: int
+
+    def describe(self) -> str:
+        return "indicators of its commonest levels"
+
+    def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
+        counts = sample.counts(self.column)
+        commonest = np.argsort(-counts, kind="stable")[: min(self.size, np.count_nonzero(counts))]
+        return Learnt(one_hot_mapping(self.column, commonest, len(counts)))

@@ -1,4 +1,4 @@
-"""Cheap guesses, with no model, at which columns act together and whose spelling matters."""
+"""Cheap tests, with no model, of which columns show nothing, which act together, and whose spelling matters."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from rainbow_search._plan.moving import foresight
 from rainbow_search._plan.spelling import Spelling
 from rainbow_search._training.sample import Sample
+from rainbow_search._training.signal import chance_of_effects
 from rainbow_search._tuning import (
     FEWEST_SPELT_LEVELS,
     MOST_SPELT_COLUMNS,
@@ -19,6 +21,30 @@ from rainbow_search.strategies._effects import columns_by_importance
 from rainbow_search.strategies._interaction import Synergy, synergies
 
 _SHUFFLES = 40
+# Any of several tests clears a column, so each is strict enough that noise passes one in under 5% of tables.
+_CHANCE = 0.005
+_FAINT_SIGNAL = 3.0  # in standard errors
+
+
+def uninformative_columns(sample: Sample) -> list[int]:
+    """Those that show no more effect than noise: by their levels, with another column, by their words, or in time."""
+
+    def shows_something(column: int) -> bool:
+        if column in sample.dataset.lists:
+            return True
+        n_levels = np.count_nonzero(sample.counts(column))
+        return n_levels > 1 and (
+            has_effects(sample, column)
+            or any(column in pair for pair in synergies(sample))
+            or (n_levels > FEWEST_SPELT_LEVELS and spelling_sureness(sample, column) > _FAINT_SIGNAL)
+            or (sample.dataset.folds.in_time_order and foresight(sample, column) > _FAINT_SIGNAL)
+        )
+
+    return sample.cached("uninformative", lambda: [c for c in range(sample.n_columns) if not shows_something(c)])
+
+
+def has_effects(sample: Sample, column: int) -> bool:
+    return chance_of_effects(sample, column) < _CHANCE
 
 
 def joint_columns(sample: Sample, least_share: float = 0.0) -> list[tuple[int, ...]]:
@@ -32,12 +58,16 @@ def joint_columns(sample: Sample, least_share: float = 0.0) -> list[tuple[int, .
 def spelt_columns(sample: Sample) -> list[int]:
     """The columns in which levels that are spelt alike surely act alike, the surest first."""
     many = [c for c in columns_by_importance(sample) if np.count_nonzero(sample.counts(c)) > FEWEST_SPELT_LEVELS]
-    sureness = {c: sample.cached(("spelt", c), partial(_spelling_sureness, sample, c)) for c in many[:SCANNED_COLUMNS]}
+    sureness = {c: spelling_sureness(sample, c) for c in many[:SCANNED_COLUMNS]}
     return sorted((c for c in sureness if sureness[c] > SURE_SIGNAL), key=lambda c: -sureness[c])[:MOST_SPELT_COLUMNS]
 
 
-def _spelling_sureness(sample: Sample, column: int) -> float:
+def spelling_sureness(sample: Sample, column: int) -> float:
     """How far the effects of levels that share pieces agree, in standard errors of the same under shuffled names."""
+    return sample.cached(("spelt", column), partial(_spelling_sureness, sample, column))
+
+
+def _spelling_sureness(sample: Sample, column: int) -> float:
     grouping, levels = sample.grouping(column), sample.levels(column)
     codes = np.argsort(-grouping.mass, kind="stable")[: min(np.count_nonzero(grouping.mass), SURVEYED_LEVELS)]
     spelling = Spelling([levels[code] for code in codes])

@@ -55,8 +55,9 @@ def describe_column(
     effects, errors, meaning = _effects(sample, first)
     positions = fitter.learn(first).mapping.positions
     order = np.argsort(effects if positions is None else positions[:-1], kind="stable")
+    order = order[sample.counts(column)[order] > 0]  # a declared level may have no rows to tell of
     rows, values = sample.counts(column)[order], sample.levels(column)
-    places = summary.fold_places.get(column, np.empty((0, len(order))))[:, order]
+    places = summary.fold_places.get(column, np.empty((0, len(values))))[:, order]
     if sample.n_scores > 1:  # an axis has no sign of its own
         for in_fold in places:
             if _correlation(in_fold, np.arange(len(order)), rows) < 0:
@@ -97,7 +98,7 @@ def _effects(sample: Sample, feature: Feature) -> tuple[np.ndarray, np.ndarray, 
     unit = sample.cached("unit", lambda: objective.unit(sample.drawn.y))
     baseline = "what the other columns predict" if is_net else "that of all rows"
     meaning = f"the level's {objective.subject(direction)}, less {baseline}"
-    return unit * direction @ sums.means, unit * effects.noise / np.sqrt(sums.sizes.rows), meaning
+    return unit * direction @ sums.means, unit * effects.noise / np.sqrt(sums.sizes.rows.clip(1)), meaning
 
 
 def _correlation(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> float:

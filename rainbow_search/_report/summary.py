@@ -35,7 +35,7 @@ class Summary(NamedTuple):
     next_steps: list[str]
 
 
-def summarise(search: Search, selection: Selection, n_rows: int) -> Summary:
+def summarise(search: Search, selection: Selection) -> Summary:
     scorer = search.scorer
     folds = evidence_folds(scorer, selection)
     ours, theirs = ([scorer.outcomes[plan][fold] for fold in folds] for plan in (selection.best, scorer.one_hot))
@@ -67,7 +67,7 @@ def summarise(search: Search, selection: Selection, n_rows: int) -> Summary:
     firsts = first_features(plan)
     scored = scorer.scored_folds(selection.best)[-_MOST_STABILITY_FOLDS:]
     places = {c: _fold_places(scorer, scored, f) for c, f in firsts.items() if isinstance(f, Order)}
-    notices = _notices(scorer, selection, n_rows)
+    notices = _notices(scorer, selection, search.n_rows)
     may_widen = not (search.extras.wide or scorer.rules.budget.cut_short or scorer.dataset.folds.in_time_order)
     advice = advice_on_wide(scorer.sample) if may_widen else []
     return Summary(plan, replace(comparison, why_chosen=why), results, places, notices, advice)

@@ -29,12 +29,23 @@ class Rows(NamedTuple):
         return cls(X, dataset.y, dataset.weights, dataset.objective)
 
 
+class Curve(NamedTuple):
+    """A booster's trees, and after each round the lowest held-out loss so far."""
+
+    trees: Any
+    losses: np.ndarray
+
+    def splits_to_reach(self, loss: float) -> int:
+        return _count_splits(self.trees, 1 + int(np.argmax(self.losses <= loss)))
+
+
 class Verdict(NamedTuple):
     """Predictions are numbers for regression, and otherwise a probability (or a score) per class."""
 
     predictions: np.ndarray
     splits: int | None
     is_hurried: bool = False  # whether the deadline came before the model had learnt all it could
+    curve: Curve | None = None
 
 
 class Judge(Protocol):
@@ -96,23 +107,24 @@ class BoosterJudge:
         sides = [rows for rows in (np.flatnonzero(half), np.flatnonzero(~half)) if len(rows)]
         held_out = [_matrix(test, labels, rows) for rows in sides]
         booster, matrix = self.booster(train, held_out)
-        rounds = self._boost(booster, matrix, held_out)
+        rounds, losses = self._boost(booster, matrix, held_out)
         is_hurried = time.time() > self.deadline
         parts = [
             booster.predict(side, iteration_range=(0, n)) for side, n in zip(held_out, reversed(rounds), strict=True)
         ]
         predictions = np.concatenate(parts)[np.argsort(np.concatenate(sides))]
-        splits = booster[: round(np.mean(rounds))].get_score(importance_type="weight")
-        return Verdict(train.objective.from_booster(predictions, train.y), int(sum(splits.values())), is_hurried)
+        curve = Curve(booster[: max(rounds)], np.array(losses)) if losses else None  # a slice holds no training rows
+        predictions = train.objective.from_booster(predictions, train.y)
+        return Verdict(predictions, _count_splits(booster, round(np.mean(rounds))), is_hurried, curve)
 
-    def _boost(self, booster: Any, matrix: Any, held_out: list[Any]) -> list[int]:
-        """Train, and return each half's best number of rounds."""
+    def _boost(self, booster: Any, matrix: Any, held_out: list[Any]) -> tuple[list[int], list[float]]:
+        """Train. Returns each half's best number of rounds, and after each round the halves' mean lowest loss."""
         if len(held_out) < 2:
             fixed = min(20, self.most_rounds)
             for done in range(fixed):
                 booster.update(matrix, done)
-            return [fixed]
-        best, rounds = [np.inf, np.inf], [1, 1]
+            return [fixed], []
+        best, rounds, lowest = [np.inf, np.inf], [1, 1], []
         for done in range(self.most_rounds):
             active = [side for side in (0, 1) if done - rounds[side] < self.patience]
             if not active or (done and time.time() > self.deadline):
@@ -122,7 +134,12 @@ class BoosterJudge:
             for side, loss in zip(active, map(float, losses), strict=True):
                 if loss < best[side]:
                     best[side], rounds[side] = loss, done + 1
-        return rounds
+            lowest.append(sum(best) / 2)
+        return rounds, lowest
+
+
+def _count_splits(booster: Any, n_rounds: int) -> int:
+    return int(sum(booster[:n_rounds].get_score(importance_type="weight").values()))
 
 
 def _matrix(side: Rows, labels: np.ndarray, rows: Any) -> Any:

@@ -44,6 +44,10 @@ class Layout:
         numeric = {name: starts[-1] + place for place, name in enumerate(header.numeric)}
         outputs = [out for out in encoding.outputs if out.mapping or out.source in numeric]
         order = [next(encoded[out.mapping]) if out.mapping else numeric[out.source] for out in outputs]
+        if dataset.times is not None:
+            name = "time" + "_" * max(len(str(out.name)) for out in outputs)  # longer than any other, so it is free
+            outputs.append(Output(name, name))
+            order.append(starts[-1] + len(numeric))
         return cls(header.names, outputs, np.array(order))
 
     def places(self, column: Any) -> list[int]:

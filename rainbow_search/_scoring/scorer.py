@@ -63,6 +63,7 @@ class Scorer:
     def __init__(self, dataset: Dataset, splits: Sequence[Split], rules: Rules) -> None:
         y = tamed(dataset.y, dataset.codes) if dataset.objective.squares_errors else dataset.y
         self.n_tamed = np.count_nonzero(y != dataset.y)
+        self.stray_rows = np.flatnonzero(np.isin(dataset.y, dataset.strays))
         dataset = replace(dataset, y=y)
         self.dataset, self.sample, self.rules = dataset, Sample(dataset), rules
         rng = np.random.default_rng([rules.seed, 3])

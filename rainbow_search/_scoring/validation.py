@@ -18,10 +18,10 @@ from rainbow_search._plan.combined import rows_by_name
 from rainbow_search._plan.feature import Feature, Features
 from rainbow_search._plan.lists import CommonItems
 from rainbow_search._plan.moving import entries_of
-from rainbow_search._plan.order import OneHot
+from rainbow_search._plan.order import OneHot, is_one_hot
 from rainbow_search._plan.ridge import indicators
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
-from rainbow_search._scoring.judges import BoosterJudge, Judge, Rows
+from rainbow_search._scoring.judges import BoosterJudge, Curve, Judge, Rows
 from rainbow_search._scoring.layout import Layout
 from rainbow_search._time.filter import Entries
 from rainbow_search._training.folds import Split
@@ -39,6 +39,7 @@ class Outcome(NamedTuple):
     width: int
     seconds: float  # the judge's, without the encoding
     is_hurried: bool = False
+    curve: Curve | None = None
 
 
 class ValidationFold:
@@ -74,7 +75,7 @@ class ValidationFold:
         return Outcome(np.repeat(prediction[None], len(self.test), axis=0), 0, 0, 0.0)
 
     def run(self, plan: Features) -> Outcome:
-        if isinstance(self._judge, BoosterJudge) and _is_baseline(plan) and not self.train.lists:
+        if isinstance(self._judge, BoosterJudge) and is_one_hot(plan) and not self.train.lists:
             train, test, width = self._coded(plan)
         else:
             train, test = map(Rows.of, (self.train, self.test), self.matrices(plan))
@@ -84,8 +85,8 @@ class ValidationFold:
         if isinstance(self._judge, EstimatorJudge):
             train, test = self._as_delivered(plan, train, test)
         start = time.perf_counter()
-        predictions, splits, is_hurried = self._judge.judge(train, test, self.test.folds.parts(2) == 0)
-        return Outcome(predictions, splits, width, time.perf_counter() - start, is_hurried)
+        predictions, splits, is_hurried, curve = self._judge.judge(train, test, self.test.folds.parts(2) == 0)
+        return Outcome(predictions, splits, width, time.perf_counter() - start, is_hurried, curve)
 
     def _coded(self, plan: Features) -> tuple[Rows, Rows, int]:
         """One-hot columns as a code each, and their width. All unseen levels share the last code."""
@@ -95,13 +96,13 @@ class ValidationFold:
         for rows, numbers in zip((self.train, self.test), self._numbers(), strict=True):
             codes = [place[rows.codes[column]] for column, place in places.items()]
             sides.append(Rows.of(rows, np.column_stack([*codes, numbers]))._replace(n_coded=len(codes)))
-        width = sum(map(np.count_nonzero, seen.values())) + len(self.train.numbers)
+        width = sum(map(np.count_nonzero, seen.values())) + len(self.train.judged_numbers)
         return sides[0], sides[1], int(width)
 
     def _as_delivered(self, plan: Features, train: Rows, test: Rows) -> tuple[Rows, Rows]:
         """With the columns in the order, and under the names, that ``transform`` gives them."""
         is_sparse, library = sp.issparse(train.X), self.train.header.library
-        layout = Layout.of(self.train, self.fitter.mappings(plan) if is_sparse else list(map(self._mapping, plan)))
+        layout = Layout.of(self.train, self.mappings(plan))
         # A linear model's solvers warn of ill conditioning in float32.
         sides = [
             side.X[:, layout.order].astype(float if self._judge.is_linear else np.float32) for side in (train, test)
@@ -129,12 +130,16 @@ class ValidationFold:
     def matrices(self, plan: Features) -> tuple[Any, Any]:
         """The training matrix, cross-fitted, and the held-out one. The plan's columns come first."""
         numbers = self._numbers()
-        if self.is_sparse and _is_baseline(plan):
+        if self.is_sparse and is_one_hot(plan):
             seen = {feature.column: np.flatnonzero(rows_by_name(self.fitter.whole, feature.column)) for feature in plan}
             return _sparse(seen, self.train, numbers[0]), _sparse(seen, self.test, numbers[1])
         parts = [self._columns.get(feature, partial(self._encode, feature)) for feature in plan]
         train, test = (np.hstack(side, dtype=np.float32) for side in zip(*parts, numbers, strict=True))
         return train, test
+
+    def mappings(self, plan: Features) -> list[Mapping]:
+        """Those whose columns the ``matrices`` hold."""
+        return self.fitter.mappings(plan) if self.is_sparse and is_one_hot(plan) else list(map(self._mapping, plan))
 
     def _mapping(self, feature: Feature) -> Mapping:
         if isinstance(feature, OneHot) and feature.column in self.train.lists:
@@ -163,7 +168,7 @@ class ValidationFold:
         return train, test
 
     def _numbers(self) -> list[np.ndarray]:
-        sides = [np.array(side.numbers, np.float32).reshape(-1, len(side)).T for side in (self.train, self.test)]
+        sides = [np.array(side.judged_numbers, np.float32).reshape(-1, len(side)).T for side in (self.train, self.test)]
         if self._judge.takes_nan:
             return sides
         known = ~np.isnan(sides[0])
@@ -194,6 +199,6 @@ def _sparse(seen: dict[int, np.ndarray], rows: Dataset, numbers: np.ndarray) -> 
     return sp.hstack([*blocks, stored], format="csr").sorted_indices()
 
 
-def _is_baseline(plan: Features) -> bool:
+def is_one_hot(plan: Features) -> bool:
     """One-hot throughout, which for a column of lists means multi-hot."""
     return all(isinstance(feature, OneHot) for feature in plan)

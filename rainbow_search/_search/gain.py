@@ -9,6 +9,7 @@ import numpy as np
 from scipy import stats
 
 from rainbow_search._plan.moving import foresight, moves
+from rainbow_search._plan.order import is_one_hot
 from rainbow_search._plan.proposal import Draft
 from rainbow_search._scoring.scorer import Difference, Scorer
 from rainbow_search._search.selector import Selection, disagreement
@@ -42,7 +43,8 @@ def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
     folds = evidence_folds(scorer, selection)
     theirs = scorer.replicates(other, folds)
     is_relative = scorer.rules.metrics[0].is_loss and bool(theirs[0] < 0)
-    if scorer.plan(selection.best) == scorer.plan(other):
+    plans = scorer.plan(selection.best), scorer.plan(other)
+    if plans[0] == plans[1] or all(map(is_one_hot, plans)):
         return Gain(0.0, 0.0, 0.0, is_relative)
     gaps = scorer.replicates(selection.best, folds) - theirs - _optimism(scorer, selection, folds)
     scale = -theirs[0] if is_relative else 1.0

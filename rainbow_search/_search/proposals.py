@@ -32,6 +32,7 @@ class Search:
     strategies: Sequence[Strategy]
     declared: Mapping[int, Sequence[Strategy]]
     extras: Extras
+    n_rows: int  # of the table, of which the scorer may have a sample
     output: str = "auto"
     n_trials: int | None = None
     starts: Sequence[Proposal] = ()  # in place of the strategies' recipes for every column
@@ -55,7 +56,7 @@ class Search:
         old, new = first_features(plan), dict[int, Feature]()
         for column, recipe in recipes.items():
             is_rank_hot = isinstance(old.get(column), RankHot) or (self.output == "rank_hot" and self.size(column) > 1)
-            order = (RankHot if is_rank_hot else Order)((column,), recipe)
+            order = (RankHot if is_rank_hot else Order)((column,), recipe.for_column(sample, column))
             new[column] = in_time(order) if sample.dataset.folds.in_time_order else order
         new = dict(zip(new, with_item_effects(sample.dataset, tuple(new.values())), strict=True))
         return replaced(plan, new) if plan else tuple(new.values())
@@ -64,19 +65,18 @@ class Search:
 def orders_for_all(search: Search) -> list[Proposal]:
     """Each recipe, applied to every column: a choice for each column mostly fits noise."""
     if search.starts:
-        # Without a time there is no update, and on few rows a level is best told apart by a place that stays.
-        still = [] if search.scorer.dataset.folds.calendar else [Natural()]
-        return [*search.starts, *_for_all(search, still, Natural.name)]
-    proposals = []
-    for strategy in search.strategies:
-        offer = strategy.rival_recipes if len(search.strategies) > 1 else strategy.recipes
-        proposals += _for_all(search, offer(search.scorer.sample), strategy.name)
+        return list(search.starts)
+    sample, (first, *rivals) = search.scorer.sample, search.strategies
+    recipes = first.rival_recipes(sample) if rivals else []
+    proposals = _for_all(search, recipes or first.recipes(sample), first.name)
+    for rival in rivals:
+        proposals += _for_all(search, rival.rival_recipes(sample), rival.name)
     return proposals
 
 
 def _for_all(search: Search, recipes: Sequence[Strategy], strategy_name: str) -> list[Proposal]:
     proposals = []
-    for recipe, label in zip(recipes, _labels(recipes), strict=True):
+    for recipe, label in zip(recipes, _labels(search, recipes, search.columns), strict=True):
         change = partial(search.with_recipes, dict.fromkeys(search.columns, recipe))
         proposals.append(Proposal(label, change, FIRST_ORDERS, _margin(recipe), strategy_name))
     return proposals
@@ -112,7 +112,7 @@ def _by_turn(search: Search, offer: Callable[[Sample, int], Sequence[Strategy]])
     longest = max(offers, key=len)
     columns = tuple(column for column in search.columns if offers[column])
     proposals = []
-    for turn, (recipe, label) in enumerate(zip(longest, _labels(longest), strict=True)):
+    for turn, (recipe, label) in enumerate(zip(longest, _labels(search, longest, columns), strict=True)):
         description = f"{label} for {search.names(columns)}"
         margin = FAVOURITE if isinstance(recipe, DeclaredOrder) else _margin(recipe)  # the user's own win a tie
         proposals.append(Proposal(description, partial(change, turn), columns, margin, recipe.name))
@@ -123,9 +123,12 @@ def _margin(strategy: Strategy) -> float:
     return LONG_SHOT if strategy.is_long_shot else EVEN_CHANCE
 
 
-def _labels(recipes: Sequence[Strategy]) -> list[str]:
+def _labels(search: Search, recipes: Sequence[Strategy], columns: Sequence[int]) -> list[str]:
     """Numbered where siblings would read the same."""
-    labels = [recipe.describe() for recipe in recipes]
+    labels = []
+    for recipe in recipes:
+        names = {recipe.for_column(search.scorer.sample, column).describe() for column in columns}
+        labels.append(" or ".join(sorted(names, reverse=True)))
     return [f"{label} ({n})" if labels.count(label) > 1 else label for n, label in enumerate(labels, 1)]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from rainbow_search._plan.proposal import Draft, Proposal
 from rainbow_search._search import proposals, trials
+from rainbow_search._search.one_hot import with_one_hot_if_better
 from rainbow_search._search.proposals import Search
 from rainbow_search._search.selector import Selection, select, stages
 
@@ -34,4 +35,4 @@ def run_search(search: Search) -> Selection:
     for stage in stages(scorer):
         # However short the time, there is a comparison with one-hot to report.
         scorer.run([selection.best, scorer.one_hot], stage, required=scorer.all_folds[-1] in stage)
-    return selection
+    return with_one_hot_if_better(search, selection)

@@ -83,7 +83,7 @@ def _trial_scorers(scorer: Scorer, is_cold: bool, is_brief: bool) -> list[Scorer
         # Free trees make up for almost any order, which leaves a cold search nothing to climb.
         # A small model that may only rise along the order rewards every step toward a good one.
         depth = 1 if dataset.objective.n_scores > 1 else 2
-        guide = BoosterJudge(depth, rate=0.5, most_rounds=8, rising_but_last=len(dataset.numbers))
+        guide = BoosterJudge(depth, rate=0.5, most_rounds=8, rising_but_last=len(dataset.judged_numbers))
         judges = [guide] if isinstance(rules.judge, BoosterJudge) else [guide, rules.judge]
     train, test = dataset.folds.held_out(3)
     if not (len(train) and len(test)):

@@ -78,6 +78,7 @@ class Dataset:
     copied_columns: Sequence[Hashable] = ()  # if the groups are copies that were found, the columns that they share
     may_have_copies: bool = False  # which nothing keeps apart
     strays: Sequence[float] = ()  # target values that stand alone, among all rows of the table
+    times: np.ndarray | None = None  # as a number for the judge, and for no recipe
     about_levels: Memo = field(default_factory=Memo, repr=False)  # shared by every selection of its rows
 
     def take(self, rows: np.ndarray) -> Dataset:
@@ -88,6 +89,7 @@ class Dataset:
             y=self.y[rows],
             folds=self.folds.take(rows),
             weights=None if self.weights is None else self.weights[rows],
+            times=None if self.times is None else self.times[rows],
         )
 
     def surveyed(self, seed: int) -> Dataset:
@@ -110,8 +112,12 @@ class Dataset:
         """The columns of lists. They have no order: whatever reads one adds up values of its items."""
         return {column: levels for column, levels in enumerate(self.levels) if isinstance(levels, Lists)}
 
+    @property
+    def judged_numbers(self) -> Sequence[np.ndarray]:
+        return self.numbers if self.times is None else [*self.numbers, self.times]
+
     def row_hashes(self) -> np.ndarray:
-        arrays = [*self.codes, *self.numbers, *np.atleast_2d(self.y.T), self.weights, self.folds.groups]
+        arrays = [*self.codes, *self.numbers, *np.atleast_2d(self.y.T), self.weights, self.folds.groups, self.times]
         return hashed(array for array in arrays if array is not None)
 
     def __len__(self) -> int:

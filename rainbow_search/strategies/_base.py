@@ -129,6 +129,10 @@ class Strategy(metaclass=PubliclyNamed):
         """For the report, in plain words: the order, and what tells this recipe from its siblings."""
         return _IN_WORDS.get(self.name, self.name)
 
+    def for_column(self, sample: Sample, column: int) -> Strategy:
+        """The recipe under the name that is true of this column."""
+        return self
+
     def recipes(self, sample: Sample) -> Sequence[Strategy]:
         """The candidates to apply to every column. Override it to offer several settings."""
         return [] if self.runs_trials else [self]

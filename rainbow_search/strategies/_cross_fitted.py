@@ -44,6 +44,9 @@ class CrossFitted(Strategy):
     def describe(self) -> str:
         return self.recipe.describe()
 
+    def for_column(self, sample: Sample, column: int) -> Strategy:
+        return self.with_settings(recipe=self.recipe.for_column(sample, column))
+
     def scores(self, sample: Sample, column: int) -> np.ndarray:
         if self.recipe.uses_target or self.recipe.counts_rows:
             return self.recipe.scores(sample, column)

@@ -254,9 +254,8 @@ def test_plan_encoder_adds_no_sum_and_no_words_where_they_hold_nothing():
 def test_screened_columns_do_not_leak():
     X = titles()[0].assign(shop=(np.arange(1500) % 400).astype(str))
     y = np.random.default_rng(1).normal(size=1500)
-    protected, control = (
-        PlanEncoder(wide=True, cross_fit=c, random_state=0).fit_transform(X, y) for c in (True, False)
-    )
+    plan = PlanEncoder(wide=True, random_state=0).fit(X, titles()[1]).plan_  # for noise, the screens add nothing
+    protected, control = (PlanEncoder(plan, cross_fit=c, random_state=0).fit_transform(X, y) for c in (True, False))
     assert protected.shape[1] > 2 and predictiveness(protected, y) < 0.2 and predictiveness(control, y) > 0.5
 
 

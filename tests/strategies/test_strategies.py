@@ -19,7 +19,8 @@ def agreement(found, order):
 
 
 def test_default_fit_tries_every_strategy(default_search):
-    assert set(default_search.results_["strategy"]) == {*NAMES, "one_hot"} - {"declared", "frequency", "context"}
+    unasked = {"declared", "frequency", "context", "natural"}  # no column here is a scale, or sorts by its effects
+    assert set(default_search.results_["strategy"]) == {*NAMES, "one_hot"} - unasked
 
 
 @pytest.mark.parametrize("name", ["target_mean", "residual"])

@@ -1,0 +1,65 @@
+"""The search's last step: hand back one-hot itself, where that is the better encoding."""
+
+from __future__ import annotations
+
+from rainbow_search._plan.feature import Features, replaced
+from rainbow_search._plan.order import SortedOneHot
+from rainbow_search._plan.proposal import Proposal, extended
+from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._search.gain import evidence_folds, gain_over
+from rainbow_search._search.proposals import Search
+from rainbow_search._search.selector import Selection
+from rainbow_search._training.sample import Sample
+
+FOR_STRAYS = "one-hot, to contain stray target values"
+# The output is dense. Past these sizes, columns of many levels keep their order.
+_MOST_COLUMNS, _MOST_CELLS = 2_000, 500_000_000
+
+
+def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
+    scorer = search.scorer
+    if search.output != "auto" or len(search.strategies) == 1 or not (columns := _columns_that_fit(search)):
+        return selection
+    if strays_would_spread := _strays_would_spread(scorer, columns):
+        description = FOR_STRAYS
+    elif gain_over(scorer, selection, scorer.one_hot).high < 0:
+        description = "one-hot, which beat every order"
+    else:
+        return selection
+
+    def change(sample: Sample, plan: Features) -> Features:
+        kept = tuple(feature for feature in plan if len(feature.columns) == 1)
+        one_hot = {column: SortedOneHot((column,)) for column in columns}
+        return tuple(f for f in replaced(kept, one_hot) if f.column not in one_hot or f == one_hot[f.column])
+
+    if len(columns) < len(search.columns):
+        description += f", for {search.names(columns)}"
+    draft = extended(selection.best, Proposal(description, change, "one-hot", strategy="one_hot"))
+    folds = evidence_folds(scorer, selection)
+    scorer.run([draft], folds, required=True)
+    if strays_would_spread or scorer.difference(draft, selection.best, folds).mean > 0:
+        return Selection(draft, (*selection.tried, draft))
+    return selection
+
+
+def _columns_that_fit(search: Search) -> list[int]:
+    fold = search.scorer.folds[0]
+    most = min(_MOST_COLUMNS, _MOST_CELLS // search.n_rows)
+    columns = [column for column in search.columns if column not in search.scorer.dataset.lists]
+    if sum(map(search.size, columns)) <= most and fold.is_sparse and len(columns) == len(search.columns):
+        return columns
+    narrow = [column for column in columns if search.size(column) <= fold.dense_cap]
+    return narrow if sum(map(search.size, narrow)) <= most else []
+
+
+def _strays_would_spread(scorer: Scorer, columns: list[int]) -> bool:
+    """The scores leave stray targets out, but the user's model won't.
+
+    Trees that need several rows in a leaf spread a stray over its neighbours in any order, even the true one, at
+    several times one-hot's loss. A stray with a level of its own, as in a row of totals, lies among no neighbours.
+    """
+    dataset = scorer.dataset
+    if not dataset.strays or scorer.rules.judge.is_linear:
+        return False
+    rows = scorer.stray_rows  # none if the sample missed them
+    return not len(rows) or all((scorer.sample.counts(c)[dataset.codes[c][rows]] > 1).any() for c in columns)
