@@ -16,6 +16,7 @@ from rainbow_search._plan.combined import Combined
 from rainbow_search._plan.feature import Feature, Features
 from rainbow_search._plan.order import Order
 from rainbow_search._report.evidence import ColumnEvidence
+from rainbow_search._report.lists import describe_lists
 from rainbow_search._report.summary import Summary
 from rainbow_search._report.trees import SmallModel
 from rainbow_search._training.sample import Sample
@@ -51,6 +52,8 @@ def describe_column(
     expected_unseen: float,
 ) -> ColumnEvidence:
     sample, features = fitter.whole, plan.features_of[(column,)]
+    if column in sample.dataset.lists:
+        return describe_lists(sample.drawn, features, expected_unseen)
     first = features[0]
     effects, errors, meaning = _effects(sample, first)
     positions = fitter.learn(first).mapping.positions
@@ -119,7 +122,7 @@ def column_notice(column: ColumnEvidence) -> str | None:
     n_rows = int(column.rows.sum())
     if column.levels == [None]:
         return f"Column {column.name!r} is all missing, and tells a model nothing."
-    if len(column.levels) == 1:
+    if len(column.levels) == 1 and not column.is_list:
         return f"Column {column.name!r} has one level only, and tells a model nothing."
     if column.is_id:
         return (

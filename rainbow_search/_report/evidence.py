@@ -62,6 +62,7 @@ class ColumnEvidence:
     importance: float = 0.0
     notes: Sequence[str] = ()  # further sentences about the column
     history: History | None = None
+    is_list: bool = False  # then the levels are its items
 
     @property
     def missing_place(self) -> int | None:
@@ -70,7 +71,7 @@ class ColumnEvidence:
     @property
     def is_id(self) -> bool:
         present = self.rows.sum() - (0 if self.missing_place is None else self.rows[self.missing_place])
-        return bool(present >= 20 and np.count_nonzero(self.rows == 1) >= 0.9 * present)
+        return bool(not self.is_list and present >= 20 and np.count_nonzero(self.rows == 1) >= 0.9 * present)
 
     def split_counts(self) -> theory.ByEncoding[theory.Extremes] | None:
         """For the groups between the cuts."""

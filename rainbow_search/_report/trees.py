@@ -12,7 +12,9 @@ from rainbow_search._encoding.attribution import Contributions, by_input
 from rainbow_search._encoding.encoding import Encoding, Output
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._input.levels import Levels
+from rainbow_search._input.lists import Lists
 from rainbow_search._objectives import Objective
+from rainbow_search._plan.ridge import indicators
 from rainbow_search._report.evidence import Driver
 from rainbow_search._report.wording import quoted
 from rainbow_search._scoring.judges import BoosterJudge, Rows
@@ -102,15 +104,16 @@ def _subject(objective: Objective, score: int) -> str:
 
 
 def _direction_of_levels(contributions: np.ndarray, levels: Levels, codes: np.ndarray, subject: str) -> str:
-    """Names the levels that move the most, where a common one counts for more."""
-    present, places, rows = np.unique(codes, return_inverse=True, return_counts=True)
-    pulls = np.bincount(places, contributions) / np.sqrt(rows)
+    """Names the levels or items that move the most, where a common one counts for more."""
+    lists = levels.multi_hot if isinstance(levels, Lists) else None
+    names, holds = (lists.values, lists.matrix[codes]) if lists else (levels.values, indicators(codes, len(levels)))
+    pulls = holds.T @ contributions / np.sqrt(holds.getnnz(axis=0).clip(min=1))
     clauses = []
     for sign, verb in (1, "raised"), (-1, "lowered"):
         strongest = np.argsort(-sign * pulls)[:3]
-        strongest = strongest[sign * pulls[strongest] > 0.2 * np.abs(pulls).max()]
+        strongest = strongest[sign * pulls[strongest] > 0.2 * np.abs(pulls).max(initial=0)]
         if len(strongest):
-            clauses.append(f"{verb} by {', '.join(quoted(levels.values[code]) for code in present[strongest])}")
+            clauses.append(f"{verb} by {', '.join(quoted(names[code]) for code in strongest)}")
     return f"{subject} is {'; '.join(clauses)}" if clauses else ""
 
 

@@ -155,6 +155,10 @@ def facts(column: ColumnEvidence) -> str:
         )
     if column.stability is not None and len(column.levels) > 2:
         sentences.append(f"Stability of the order: {column.stability:.2f} (1 is fixed, and noise gives about 0.5).")
+    if column.is_list:
+        return " ".join(
+            [*sentences, f"A new item adds nothing; expect that for {column.expected_unseen:.1%} of items."]
+        )
     unseen = "A new level" if column.missing_place is not None else "A new level or a missing value"
     if column.unseen_place is None:
         treatment = "gives all zeros"
