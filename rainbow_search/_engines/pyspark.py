@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 import pyspark
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
 _MOST_BROADCAST_BYTES = 2**25  # as Arrow; the JVM needs several times that, and its default heap is 1 GB
 
@@ -45,8 +46,8 @@ def with_microseconds(frame: Any, name: str, column: str, zone: str | None = Non
     if zone:
         return frame.withColumn(name, F.unix_micros(F.from_utc_timestamp(column, zone)).cast("double"))
     moment = f"unix_micros({column})"
-    if dict(frame.dtypes)[column] != "timestamp":  # a plain cast would apply the session's time zone
-        moment = f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({column} AS TIMESTAMP_NTZ))"
+    if dict(frame.dtypes)[column] != "timestamp":  # a plain cast or timestampdiff would apply the session's zone
+        moment = f"CAST(CAST({column} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(24, 6)) * 1000000"
     return frame.withColumn(name, F.expr(moment).cast("double"))
 
 
@@ -65,7 +66,8 @@ def joined(frame: Any, lookups: Sequence[tuple[Any, Mapping[str, str]]]) -> Any:
     for lookup, on in lookups:
         if not isinstance(lookup, DataFrame):
             is_small = lookup.nbytes <= _MOST_BROADCAST_BYTES
-            lookup = frame.sparkSession.createDataFrame(lookup)
+            schema = from_arrow_schema(lookup.schema, prefer_timestamp_ntz=True)  # or it would get the session's zone
+            lookup = frame.sparkSession.createDataFrame(lookup, schema)
             lookup = F.broadcast(lookup) if is_small else lookup
         frame = frame.join(lookup, F.expr(" AND ".join(f"{a} <=> {b}" for a, b in on.items())), "left")
     return frame.sort("place").drop("place") if has_queries else frame

@@ -29,6 +29,8 @@ import numpy as np
 EXACT_DOUBLES = 2**53  # a float64 holds every whole number below this
 # The words that DuckDB loads as BOOLEAN.
 TRUTH = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False}
+# What DuckDB loads as an integer in base 16 or 2.
+_IN_OTHER_BASE = re.compile(r"0x[0-9a-f](_?[0-9a-f]){0,31}|0b[01](_?[01]){0,127}", re.IGNORECASE)
 _KINDS: dict[str, Any] = {
     "text": str,
     "number": numbers.Real | Decimal,
@@ -149,7 +151,7 @@ class Matcher:
         self._number = re.compile(number_pattern(decimal))
 
     def meaning(self, value: Any) -> Hashable:
-        """A key that is equal for 7, 7.0 and "7", for True and "yes", and for a date and its ISO text."""
+        """A key that is equal for 7, 7.0, "7" and "0x7", for True and "yes", and for a date and its ISO text."""
         if isinstance(value, datetime.datetime | datetime.time):
             return value
         if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
@@ -158,6 +160,8 @@ class Matcher:
         if self._number.match(text):
             number = Decimal(text.replace(self._decimal, "."))
             return None if number.is_nan() else number
+        if _IN_OTHER_BASE.fullmatch(text):
+            return Decimal(int(text, 0))
         if text.lower() in TRUTH:
             return "truth", TRUTH[text.lower()]
         return iso_moment(text) or text or None

@@ -102,6 +102,7 @@ _ALL = [
         "spark",
         {
             "date": "CAST(x AS TIMESTAMP_NTZ)",
+            "zoned date": "CAST(x AS TIMESTAMP_LTZ)",  # what plain TIMESTAMP means depends on a setting
             "time": None,
             "fail": "RAISE_ERROR(message || x)",
             "row": "MONOTONICALLY_INCREASING_ID()",

@@ -1,5 +1,6 @@
 """What engines do of their own accord must not change the numbers."""
 
+import datetime as dt
 import re
 import sqlite3
 from contextlib import closing
@@ -89,6 +90,53 @@ def test_text_that_the_csv_reader_retyped(request, tmp_path, dialect):
         loaded, found = t.pl(), t.query("t", encoder.to_sql("t")).pl()
     assert pl.DataFrame(loaded).dtypes.count(pl.String) <= 1
     assert_same(pl.DataFrame(found), encoder.transform(rows))
+
+
+@pytest.mark.parametrize("codes", [["0x1F", "0X2a", "0x0", "0x1_0", "12"], ["0b1", "0B10", "0b0"]])
+def test_codes_that_duckdb_loads_as_integers(tmp_path, codes):
+    rows = pl.DataFrame({"code": codes})
+    rows.write_csv(tmp_path / "t.csv")
+    t = duckdb.read_csv(tmp_path / "t.csv", header=True)
+    assert t.pl()["code"].dtype.is_integer()
+    assert t.query("t", declared(code=codes).to_sql("t")).pl()["code"].to_list() == list(range(len(codes)))
+    twins = declared(code=[*codes, "0x00"])
+    with pytest.raises(duckdb.Error, match="Load it as text"):
+        t.query("t", twins.to_sql("t")).fetchall()
+    assert_same(runners.in_duckdb(twins, rows), twins.transform(rows))
+
+
+@pytest.fixture(params=["TIMESTAMP_LTZ", "TIMESTAMP_NTZ"])
+def new_york(request, spark):
+    settings = {"spark.sql.session.timeZone": "America/New_York", "spark.sql.timestampType": request.param}
+    for name, value in settings.items():
+        spark.conf.set(name, value)
+    yield spark
+    for name in settings:
+        spark.conf.unset(name)
+
+
+SKIPPED_HOUR = dt.datetime(2024, 3, 10, 2, 30, 0, 1)  # New York's clocks never showed it
+
+
+def test_sparks_settings_change_no_level(new_york):
+    plain = [SKIPPED_HOUR + dt.timedelta(hours=hours) for hours in range(3)]
+    rows = pl.DataFrame({"plain": plain, "zoned": [moment.replace(tzinfo=dt.UTC) for moment in plain]})
+    encoder = RainbowEncoder(rows.to_dict(as_series=False)).fit(rows)
+    assert_same(runners.in_spark(new_york, encoder, rows), encoder.transform(rows))
+    values = ", ".join(f"(TIMESTAMP_NTZ '{moment}', TIMESTAMP_LTZ '{moment}Z')" for moment in plain)
+    in_place = encoder.transform(new_york.sql(f"SELECT * FROM VALUES {values} AS t(plain, zoned)"))
+    assert_same(pl.from_arrow(in_place.toArrow()), encoder.transform(rows))
+
+
+def test_sparks_settings_move_no_time(new_york):
+    from rainbow_search._engines.pyspark import with_microseconds
+
+    values = f"TIMESTAMP_NTZ '{SKIPPED_HOUR}', TIMESTAMP_LTZ '{SKIPPED_HOUR}Z', DATE '2024-03-11'"
+    frame = new_york.sql(f"SELECT * FROM VALUES ({values}) AS t(plain, zoned, day)")
+    for column in frame.columns:
+        frame = with_microseconds(frame, f"{column}_us", column)
+    moments = np.array([SKIPPED_HOUR, SKIPPED_HOUR, "2024-03-11"], "datetime64[us]")
+    assert list(frame.select("plain_us", "zoned_us", "day_us").first()) == moments.astype(float).tolist()
 
 
 def test_text_in_a_postgres_column_of_another_type(postgres):
