@@ -238,7 +238,8 @@ class _Namer:
         column, values = self._columns[source], self._levels[source].values
         if isinstance(mapping.expressions, Indicators):
             relation = "is" if mapping.form == "one_hot" else "ge"
-            return [self._fresh(f"{column}__{relation}__{_word(values[code])}") for code in mapping.first_levels()]
+            words = ["forgotten" if code < 0 else _word(values[code]) for code in mapping.first_levels()]
+            return [self._fresh(f"{column}__{relation}__{word}") for word in words]
         if mapping.form == "multi_hot":
             sums: Any = mapping.expressions
             return [self._fresh(f"{column}__has__{_word(item)}") for each in sums for item in each.values]

@@ -17,6 +17,7 @@ from rainbow_search._tuning import SPELLING_AXES, SUM_GRID
 from rainbow_search.strategies._effects import principal_axes
 
 _COMMON_ITEMS = 32
+_SHUFFLES = 40
 _FEWEST_ROWS = 20  # LightGBM makes no smaller leaf
 
 
@@ -100,6 +101,18 @@ class ItemAxis(Feature):
         if self.axis < len(axes):
             values[items] = rounded(axes[self.axis], power_of_two(np.abs(axes[self.axis]).max()) * 2.0**-12)
         return Learnt(Mapping(self.columns, (item_sum(sample, self.column, values),), "axis"))
+
+
+def item_sureness(sample: Sample, column: int) -> float:
+    """How far the targets of rows that share an item agree, in standard errors of the same under shuffled rows."""
+    holders = sample.dataset.lists[column].multi_hot.matrix[sample.codes(column)].T
+    targets = (sample.working_target() * (1.0 if sample.weights is None else sample.weights)).T
+    rng, rarity = np.random.default_rng(0), 1 / holders.getnnz(axis=1).clip(min=1)
+    agreement = [
+        rarity @ ((holders @ each) ** 2 - holders @ each**2).sum(axis=1)
+        for each in (targets, *(rng.permutation(targets) for _ in range(_SHUFFLES)))
+    ]
+    return float((agreement[0] - np.mean(agreement[1:])) / (np.std(agreement[1:]) + 1e-9))
 
 
 def with_item_effects(dataset: Dataset, firsts: Features) -> Features:
