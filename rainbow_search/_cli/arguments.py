@@ -70,6 +70,12 @@ def make_parser() -> ArgumentParser:
     update.add_argument("--output", type=Path, metavar="FILE", help=_CHANGED)
     _add_resources(update.add_argument)
 
+    forget = command("forget", "Delete levels from a saved encoder.", reads_table=False)
+    forget.add_argument("column", metavar="COLUMN", help="an encoded column")
+    forget.add_argument("level", nargs="+", metavar="LEVEL", help="spelt as in a CSV file; '' is the missing level")
+    forget.add_argument("--output", type=Path, metavar="FILE", help=_CHANGED)
+    forget.set_defaults(decimal=".", thousands=None, missing=[])
+
     command("drift", "Compare new rows with the training rows. The exit status is 3 if a column has drifted.")
 
     sql = command("sql", "Print a saved encoder as a SELECT statement.", reads_table=False)

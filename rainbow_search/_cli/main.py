@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager
 from rainbow_search._cli.arguments import PROGRAM, UsageError, make_parser, with_options
 from rainbow_search._messages import Message, printable
 
-_MODULE_OF = {"drift": "transform", "sql": "export", "onnx": "export"}  # the other commands have their own
+_MODULE_OF = {"drift": "transform", "forget": "update", "sql": "export", "onnx": "export"}  # others have their own
 
 
 def main(argv: Sequence[str] | None = None) -> int:

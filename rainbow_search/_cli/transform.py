@@ -93,6 +93,7 @@ class LevelReader:
         self._levels = levels
         self._notation = Notation.of(options)
         self._matcher = Matcher(levels.values, options.decimal)
+        self._example = next((level for level in levels.values if level is not None), "")
         self._has_warned = False
         # Fitted on what another reader made of a file with a space after each separator.
         self._is_padded = all(str(level).startswith(" ") for level in levels.values if level is not None)
@@ -111,11 +112,14 @@ class LevelReader:
         found = self.read(column)
         return self._levels.lookup(found, check_types=False).take(found.index), found
 
-    def typed(self, column: pa.Array) -> pa.Array:
-        """What ``read`` finds, as a column. New levels get the type of the known ones."""
+    def learn(self, column: pa.Array) -> Factorized:
+        """What ``read`` finds, with the new levels in the type of the known ones."""
         found = self.read(column)
-        example = next((level for level in self._levels.values if level is not None), "")
-        values = [self._like(example, value) for value in found.values]
+        return Factorized([self._as_new_level(value) for value in found.values], found.index)
+
+    def typed(self, column: pa.Array) -> pa.Array:
+        found, example = self.learn(column), self._example
+        values = found.values
         try:
             typed = pa.array([example, *values])[1:]
         except (pa.ArrowException, OverflowError) as error:
@@ -126,19 +130,19 @@ class LevelReader:
             ) from error
         return typed.take(found.index % max(len(typed), 1))  # Arrow doesn't count from the end
 
-    def _like(self, example: Any, value: Any) -> Any:
+    def _as_new_level(self, value: Any) -> Any:
         if value is None or value in self._levels.code_of:
             return value
-        if isinstance(example, str):
+        if isinstance(self._example, str):
             return str(value)
-        match self._matcher.meaning(value), example:
+        match self._matcher.meaning(value), self._example:
             case ("truth", truth), bool():
                 return truth
             case Decimal() as number, bool() if number in (0, 1):
                 return bool(number)
             case Decimal() as number, int() | float():
                 return int(number) if number.is_finite() and number == int(number) else float(number)
-            case datetime.datetime() as moment, datetime.date() if type(example) is datetime.date:
+            case datetime.datetime() as moment, datetime.date() if type(self._example) is datetime.date:
                 return moment.date() if moment.time() == datetime.time() else str(moment)
             case Decimal() | datetime.datetime() | datetime.time() as meaning, _:
                 return meaning
@@ -166,8 +170,7 @@ class LevelReader:
         if USUAL_MARKER.fullmatch(cell.strip()) and (is_typed or None in self._levels.code_of):
             return f"Pass --missing {shlex.quote(cell)} if it means missing."
         if is_typed and isinstance(self._matcher.meaning(cell), str):
-            example = self._levels.values[0]
-            return f"The levels are values such as {example}: check --decimal, and write dates as YYYY-MM-DD."
+            return f"The levels are values such as {self._example}: check --decimal, and write dates as YYYY-MM-DD."
         twin = self._matcher.lookalike(cell)
         return f"Respell it if it is the level {twin!a}." if twin else None
 

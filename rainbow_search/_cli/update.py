@@ -1,4 +1,4 @@
-"""The update command."""
+"""The commands that change a saved encoder."""
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -23,6 +23,16 @@ def update(options: Namespace) -> None:
     parts = Parts(options)
     with _changing(options, parts.files) as encoder:
         _learn(encoder, parts, options)
+
+
+def forget(options: Namespace) -> None:
+    with _changing(options) as encoder:
+        column, given = options.column, options.level
+        for levels in encoder._fitted().levels:
+            if str(levels.column) == options.column:
+                cells = pa.array([cell if cell or "" in levels.code_of else None for cell in given], pa.string())
+                column, given = levels.column, LevelReader(levels, options).learn(cells).used_values()
+        encoder.forget(column, given)
 
 
 @contextmanager

@@ -415,6 +415,26 @@ def test_a_late_failure_leaves_no_output(run, monkeypatch, capsys, error, status
     assert os.listdir() == ["shop.csv"]
 
 
+@pytest.mark.parametrize(
+    ("order", "spelt"),
+    [
+        (["a", "b, c", "-d", None], ["b, c", "-d", ""]),
+        (["a", "", "007"], ["", "007"]),
+        ([1, 7, -2], ["007", "-2.0"]),
+        ([datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)], ["2024-01-02"]),
+    ],
+)
+def test_forget_deletes_levels_as_a_file_spells_them(run, order, spelt):
+    declare(c=order)
+    run("forget", "e.json", "c", "--output", "new.json", "--", *spelt)
+    assert levels() == {"c": set(order)} and levels("new.json") == {"c": {order[0]}} and run.err == ""
+    run("forget", "e.json", "c", "--", *spelt)
+    assert Path("e.json").read_bytes() == Path("new.json").read_bytes()
+    run("forget", "e.json", "c", "--", *spelt)
+    assert "has no level" in run.err and levels() == {"c": {order[0]}}
+    assert "Name one of 'c'" in run.fails("forget", "e.json", "d", "x")
+
+
 def test_exact_names(run):
     declare(city=["x"])
     command = ["sql", "e.json", "--table", "shops", "--dialect", "snowflake"]
