@@ -16,6 +16,7 @@ PROGRAM = "rainbow-search"
 _TABLE = "a CSV, TSV, Parquet or Excel file; or several, a folder or a pattern"
 _ENCODER = "a file that fit --encoder or RainbowEncoder.save wrote"
 _CHANGED = "where to save the changed encoder (default: in place)"
+_TIME_FORMAT = "how the times are written, such as %%d/%%m/%%Y; needed where they could be read in two ways"
 _OPTION_OF = {"output": "form", "random_state": "seed", "sample_weight": "weights", "y": "target"}
 
 
@@ -65,8 +66,11 @@ def make_parser() -> ArgumentParser:
     _add_table_output(transform.add_argument, "a .csv, .tsv or .parquet file (default: CSV on standard output)")
 
     update = command("update", "Learn further rows into an encoder that was fitted with --time.")
-    for role in "target", "time", "weights":
+    for role in "target", "time", "weights", "groups":
         update.add_argument(f"--{role}", metavar="COLUMN", help="default: the column that the fit named")
+    update.add_argument("--time-format", metavar="FORMAT", help=_TIME_FORMAT)
+    replaced = "these rows replace all that was learnt from this time on, which must be within the fit's --lookback"
+    update.add_argument("--replace-from", type=_number_or_text, metavar="TIME", help=replaced)
     update.add_argument("--output", type=Path, metavar="FILE", help=_CHANGED)
     _add_resources(update.add_argument)
 
@@ -99,6 +103,7 @@ def _add_roles(add: Callable[..., Any]) -> None:
     add("--groups", metavar="COLUMN", help="rows with the same value here stay in one fold")
     add("--weights", metavar="COLUMN", help="the rows' weights")
     add("--time", metavar="COLUMN", help="dates or numbers: each row learns only from earlier ones")
+    add("--time-format", metavar="FORMAT", help=_TIME_FORMAT)
 
 
 def _add_fit_outputs(add: Callable[..., Any]) -> None:
@@ -116,8 +121,15 @@ def _add_fitting(add: Callable[..., Any]) -> None:
     add("--no-search", action="store_true", help="fit the default plan: far quicker, with no report and no XGBoost")
     add("--wide", action="store_true", help="add any column that earns its place: sums, spelling, counts and more")
     add("--task", choices=TASKS, default="auto", help="default: auto")
-    add("--refresh", type=_duration, metavar="DURATION", help="how often you will run update, such as 1D or 6h")
-    add("--delay", type=_duration, metavar="DURATION", help="how long after its time a row's target is known")
+    add(
+        "--refresh",
+        type=_number_or_text,
+        metavar="DURATION",
+        help="how often you will run update, such as 6h, 1D or 1MS",
+    )
+    add("--delay", type=_number_or_text, metavar="DURATION", help="how long after its time a row's target is known")
+    add("--lookback", type=_number_or_text, metavar="DURATION", help="how far back update --replace-from may reach")
+    add("--origin", type=_number_or_text, metavar="TIME", help="when some period starts, such as '2024-01-01 04:00'")
     add("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
     _add_resources(add)
 
@@ -163,7 +175,7 @@ def _at_least(least: int, convert: Callable[[str], float] = int) -> Callable[[st
     return number
 
 
-def _duration(text: str) -> float | str:
+def _number_or_text(text: str) -> float | str:
     return float(text) if re.fullmatch(r"-?\d*\.?\d+", text) else text
 
 

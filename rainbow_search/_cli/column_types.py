@@ -19,6 +19,7 @@ from rainbow_search._cli.arguments import UsageError
 from rainbow_search._input.levels import listing
 from rainbow_search._input.matching import iso_moment, number_pattern
 from rainbow_search._messages import warn
+from rainbow_search._time.times import parse_time
 
 Kind = Literal["as stored", "feature", "levels", "target", "classes", "numbers", "time"]
 Reader = Callable[[pa.Array], pa.Array]  # from a column's cells to its values
@@ -52,11 +53,12 @@ def _amount_pattern(decimal: str) -> str:
 
 @dataclass(frozen=True)
 class Notation:
-    """How a file writes numbers and missing values."""
+    """How a file writes numbers, times and missing values."""
 
     decimal: str
     missing: list[str]
     thousands: str | None = None
+    time_format: str | None = None
 
     def __post_init__(self) -> None:
         if self.thousands == self.decimal:
@@ -64,7 +66,7 @@ class Notation:
 
     @classmethod
     def of(cls, options: Namespace) -> Self:
-        return cls(options.decimal, options.missing, options.thousands)
+        return cls(options.decimal, options.missing, options.thousands, getattr(options, "time_format", None))
 
     def without_markers(self, column: pa.Array) -> pa.Array:
         """The column with nulls for the missing markers, and with plain values for a dictionary's indexes."""
@@ -79,13 +81,17 @@ class Notation:
     def read(self, name: str, kind: Kind, cells: pa.Array) -> pa.Array:
         """The values of a column. Only text needs reading."""
         column = self.without_markers(cells)
+        if kind == "time" and self.time_format and not pa.types.is_temporal(column.type):
+            return self._as_iso(column.cast(pa.large_string()))
         if kind == "as stored" or not is_text(column):
             return column
+        if kind == "time":  # the library reads dates
+            return self._as_numbers(name, _trimmed(column), as_levels=True)
         if kind == "numbers":
             return self.quantity(name, column)
         if kind in ("target", "classes"):
             return self.target(name, column, is_class=kind == "classes")
-        return self.feature(name, column, is_named=kind != "feature")
+        return self.feature(name, column, is_named=kind == "levels")
 
     def feature(self, name: str, text: pa.Array, is_named: bool) -> pa.Array:
         """``is_named`` says that the user asked for this column to be encoded, whatever it looks like."""
@@ -128,6 +134,12 @@ class Notation:
             problem = f"Column {name!r} must hold numbers, but has {listing(_strays(_distinct(text), self.decimal))}."
             raise ValueError(self._doubt(name, text, "") or f"{problem} Correct them, or pick another.")
         return values
+
+    def _as_iso(self, text: pa.Array) -> pa.Array:
+        """Not as timestamps, which would lose each row's offset from UTC."""
+        distinct = pc.unique(_trimmed(text)).drop_null()
+        spelled = [str(parse_time(cell, self.time_format)) for cell in distinct.to_pylist()]
+        return pa.array(spelled, text.type).take(pc.index_in(_trimmed(text), distinct))
 
     def _as_numbers(self, name: str, text: pa.Array, as_levels: bool) -> pa.Array:
         """The text itself unless every value is a number. Levels must be plain, and too short for a float to merge."""

@@ -40,7 +40,7 @@ def fit(options: Namespace) -> None:
     readers = {name: partial(notation.read, name, _kind(name, roles.get(name), parts, options.task)) for name in used}
 
     with ExitStack() as stack:  # no file takes its name until all are written
-        X, head = stack.enter_context(typed_table(parts, readers, options))
+        X, head = stack.enter_context(typed_table(parts, readers, options, options.time))
         if not len(head):
             raise ValueError(f"{parts.first.path} has no rows of data. Export it again, or check --skip-rows.")
         columns = _columns_to_encode(head, parts, roles, options)
@@ -151,7 +151,9 @@ def _search_arguments(options: Namespace) -> dict[str, Any]:
 
 
 def _make_fitter(columns: list[str], search_arguments: dict[str, Any], options: Namespace, is_streamed: bool) -> Any:
-    shared = {name: getattr(options, name) for name in ("task", "wide", "refresh", "delay", "n_jobs")}
+    shared = {
+        name: getattr(options, name) for name in ("task", "wide", "refresh", "delay", "lookback", "origin", "n_jobs")
+    }
     shared |= {"columns": columns, "random_state": options.seed}
     if options.no_search:
         return PlanEncoder(**shared)

@@ -7,6 +7,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,10 @@ import pyarrow.parquet as pq
 from joblib import effective_n_jobs
 from tqdm import tqdm
 
-from rainbow_search._cli.column_types import Notation, Reader
+from rainbow_search._cli.column_types import Notation, Reader, is_text
 from rainbow_search._cli.parts import Parts
+from rainbow_search._messages import warn
+from rainbow_search._time.times import AS_WRITTEN, read_times
 
 _MOST_LOADED_CELLS = 25_000_000
 _TEXT_CELL_BYTES = 5
@@ -38,8 +41,13 @@ def _is_large(parts: Parts) -> bool:
 
 
 @contextmanager
-def typed_table(parts: Parts, readers: Readers, options: Namespace) -> Iterator[tuple[Any, pa.Table]]:
-    """These columns as their readers make them: a table or a relation of all rows, and a table of the first or all."""
+def typed_table(
+    parts: Parts, readers: Readers, options: Namespace, time: str | None = None, as_written: bool = False
+) -> Iterator[tuple[Any, pa.Table]]:
+    """These columns as their readers make them: a table or a relation of all rows, and a table of the first or all.
+
+    ``as_written`` says that the periods follow the clock in each row's time, whatever its offset from UTC.
+    """
     names = list(readers)
     head = next(parts.filled_batches(), None) if options.memory_limit or _is_large(parts) else None
     if head is None:
@@ -50,6 +58,8 @@ def typed_table(parts: Parts, readers: Readers, options: Namespace) -> Iterator[
         return
     if "" in names:
         raise ValueError(f"A column of {parts.first.path} has no name, which DuckDB needs. Name it, or remove it.")
+    if time:
+        readers = {**readers, time: partial(_without_offsets, readers[time], as_written, options)}
     evidence = {name: head[name][:_EVIDENCE_ROWS] for name in names}
     with tempfile.TemporaryDirectory(prefix="rainbow-search-") as folder, _connection(folder, options) as connection:
         paths = list(parts.files)
@@ -60,7 +70,21 @@ def typed_table(parts: Parts, readers: Readers, options: Namespace) -> Iterator[
         files = connection.read_parquet([glob.escape(str(path)) for path in paths], hive_partitioning=False)
         n_rows = min(map(len, evidence.values()))
         first_rows = pa.table({name: readers[name](cells)[:n_rows] for name, cells in evidence.items()})
+        zone = getattr(first_rows[time].type, "tz", None) if time else None
+        connection.execute("SET TimeZone = ?", [zone or "UTC"])  # or days would follow this machine's clock
         yield _selected(files, pq.read_schema(paths[0]).names, names), first_rows
+
+
+def _without_offsets(read: Reader, as_written: bool, options: Namespace, cells: pa.Array) -> pa.Array:
+    """The times as DuckDB can hold them: it knows named zones, but no offset from UTC."""
+    column = read(cells)
+    if not is_text(column) and not str(getattr(column.type, "tz", "")).startswith(("+", "-")):
+        return column
+    times = read_times(column)
+    if times.zone == AS_WRITTEN and getattr(options, "refresh", None):
+        warn("This table is streamed, so periods follow UTC. For local days, write the times without their offsets.")
+    microseconds = pa.array(times.clock if as_written and times.zone else times.values, from_pandas=True)
+    return microseconds.cast(pa.int64()).cast(pa.timestamp("us", "UTC" if times.zone and not as_written else None))
 
 
 @contextmanager

@@ -119,11 +119,10 @@ class LevelReader:
 
     def typed(self, column: pa.Array) -> pa.Array:
         found, example = self.learn(column), self._example
-        values = found.values
         try:
-            typed = pa.array([example, *values])[1:]
+            typed = pa.array([example, *found.values])[1:]
         except (pa.ArrowException, OverflowError) as error:
-            odd = [value for value in values if not kinds_of([value]) <= kinds_of([example])] or values
+            odd = [value for value in found.values if not kinds_of([value]) <= kinds_of([example])] or found.values
             raise ValueError(
                 f"Column {self._levels.column!r} held values such as {example!r} at fit, so it can't learn "
                 f"{listing(odd, 3)}. Correct those cells, or pass --missing if they mean missing."
@@ -131,9 +130,9 @@ class LevelReader:
         return typed.take(found.index % max(len(typed), 1))  # Arrow doesn't count from the end
 
     def _as_new_level(self, value: Any) -> Any:
-        if value is None or value in self._levels.code_of:
-            return value
-        if isinstance(self._example, str):
+        if value in self._levels.code_of:
+            return self._levels.values[self._levels.code_of[value]]
+        if value is not None and isinstance(self._example, str):
             return str(value)
         match self._matcher.meaning(value), self._example:
             case ("truth", truth), bool():

@@ -17,6 +17,7 @@ from rainbow_search._cli.writing import check_outputs, lock_of
 from rainbow_search._encoding.encoder import RainbowEncoder
 from rainbow_search._input.levels import Levels
 from rainbow_search._messages import warn
+from rainbow_search._time.times import AS_WRITTEN
 
 
 def update(options: Namespace) -> None:
@@ -58,10 +59,11 @@ def _learn(encoder: RainbowEncoder, parts: Parts, options: Namespace) -> None:
     targets = split_names([options.target], parts.schema.names) if options.target else fitted["y"]
     time = options.time or next(iter(fitted["time"]), None)
     weights = options.weights or next(iter(fitted["sample_weight"]), None)
+    groups = options.groups or next((name for name in fitted["groups"] if name in parts.schema.names), None)
 
     # The fit has decided each column's type.
     notation = Notation.of(options)
-    kinds: dict[str | None, Kind] = {time: "time", **dict.fromkeys([*targets, weights], "numbers")}
+    kinds: dict[str | None, Kind] = {groups: "as stored", time: "time", **dict.fromkeys([*targets, weights], "numbers")}
     readers: dict[str, Reader] = {name: partial(notation.read, name, kind) for name, kind in kinds.items() if name}
     classes = [Levels(name, own) for name, own in zip(targets, encoding.learning.classes, strict=False) if own]
     readers |= {str(levels.column): LevelReader(levels, options).typed for levels in [*encoding.levels, *classes]}
@@ -71,7 +73,10 @@ def _learn(encoder: RainbowEncoder, parts: Parts, options: Namespace) -> None:
         readers[name] = partial(notation.read, name, "as stored")
         if name not in parts.schema.names:
             parts.schema = parts.schema.append(pa.field(name, pa.float64()))
-    with typed_table(parts, readers, options) as (X, head):
+    calendar = encoding.learning.calendar
+    as_written = calendar.zone == AS_WRITTEN and calendar.is_by_clock
+    with typed_table(parts, readers, options, time, as_written) as (X, head):
         if not len(head):
             warn(f"{parts.first.path} has no rows of data.")
-        encoder.update(X, targets[0] if len(targets) == 1 else targets or None, weights, time=time)
+        y = targets[0] if len(targets) == 1 else targets or None
+        encoder.update(X, y, weights, groups, time, replace_from=options.replace_from)

@@ -18,6 +18,12 @@ from rainbow_search import PlanEncoder, RainbowEncoder
 from rainbow_search._cli.main import main
 
 IN_TIME = ["--time", "day", "--refresh", "1D", "--delay", "2D", "--weights", "w", "--columns", "shop,floor,code"]
+STREAMED = ["--memory-limit", "300MB", "--quiet"]
+
+
+def positions(path="e.json"):
+    rows = pa.table({"shop": ["s0", "s1", "s2"], "floor": [0, 1, 2], "code": ["00", "01", "02"]})
+    return np.ravel(RainbowEncoder.load(path).transform(rows)).tolist()
 
 
 def log(first_day, n_days, n_shops):
@@ -66,6 +72,8 @@ def test_an_update_reads_blank_levels_and_blank_classes(run):
         ([1, 7], pa.array(["7", "8", "8"]), {8}),
         ([0.5, 1.5], ["0.50", "2", "02.5"], {2, 2.5}),
         (["01", "7"], pa.array([1, 7, 8]), {"8"}),
+        ([0, 1], pa.array([True, False, None]), {None}),
+        ([b"a", b"b"], pa.array([b"a", b"c", b"c"]), {b"c"}),
         ([True, True], ["yes", "0", "FALSE"], {False}),
         ([Decimal("0.1"), Decimal("2.5")], ["0.10", "3.25", "2.5"], {Decimal("3.25")}),
         ([datetime.date(2020, 1, 1)] * 2, ["2020-01-01 00:00", "2020-01-02", ""], {datetime.date(2020, 1, 2), None}),
@@ -85,7 +93,7 @@ def test_an_update_learns_the_levels_that_transform_reads(run, known, cells, lea
     run("transform", "e.json", table)
 
 
-@pytest.mark.parametrize("options", [[], ["--memory-limit", "300MB"]])
+@pytest.mark.parametrize("options", [[], STREAMED])
 def test_an_update_needs_no_column_that_only_passes_through(run, options):
     run.fit(write("past.csv", log(1, 12, 3)), "--time", "day", "--refresh", "1D")
     night = log(13, 2, 6) | {"w": ["1", "-"] * 20}
@@ -122,6 +130,81 @@ def test_columns_that_the_fit_did_not_name_are_given_as_options(run):
     assert "needs --target" in run.fails("update", "e.json", "night.csv")
     run("update", "e.json", "night.csv", "--target", "sales", "--time", "week")
     assert levels()["shop"] == set("abc")
+
+
+@pytest.mark.parametrize("options", [[], STREAMED], ids=["loaded", "streamed"])
+@pytest.mark.parametrize(
+    ("spelling", "needs_format"),
+    [("%Y/%m/%d", False), ("%d %b %Y", False), ("%Y-%m-%d 9:00 UTC", False), ("%d/%m/%Y", True), ("%Y%m%d", True)],
+)
+def test_times_in_other_spellings_give_the_same_or_name_the_flag(run, spelling, needs_format, options):
+    for name, rows in ("past", log(1, 12, 3)), ("night", log(13, 2, 6)):
+        write(f"{name}.csv", rows)
+        write(f"spelt_{name}.csv", rows | {"day": [day.strftime(spelling) for day in rows["day"]]})
+    run.fit("past.csv", *IN_TIME, *options)
+    run("update", "e.json", "night.csv", *options)
+    expected = positions()
+    if needs_format:
+        assert "--time-format" in run.fails("fit", "spelt_past.csv", "--target", "sales", *IN_TIME, *options)
+        options = [*options, "--time-format", spelling]
+    run.fit("spelt_past.csv", *IN_TIME, *options)
+    run("update", "e.json", "spelt_night.csv", *options)
+    assert positions() == expected
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "+09:00", None])
+def test_a_streamed_table_keeps_its_days(run, zone):
+    """These mornings in Tokyo are on both sides of midnight in UTC."""
+    for name, rows in ("past", log(1, 12, 3)), ("night", log(13, 2, 6)):
+        write(f"{name}.csv", rows)
+        times = pa.array([f"{day} {8 + row % 3:02}:00+09:00" for row, day in enumerate(rows["day"])])
+        pq.write_table(pa.table(rows | {"day": times.cast(pa.timestamp("us", zone)) if zone else times}), f"{name}.pq")
+    fit_options = STREAMED if zone == "Asia/Tokyo" else []
+    found = []
+    for ending in "csv", "pq":
+        run.fit(f"past.{ending}", *IN_TIME, *fit_options)
+        run("update", "e.json", f"night.{ending}", *STREAMED)
+        found.append(positions())
+    assert found[1] == pytest.approx(found[0], abs=1e-5)
+    run.fit("past.pq", *IN_TIME, *STREAMED)
+    assert ("periods follow UTC" in run.err) == (zone != "Asia/Tokyo")
+
+
+@pytest.mark.parametrize("options", [[], STREAMED], ids=["loaded", "streamed"])
+def test_a_window_replaces_what_was_learnt(run, options):
+    run.fit(write("past.csv", log(1, 12, 3)), *IN_TIME, "--lookback", "5D", "--origin", "2023-12-31 00:00")
+    fitted, night = positions(), log(13, 2, 3)
+    run("update", "e.json", write("right.csv", night), "--output", "right.json")
+    run("update", "e.json", write("wrong.csv", night | {"sales": night["sales"][::-1]}))
+    assert positions() != pytest.approx(positions("right.json"), abs=1e-3)
+    window = ["--replace-from", "2024-01-13", *options]
+    run("update", "e.json", "right.csv", *window)
+    assert positions() == pytest.approx(positions("right.json"), abs=1e-5)
+    assert "--replace-from" in run.fails("update", "e.json", "right.csv", "--replace-from", "2024-01-02")
+    run("update", "e.json", write("empty.csv", dict.fromkeys(night, ())), *window)
+    assert "no rows" in run.err and positions() == pytest.approx(fitted, abs=1e-5)
+
+
+def test_periods_start_at_the_origin(run):
+    past = log(1, 28, 3)
+    encoder = PlanEncoder(columns=["shop"], refresh="1W", origin="2024-01-01", random_state=0)
+    expected = encoder.fit_transform(pa.table(past), "sales", time="day")["shop"].to_pylist()
+    command = [write("past.csv", past), "--time", "day", "--refresh", "1W", "--columns", "shop", "--output", "out.csv"]
+    for options in [], ["--origin", "2024-01-01"]:
+        run.fit(*command, *options)
+        assert (numbers(read("out.csv")["shop"]) == expected) == bool(options)
+
+
+def test_an_update_follows_the_groups_of_the_fit(run):
+    past, night = (
+        rows | {"visit": [f"{len(rows['w'])}/{row // 30}" for row in range(len(rows["w"]))]}
+        for rows in (log(1, 12, 3), log(13, 6, 3))
+    )
+    expected = PlanEncoder(columns=["shop", "floor", "code"], refresh="1D", delay="2D", random_state=0)
+    expected.fit(pa.table(past), "sales", "w", "visit", "day").update(pa.table(night))
+    run.fit(write("past.csv", past), *IN_TIME, "--groups", "visit")
+    run("update", "e.json", write("night.csv", night))
+    assert RainbowEncoder.load("e.json").to_dict() == expected.encoder_.to_dict()
 
 
 def test_durations_suit_the_time(run):
