@@ -25,6 +25,7 @@ from rainbow_search._training.target import is_numeric_task
 Roles = dict[str, str]  # for each column that an option names, that option
 _ENCODED = ("--columns", "--also-encode")
 _KIND_OF: dict[str | None, Kind] = {"--groups": "as stored", "--weights": "numbers", "--time": "time"}
+_FIT_OPTIONS = ("task", "wide", "refresh", "delay", "lookback", "origin", "n_jobs")
 _SEARCH_OPTIONS = ("scoring", "cv", "max_orders", "max_pairs", "n_trials", "max_seconds")
 
 
@@ -151,9 +152,7 @@ def _search_arguments(options: Namespace) -> dict[str, Any]:
 
 
 def _make_fitter(columns: list[str], search_arguments: dict[str, Any], options: Namespace, is_streamed: bool) -> Any:
-    shared = {
-        name: getattr(options, name) for name in ("task", "wide", "refresh", "delay", "lookback", "origin", "n_jobs")
-    }
+    shared = {name: value for name in _FIT_OPTIONS if (value := getattr(options, name)) is not None}
     shared |= {"columns": columns, "random_state": options.seed}
     if options.no_search:
         return PlanEncoder(**shared)

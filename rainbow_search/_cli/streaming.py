@@ -19,6 +19,7 @@ from tqdm import tqdm
 
 from rainbow_search._cli.column_types import Notation, Reader, is_text
 from rainbow_search._cli.parts import Parts
+from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
 from rainbow_search._time.times import AS_WRITTEN, read_times
 
@@ -80,7 +81,7 @@ def _without_offsets(read: Reader, as_written: bool, options: Namespace, cells: 
     column = read(cells)
     if not is_text(column) and not str(getattr(column.type, "tz", "")).startswith(("+", "-")):
         return column
-    times = read_times(column)
+    times = read_times(Table(pa.table({"time": column})).column("time"))
     if times.zone == AS_WRITTEN and getattr(options, "refresh", None):
         warn("This table is streamed, so periods follow UTC. For local days, write the times without their offsets.")
     microseconds = pa.array(times.clock if as_written and times.zone else times.values, from_pandas=True)

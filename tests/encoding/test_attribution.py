@@ -157,6 +157,12 @@ def test_model_may_or_may_not_have_read_a_column_that_the_fit_named():
             encoder.attribute(table[:n_rows], given[:n_rows])
 
 
+def test_no_model_has_read_the_target():
+    table = X[["strong", "x"]].assign(y=Y)[["y", "strong", "x"]]
+    by_input = PlanEncoder().fit(table, "y").attribute(table[:2], [[1, 2, 8], [3, 4, 9]])
+    assert by_input.to_dict("list") == {"strong": [1, 3], "x": [2, 4], "bias": [8, 9]}
+
+
 @pytest.mark.parametrize("shape", [(300, 4), (299, 5), (300,), (300, 2, 2), (300, 5, 5, 2)])
 def test_contributions_of_another_shape_are_refused(encoder, shape):
     with pytest.raises(ValueError, match="300 rows and transform gives 5 columns"):
