@@ -242,7 +242,8 @@ class _Namer:
             return [self._fresh(f"{column}__{relation}__{word}") for word in words]
         if mapping.form == "multi_hot":
             sums: Any = mapping.expressions
-            return [self._fresh(f"{column}__has__{_word(item)}") for each in sums for item in each.values]
+            words = [_word(item) for each in sums for item in each.values or ["forgotten"]]
+            return [self._fresh(f"{column}__has__{word}") for word in words]
         if mapping.form in ("order", "items"):
             self._orders[source] += 1
             return [column if self._orders[source] == 1 else self._fresh(f"{column}__{self._orders[source]}")]

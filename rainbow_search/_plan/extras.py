@@ -50,7 +50,9 @@ class Extras:
         if self.wide:
             proposals.append(adding("a sum of effects", lambda sample, _: sums_of_effects(sample)))
             proposals.append(adding("the likeness of names", lambda sample, _: likeness_of_names(sample), FAVOURITE))
-            proposals.append(adding("more of the lists", lambda sample, _: more_of_lists(sample), FAVOURITE))
+            proposals.append(
+                adding("more of the lists", lambda sample, _: more_of_lists(sample, telling_lists(sample)), FAVOURITE)
+            )
             proposals.append(adding("counts of rows", lambda sample, _: self._counts(sample)))
         if self.max_pairs:
             for description, pairs in ("pairs that act together", joint_columns), ("leading pairs", _likely_pairs):
@@ -59,7 +61,11 @@ class Extras:
 
     def screened(self, sample: Sample, plan: Features) -> Features:
         """The plan with the columns that it should get if no model is there to judge them."""
-        extras = [*self._further_orders(sample, plan, many=True), *likeness_of_names(sample), *more_of_lists(sample)]
+        extras = [
+            *self._further_orders(sample, plan, many=True),
+            *likeness_of_names(sample),
+            *more_of_lists(sample, telling_lists(sample)),
+        ]
         sums = sums_of_effects(sample)
         if sums and sums[0].held_out_gain(sample) > _LEAST_SUM_GAIN:
             extras += sums
@@ -108,6 +114,10 @@ def ranked_columns(sample: Sample) -> list[int]:
     return [column for column in columns_by_importance(sample) if column not in uninformative_columns(sample)]
 
 
+def telling_lists(sample: Sample) -> list[int]:
+    return [column for column in sample.dataset.lists if column not in uninformative_columns(sample)]
+
+
 def crowded_columns(sample: Sample) -> list[int]:
     """Those with more levels than trees can tell apart in one order, the most important first."""
     return [column for column in ranked_columns(sample) if len(sample.levels(column)) > FEW_LEVELS]
@@ -135,9 +145,9 @@ def sums_of_effects(sample: Sample) -> tuple[Combined, ...]:
     """One for each class, up to a limit. Words that don't matter fade in a sum, so it gets more than surely do."""
     ranked, pairs = ranked_columns(sample), _likely_pairs(sample)
     spelt = list(dict.fromkeys(spelt_columns(sample) + crowded_columns(sample)))[:_LEADING_COLUMNS]
-    spelt += sample.dataset.lists
+    spelt += telling_lists(sample)
     columns = tuple(sorted(set(ranked[:MOST_SUMMED_COLUMNS]).union(spelt, *pairs)))
-    if len(columns) < 2 and not (spelt_columns(sample) or sample.dataset.lists):
+    if len(columns) < 2 and not (spelt_columns(sample) or telling_lists(sample)):
         return ()
     joint = pairs + novel(sample, list(combinations(ranked[:_TRIPLED_COLUMNS], 3)))
     joint_places = tuple(tuple(map(columns.index, group)) for group in joint)

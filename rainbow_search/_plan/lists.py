@@ -121,10 +121,10 @@ def with_item_effects(dataset: Dataset, firsts: Features) -> Features:
     return tuple(ItemEffects(first.columns) if first.column in lists else first for first in firsts)
 
 
-def more_of_lists(sample: Sample) -> Features:
+def more_of_lists(sample: Sample, columns: list[int]) -> Features:
     """What ``wide`` may add."""
     features: list[Feature] = []
-    for column in sample.dataset.lists:
+    for column in columns:
         features += [Length((column,)), CommonItems((column,))]
         if np.count_nonzero(rows_by_name(sample, column) > 1) > _COMMON_ITEMS:
             features += [ItemAxis((column,), axis) for axis in range(SPELLING_AXES)]

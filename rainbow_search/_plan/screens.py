@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from rainbow_search._plan.lists import item_sureness
 from rainbow_search._plan.moving import foresight
 from rainbow_search._plan.spelling import Spelling
 from rainbow_search._training.sample import Sample
@@ -31,7 +32,7 @@ def uninformative_columns(sample: Sample) -> list[int]:
 
     def shows_something(column: int) -> bool:
         if column in sample.dataset.lists:
-            return True
+            return item_sureness(sample, column) > _FAINT_SIGNAL or has_effects(sample, column)
         n_levels = np.count_nonzero(sample.counts(column))
         return n_levels > 1 and (
             has_effects(sample, column)

@@ -225,3 +225,11 @@ def test_parquet_at_the_command_line(run):
     assert main(["transform", "e.json", "new.parquet", "--output", "out.parquet"]) == 0
     assert_same(pl.read_parquet("out.parquet"), RainbowEncoder.load("e.json").transform(pl.DataFrame(new_rows())))
     assert main(["drift", "e.json", "train.parquet"]) == 0
+
+
+def test_a_list_that_shows_nothing_gets_no_added_columns():
+    columns, y = recipes()
+    columns["noise"] = recipes(seed=5)[0]["tags"]
+    encoder = PlanEncoder(also_encode=["tags", "noise"], wide=True, random_state=0).fit(columns, y)
+    sources = [name.partition("__")[0] for name in encoder.get_feature_names_out()]
+    assert sources.count("noise") == 1 < sources.count("tags")
