@@ -69,7 +69,7 @@ def make_parser() -> ArgumentParser:
     for role in "target", "time", "weights", "groups":
         update.add_argument(f"--{role}", metavar="COLUMN", help="default: the column that the fit named")
     update.add_argument("--time-format", metavar="FORMAT", help=_TIME_FORMAT)
-    replaced = "these rows replace all that was learnt from this time on, which must be within the fit's --lookback"
+    replaced = "these rows replace all that was learnt from this time on, such as 2024-03-01; needs fit --lookback"
     update.add_argument("--replace-from", type=_number_or_text, metavar="TIME", help=replaced)
     update.add_argument("--output", type=Path, metavar="FILE", help=_CHANGED)
     _add_resources(update.add_argument)

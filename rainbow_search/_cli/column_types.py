@@ -97,7 +97,9 @@ class Notation:
         """``is_named`` says that the user asked for this column to be encoded, whatever it looks like."""
         if are_dates(text):
             return _as_moments(text)
-        if _first_code(text):
+        if code := _first_code(text):
+            if not is_named and not self._are_codes(text, code) and len(_distinct(text)) > _FEW_NUMBERS:
+                warn(f"Column {name!r} has {code!r}, so it is read as a category. If it is none, remove the zero.")
             return text
         if _all_match(text, "(?i)^(true|false)$") and text.null_count < len(text):
             return pc.equal(pc.utf8_lower(text), "true")
@@ -109,23 +111,25 @@ class Notation:
 
     def target(self, name: str, text: pa.Array, is_class: bool) -> pa.Array:
         """Numbers or classes. ``is_class`` says that the user asked for classes."""
-        if (code := _first_code(text)) and (is_class or self._are_codes(name, text, code)):
-            return text
+        if code := _first_code(text):
+            are_codes = is_class or self._are_codes(text, code)
+            if not is_class and (not are_codes or (code.isdigit() and len(_distinct(text)) > _FEW_NUMBERS)):
+                reading, task = ("classes", "regression") if are_codes else ("numbers", "classification")
+                warn(f"Column {name!r} has {code!r}, and is read as {reading}. Pass --task {task} if that is wrong.")
+            if are_codes:
+                return text
         values = self._as_numbers(name, text, as_levels=is_class)
         way_out = "If these are classes, pass --task classification."
         if is_text(values) and not is_class and (doubt := self._doubt(name, text, way_out)):
             raise ValueError(f"{doubt} {way_out}")
         return values
 
-    def _are_codes(self, name: str, text: pa.Array, code: str) -> bool:
-        """Whether a target with a leading zero holds classes. Codes are padded to one width, and amounts are not."""
+    def _are_codes(self, text: pa.Array, code: str) -> bool:
+        """Of a column with a leading zero. Codes are padded to one width or stand among words, and amounts don't."""
         values = _distinct(text)
-        numbers = set(values) - set(_strays(values, self.decimal))
-        are_codes = code not in numbers or all(number.isdigit() and len(number) == len(code) for number in numbers)
-        if code in numbers and (len(numbers) > _FEW_NUMBERS or not are_codes):
-            reading, task = ("classes", "regression") if are_codes else ("numbers", "classification")
-            warn(f"Column {name!r} has {code!r}, and is read as {reading}. Pass --task {task} if that is wrong.")
-        return are_codes
+        if _strays([value for value in values if not USUAL_MARKER.fullmatch(value)], self.decimal):
+            return True
+        return all(USUAL_MARKER.fullmatch(each) or (each.isdigit() and len(each) == len(code)) for each in values)
 
     def quantity(self, name: str, text: pa.Array) -> pa.Array:
         """A column that has to be numbers."""

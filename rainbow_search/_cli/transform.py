@@ -118,7 +118,10 @@ class LevelReader:
         return Factorized([self._as_new_level(value) for value in found.values], found.index)
 
     def typed(self, column: pa.Array) -> pa.Array:
+        """The same as a column. One of the right type stays as it is, so that Parquet can be streamed in place."""
         found, example = self.learn(column), self._example
+        if kinds_of(column.drop_null()[:1].to_pylist()) == self._levels.kinds and not self._is_padded:
+            return self._notation.without_markers(column)
         try:
             typed = pa.array([example, *found.values])[1:]
         except (pa.ArrowException, OverflowError) as error:
@@ -130,9 +133,9 @@ class LevelReader:
         return typed.take(found.index % max(len(typed), 1))  # Arrow doesn't count from the end
 
     def _as_new_level(self, value: Any) -> Any:
-        if value in self._levels.code_of:
-            return self._levels.values[self._levels.code_of[value]]
-        if value is not None and isinstance(self._example, str):
+        if value is None or value in self._levels.code_of:
+            return value
+        if isinstance(self._example, str):
             return str(value)
         match self._matcher.meaning(value), self._example:
             case ("truth", truth), bool():

@@ -177,8 +177,9 @@ def test_numbers_do_not_become_text_silently(run, column, cells, advice):
 
 def test_doubtful_columns_get_a_warning_each(run):
     odd = {"age": ["about 30", *map(str, range(1, N))], "sum": ["59", "1.787"] * 60, "tea": ["green", "Green "] * 60}
+    odd |= {"qty": ["05", *map(str, range(1, N))], "zip": [f"{97 * row:05}" for row in range(N)]}
     run.fit(write("t.csv", shop_columns() | odd | {"doors": ["2", "4", "5more"] * 40}))
-    assert [line.split("'")[1] for line in run.err.splitlines()] == ["age", "sum", "tea"]
+    assert [line.split("'")[1] for line in run.err.splitlines()] == ["age", "sum", "qty", "tea"]
     assert levels()["doors"] == {"2", "4", "5more"}
 
 

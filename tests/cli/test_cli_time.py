@@ -15,6 +15,7 @@ import pytest
 from commands import levels, numbers, read, write
 
 from rainbow_search import PlanEncoder, RainbowEncoder
+from rainbow_search._cli import streaming
 from rainbow_search._cli.main import main
 
 IN_TIME = ["--time", "day", "--refresh", "1D", "--delay", "2D", "--weights", "w", "--columns", "shop,floor,code"]
@@ -100,6 +101,15 @@ def test_an_update_needs_no_column_that_only_passes_through(run, options):
     del night["floor"]
     run("update", "e.json", write("night.csv", night), *options)
     assert "s5" in levels()["shop"]
+
+
+def test_a_streamed_update_reads_parquet_in_place(run, monkeypatch):
+    run.fit(write("past.csv", log(1, 12, 3)), *IN_TIME)
+    night = log(13, 2, 6)
+    pq.write_table(pa.table(night | {"floor": pa.array(night["floor"], pa.int8())}), "night.parquet")
+    monkeypatch.delattr(streaming, "_copy")
+    run("update", "e.json", "night.parquet", *STREAMED)
+    assert levels()["floor"] == set(range(6))
 
 
 def test_a_retry_or_a_failure_leaves_the_file_as_it_was(run):
