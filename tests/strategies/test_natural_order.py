@@ -64,6 +64,7 @@ twenty|twenty-one|twenty five|thirty
 1/4|1/2|3/4|1
 12/2019|01/2020|02/2020
 Control|Low dose|High dose
+Not at all|Not much|Some|A lot
 Too little|About right|Too much
 """
 NAMES = """\
