@@ -9,7 +9,6 @@ import numpy as np
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
-from rainbow_search._time.times import read_times
 
 
 class LeakWarning(UserWarning):
@@ -28,9 +27,11 @@ def warn_of_updated_rows(encoding: Encoding, table: Table) -> None:
     learning, n_rows = encoding.learning, 0
     if not (learning and learning.updated and set(learning.roles["time"]) & set(table.all_names)):
         return
+    from rainbow_search._time.times import read_times  # other encoders should not wait for its imports
+
     with suppress(TypeError, ValueError):  # transform needs no time, so it refuses none
         times = learning.calendar.placed(read_times(table.column(*learning.roles["time"])))
-        n_rows = np.count_nonzero((times >= learning.updated[0]) & (times <= learning.updated[1]))
+        n_rows = int(np.sum((times >= learning.updated[0]) & (times <= learning.updated[1])))
     if n_rows:
         warn(
             f"transform was given {n_rows:,} row(s) from times that an update has learnt, so they see their own "

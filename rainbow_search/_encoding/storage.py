@@ -42,7 +42,7 @@ def load(path: str | os.PathLike[str]) -> Encoding:
         raise ValueError(f"{path} was edited or damaged after it was saved: its checksum differs. {fix}")
     try:
         return _restore(content)
-    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+    except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError) as error:
         raise ValueError(f"{path} is not a valid encoder ({error!r}). {fix}") from error
 
 
@@ -160,12 +160,7 @@ def _restore(content: dict[str, Any], others: Sequence[Any] = ()) -> Encoding:
         mappings = [version_2.restore(stored, list(map(len, levels))) for stored in content["mappings"]]
     expected_unseen = [column["expected_unseen"] for column in columns]
     level_rows = [np.array(column["rows"], dtype=np.int64) for column in columns if "rows" in column]
-    learning = None
-    if content["version"] == 3 or "learning" in content:
-        from rainbow_search._encoding.learning import Learning  # other encoders should not wait for its imports
-
-        learning = Learning.restore(content["learning"], others)
-    return Encoding(
+    encoding = Encoding(
         names=list(map(read, content["input_columns"])),
         has_names=content["named_columns"],
         levels=levels,
@@ -173,6 +168,10 @@ def _restore(content: dict[str, Any], others: Sequence[Any] = ()) -> Encoding:
         handle_unknown=content["handle_unknown"],
         expected_unseen=None if None in expected_unseen else expected_unseen,
         level_rows=level_rows if len(level_rows) == len(columns) else None,
-        learning=learning,
         blank_columns=list(map(read, content.get("blank_columns", ()))),
     )
+    if content["version"] == 3 or "learning" in content:
+        from rainbow_search._encoding import version_3  # other encoders should not wait for its imports
+
+        return version_3.with_learning(encoding, content["learning"], others)
+    return encoding

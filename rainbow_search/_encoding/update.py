@@ -14,6 +14,7 @@ import numpy as np
 from rainbow_search._encoding.batch import Batch, BatchPart, read_batch
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Add, Cells, Compare, Lookup, joint_keys
+from rainbow_search._encoding.forget import without_levels
 from rainbow_search._encoding.lazy import transformed
 from rainbow_search._encoding.lazy_batch import LazyBatch
 from rainbow_search._encoding.leaks import LeakWarning
@@ -62,9 +63,10 @@ def updated_with(
     else:
         batch = read_batch(encoding, table, **{role: values_of(argument, table) for role, argument in roles.items()})
     update = _updated(encoding, batch, first_period)
+    new = update.encoding if first_period is None else _without_emptied_levels(encoding, update.encoding)
     if not serves:
-        return update.encoding, None
-    new, served = update.encoding, _as_served(encoding.learning, update)
+        return new, None
+    served = _as_served(encoding.learning, update)
     if isinstance(table, LazyTable):
         return new, summed.served_rows(new, served)
     return new, served_numbers(new, new.read(table), table.n_rows, served)
@@ -191,7 +193,7 @@ def _as_served(before: Learning, update: Update) -> list[np.ndarray]:
     """A new row was served all that the encoder had learnt, also targets that its delay would have held back."""
     latest, entries = before.ledger.latest, next(iter(update.rows.values()))
     if before.window:
-        is_leaky = (entries.period < before.window.start).any()
+        is_leaky = bool((entries.period < before.window.start).any())
         for learner, served in zip(before.filters, update.served, strict=True):
             entries = update.rows[learner.columns]
             is_early = (entries.times > latest) & (entries.period < learner.now)
@@ -224,6 +226,21 @@ def _taken_back(encoding: Encoding, period: int) -> Encoding:
     updated = updated if updated and updated[0] <= updated[1] else ()
     learning = replace(learning, window=learning.window.before(period), ledger=ledger, batches=(), updated=updated)
     return replace(encoding, learning=learning, level_rows=_level_rows(encoding, encoding.levels, removed, sign=-1))
+
+
+def _without_emptied_levels(before: Encoding, encoding: Encoding) -> Encoding:
+    """A level whose rows were all taken back is unseen again, unless a column that doesn't move knows it."""
+    still = [mapping for place, mapping in enumerate(before.mappings) if place not in before.learning.readouts]
+    lookups = [node for mapping in still for node in mapping.nodes() if isinstance(node, Lookup)]
+    for column, rows in enumerate(encoding.level_rows or ()):
+        is_kept = rows > 0
+        for lookup in lookups:
+            if column in lookup.columns:
+                has_own_value = lookup.values != getattr(lookup.fallback, "value", np.nan)
+                is_kept[lookup.codes[lookup.columns.index(column)][has_own_value]] = True
+        if is_kept.any() and not is_kept.all():
+            encoding = without_levels(encoding, column, is_kept)
+    return encoding
 
 
 def _with_state(encoding: Encoding, learning: Learning, levels: list[Levels], rows: Rows) -> Encoding:

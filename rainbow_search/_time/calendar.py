@@ -175,7 +175,8 @@ def _month_start(months: Any) -> np.ndarray:
 def _check_integers(times: Times, is_harmful: bool) -> None:
     if are_dates_as_integers(times):
         cause = f" seems to hold dates as integers, such as {times.values[0]:.0f}. As numbers they jump at the end of "
-        message = Message(Argument("time"), cause, "a month or year, so no duration is right. Convert them to dates.")
+        fix = "Convert them to dates, or give the command's --time-format, such as %Y%m%d."
+        message = Message(Argument("time"), cause, "a month or year, so no duration is right. ", fix)
         if is_harmful:
             raise ValueError(message)
         warn(message)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -83,7 +83,7 @@ class Entries:
         )
 
 
-def keys_of(codes: Sequence[Any], size: int) -> np.ndarray:
+def keys_of(codes: Iterable[Any], size: int) -> np.ndarray:
     keys = np.zeros(size, dtype=np.int64)
     for digits in codes:
         keys = keys * KEY_BASE + np.asarray(digits, dtype=np.int64)

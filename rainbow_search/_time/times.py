@@ -51,7 +51,7 @@ def read_times(column: Any) -> Times:
         if series.dtype.time_zone is None:
             return Times(values, True)
         clock = series.dt.replace_time_zone(None).dt.timestamp("us").cast(nw.Float64).to_numpy()
-        return Times(values, True, _zone_name(series.dtype.time_zone), clock)
+        return Times(values, True, zone_name(series.dtype.time_zone), clock)
 
     found = columns.factorize(column)
     moments = [parse_time(value) for value in found.values]
@@ -62,7 +62,7 @@ def read_times(column: Any) -> Times:
     return Times(values.take(found.index), True, zone, clock.take(found.index))
 
 
-def _zone_name(name: str) -> str:
+def zone_name(name: str) -> str:
     try:
         return zoneinfo.ZoneInfo(name.removeprefix("dateutil/")).key
     except (LookupError, ValueError):  # a fixed offset
