@@ -61,7 +61,7 @@ def test_levels_keep_their_types(tmp_path_factory, levels):
         (lambda text: "", "truncated"),
         (lambda text: "[1]", "not a saved encoder"),
         (lambda text: text.replace("city 3", "city 33"), "edited"),
-        (lambda text: text.replace('"version": 1', '"version": 4'), "version 4, newer.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 5'), "version 5, newer.*Upgrade"),
     ],
 )
 def test_spoiled_file_is_explained(saved, spoil, message):
