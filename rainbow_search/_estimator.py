@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -191,11 +191,16 @@ class RainbowSearch(SupervisedTransformer):
             shared = {name: getattr(self, name) for name in ("columns", "handle_unknown", "cross_fit", "n_jobs")}
             final = PlanEncoder(plan, **shared)
             fitter, encoded = final._learn_plan(plan, table, problem, roles)
-            evidence = build_evidence(problem, summary, fitter, final._encoding, encoded, budget, run)
+            evidence = build_evidence(problem, summary, fitter, final._encoding, budget, run)
         self._adopt(final._encoding)
         self.plan_, self.encoder_, self._leak = plan, final.encoder_, final._leak
         self.results_, self.report_ = evidence.results, Report(evidence, "polars" if table.is_polars else "pandas")
         return encoded
+
+    def _drop_levels(self, column: Hashable, gone: set[Any]) -> None:
+        super()._drop_levels(column, gone)
+        if hasattr(self, "report_"):  # a pickle of another release may have lost it
+            self.report_ = self.report_._without(column, gone)
 
     def _task_for(self, y: Any) -> Task:
         task = settings.resolve_task(self.task, self.estimator, named_scorers(self.scoring))

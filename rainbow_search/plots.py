@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from rainbow_search import theory
+from rainbow_search._report.evidence import MOST_BANDS
 from rainbow_search._report.report import Report
-from rainbow_search._report.wording import metric_words, plans, relative_gains, short
+from rainbow_search._report.wording import SHOWS_NOTHING, metric_words, plans, relative_gains, short
 
 try:
     from matplotlib import colormaps, pyplot
@@ -20,7 +21,6 @@ except ImportError as error:
 
 __all__ = ["plot_candidates", "plot_rainbow", "plot_split_counts"]
 
-_MOST_BANDS = 30
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # "$5 to $10" is a level, not a formula
 
 
@@ -29,7 +29,7 @@ def _axes(ax: Axes | None, n_lines: int) -> Axes:
 
 
 def plot_rainbow(report: Report, column: Hashable, ax: Axes | None = None) -> Axes:
-    """A column's levels in order: their effects with 95% intervals, their rows, and where trees cut them.
+    """A column's levels in order: their held-out effects with 95% intervals, their rows, and where trees cut them.
 
     Parameters
     ----------
@@ -50,7 +50,8 @@ def plot_rainbow(report: Report, column: Hashable, ax: Axes | None = None) -> Ax
     'level (rows)'
     """
     evidence = report._column(column)
-    bands = evidence.bands(_MOST_BANDS)
+    chart = evidence.chart
+    bands = chart.bands(MOST_BANDS)
     ax = _axes(ax, len(bands))
     names = []
     colours = colormaps["turbo"](np.linspace(0.05, 0.95, len(bands)))
@@ -59,8 +60,8 @@ def plot_rainbow(report: Report, column: Hashable, ax: Axes | None = None) -> Ax
         others = band.stop - band.start - 1
         name = f"{short(band.name, 28)} and {others:,} more" if others else short(band.name, 28)
         names.append(f"{name} ({band.rows:,})")
-    starts = [band.start for band in bands] + [len(evidence.levels)]
-    for n, cut in enumerate(evidence.cuts):
+    starts = [band.start for band in bands] + [len(chart.levels)]
+    for n, cut in enumerate(chart.cuts):
         ax.axhline(
             starts.index(cut) - 0.5,
             color="0.2",
@@ -68,15 +69,19 @@ def plot_rainbow(report: Report, column: Hashable, ax: Axes | None = None) -> Ax
             lw=0.9,
             label=None if n else "between groups that trees tell apart",
         )
-    if evidence.unseen_place is not None:
-        ax.plot(0, starts.index(evidence.unseen_place) - 0.5, "kD", mfc="white", label="new level")
+    if chart.unseen_place is not None:
+        ax.plot(0, starts.index(chart.unseen_place) - 0.5, "kD", mfc="white", label="new level")
         ax.legend(loc="upper right")
     ax.axvline(0, color="0.75", lw=0.8, zorder=0)
     ax.set_yticks(range(len(bands)), names, **_AS_TEXT)
     ax.set_ylim(len(bands) - 0.3, -0.7)
     ax.set_ylabel("level (rows)")
-    ax.set_xlabel(short(evidence.effect_meaning, 90), **_AS_TEXT)
-    ax.set_title(short(f"{evidence.name}: {evidence.encoding}", 80), loc="right", **_AS_TEXT)
+    ax.set_xlabel(
+        short(chart.meaning, 90) + "\n(sorted on some rows, measured on the others)" * bool(evidence.held_out),
+        **_AS_TEXT,
+    )
+    title = SHOWS_NOTHING if evidence.is_uninformative else evidence.encoding
+    ax.set_title(short(f"{evidence.name}: {title}", 80), loc="right", **_AS_TEXT)
     return ax
 
 

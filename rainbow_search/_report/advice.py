@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from rainbow_search._input.levels import listing
 from rainbow_search._messages import Argument, Message
-from rainbow_search._plan.proposal import Draft
+from rainbow_search._plan.proposal import FAVOURITE, Draft
 from rainbow_search._plan.screens import joint_columns, spelt_columns
 from rainbow_search._report.evidence import ColumnEvidence, Comparison
 from rainbow_search._report.wording import counted
 from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._search.one_hot import FOR_STRAYS
 from rainbow_search._training.problem import Problem
 from rainbow_search._training.sample import Sample
 
@@ -35,7 +36,17 @@ def _objection(scorer: Scorer, rival: Draft, chosen: Draft) -> str:
     if lead.mean <= 0:
         return f"on other rows: on the {counted(len(folds), 'fold')} that both ran on, it had no lead"
     if rival == scorer.one_hot:
-        return "it is the baseline, and the search picks among narrower encodings"
+        return "it is the baseline, which is returned only for a clear lead, where the arguments and its width allow"
+    if chosen[-1].description.startswith(FOR_STRAYS):
+        return "the scores leave out the stray targets, which harm a model more under an order"
+    favourites = [each for each in chosen if each.margin == FAVOURITE and each not in rival]
+    if any(each.strategy == "declared" for each in favourites):
+        return "an order that you declared wins unless it is clearly behind"
+    if favourites:
+        return (
+            "the chosen plan's added columns stay unless they are clearly behind: they have helped full-size models "
+            "more than they help the quick one that judges here"
+        )
     if scorer.rules.budget.cut_short:
         return "time ran out before that could be confirmed"
     return (
@@ -77,16 +88,19 @@ def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short:
             "The scores leave such values out, and they can harm a model more under an order than under one-hot."
         )
     if not (result.has_signal or result.is_hurried):
-        steps.append("Check that the target belongs to these rows, or add columns or rows: no encoding can help.")
+        steps.append("Check that the target belongs to these rows, or add columns or rows: this model found no signal.")
     elif verdict == "worse":
         steps.append(f"Keep one-hot for this model, unless its {result.one_hot_width:,} columns are too many.")
-    if ids := [column.name for column in columns if column.is_id]:
-        steps.append(f"Drop {listing(ids)}: a level that never recurs tells a model nothing about new rows.")
+    if idle := [column.name for column in columns if column.is_uninformative]:
+        shows = "it shows" if len(idle) == 1 else "they show"
+        steps.append(
+            f"You can drop {listing(idle, 10)}: {shows} no more effect than noise, alone or with another column."
+        )
     if cut_short:
         steps.append(Message("Raise ", Argument("max_seconds"), " to let the search finish."))
-    if result.has_signal and verdict != "worse":
+    if result.has_signal and verdict != "worse" and not result.columns_show_nothing:
         reasons = {"better": "Use this encoding", "tied": "The evidence settles on neither encoding. To use this one"}
-        reason = reasons.get(verdict, "To use it")
+        reason = "To use it" if result.is_one_hot else reasons.get(verdict, "To use it")
         steps.append(f"{reason}: train on the rows from fit_transform (or fit --output), and transform all others.")
         if result.without_updates:
             steps.append("At every refresh, update the encoder with the targets that have come in. Keep the model.")

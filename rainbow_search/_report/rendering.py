@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from functools import cache
 from typing import Any
 
@@ -11,24 +10,29 @@ import numpy as np
 from rainbow_search._input.levels import label
 from rainbow_search._report import wording
 from rainbow_search._report.evidence import Band, ColumnEvidence, Evidence, History
-from rainbow_search._report.wording import counted, short
+from rainbow_search._report.wording import short
 
-_WIDTH = 110
+_ORDER_WIDTH = 70
+_MOST_DRIVERS = 5
 
 
 def as_text(evidence: Evidence) -> str:
+    """What fits a screen. The page has the rest."""
     sections = {
         "What matters": _drivers(evidence),
         "What to do next": _bullets(evidence.next_steps),
         "Keep in mind": _bullets(evidence.notices),
-        "Encoded columns": [line for column in evidence.columns for line in _column(column)],
-        "Added columns": _bullets(evidence.extras),
-        "Plans tried (* is chosen)": _plans(evidence),
+        "Encoded columns": _columns(evidence),
     }
-    lines = [wording.verdict(evidence), wording.setting(evidence)]
+    lines = [wording.verdict(evidence), *filter(None, [wording.splits_needed(evidence)]), wording.setting(evidence)]
     for title, body in sections.items():
         if body:
             lines += ["", title, *body]
+    if evidence.comparison:
+        lines += [
+            "",
+            f"Plans tried: {len(evidence.results['plan'])}. See to_frame(), or to_html() for the whole report.",
+        ]
     return "\n".join(lines)
 
 
@@ -37,44 +41,37 @@ def _bullets(items: list[str]) -> list[str]:
 
 
 def _drivers(evidence: Evidence) -> list[str]:
+    notes = {column.name: column.notes for column in evidence.columns}
     lines = []
-    for name, share, direction in wording.leading_drivers(evidence):
-        lines.append(_wrapped(f"{share:4.0%}  {short(str(name), 80)}: {direction}".removesuffix(": "), "  ", hang=6))
-    return [*lines, _wrapped(wording.DRIVERS_NOTE, "  ")] if lines else []
+    for name, share, direction in wording.leading_drivers(evidence)[:_MOST_DRIVERS]:
+        lines.append(short(f"  {share:4.0%}  {short(str(name), 40)}: {direction}".removesuffix(": "), 500))
+        lines += [short(f"        {note}", 500) for note in notes.get(name, ())]
+    return lines
 
 
-def _column(column: ColumnEvidence) -> list[str]:
-    heading = f"  {short(str(column.name), 80)}: {counted(len(column.levels), 'level')}, {column.encoding}"
-    return [heading, _wrapped(_order_line(column), "    "), _wrapped(wording.facts(column), "    ")]
-
-
-def _plans(evidence: Evidence) -> list[str]:
-    if evidence.comparison is None:
-        return []
-    notes = filter(None, [evidence.comparison.why_chosen, wording.CANDIDATES_NOTE])
-    return [*_table(evidence), *(_wrapped(note, "  ") for note in notes)]
-
-
-def _table(evidence: Evidence) -> list[str]:
-    """The plan comes last, since its length varies the most."""
-    numbers = [f"* {number}" if chosen else str(number) for number, chosen in enumerate(evidence.results["chosen"], 1)]
-    padded = []
-    for title, cells, _ in [wording.TableColumn("  #", numbers), *wording.candidate_columns(evidence)]:
-        width = max(map(len, [title, *cells]))
-        padded.append([cell.rjust(width) for cell in [title, *cells]])
-    plans = ["plan", *(short(plan, 200) for plan in wording.plans(evidence))]
-    return ["  ".join(row) for row in zip(*padded, plans, strict=True)]
+def _columns(evidence: Evidence) -> list[str]:
+    lines = []
+    for column in sorted(evidence.columns, key=lambda column: (-column.importance, column.is_uninformative)):
+        name = f"  {short(str(column.name), 40)} ({wording.size(column)})"
+        first, *added = column.encoding.split(" + ")
+        how = f"{first}, and more columns" if added else first
+        if column.is_uninformative:
+            lines.append(f"{name}: {wording.SHOWS_NOTHING}")
+        else:
+            lines.append(short(f"{name}: {_order_line(column)}  [{how}]", 500))
+    return lines
 
 
 def _order_line(column: ColumnEvidence) -> str:
-    levels = column.levels if len(column.levels) <= 8 else [*column.levels[:3], ..., *column.levels[-3:]]
-    names = ["..." if level is ... else short(label(level), 24) for level in levels]
-    return (", " if column.positions is None else " < ").join(names)
-
-
-def _wrapped(paragraph: str, indent: str, hang: int = 0) -> str:
-    safe, later = short(paragraph, 2000), indent + " " * hang
-    return textwrap.fill(safe, _WIDTH, initial_indent=indent, subsequent_indent=later, break_on_hyphens=False)
+    """All levels if they fit, and otherwise those at each end."""
+    joint = ", " if column.positions is None else " < "
+    for n_shown in (4, 3, 2, 1):
+        levels = column.levels
+        shown = levels if len(levels) <= 2 * n_shown + 1 else [*levels[:n_shown], ..., *levels[-n_shown:]]
+        line = joint.join("..." if level is ... else short(label(level), 24) for level in shown)
+        if len(line) <= _ORDER_WIDTH:
+            break
+    return line
 
 
 def as_html(evidence: Evidence, is_page: bool) -> str:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from typing import Any
 
 from rainbow_search._files import replacing
+from rainbow_search._input.levels import Level
 from rainbow_search._input.table import suggestion
 from rainbow_search._report import rendering, wording
 from rainbow_search._report.evidence import ColumnEvidence, Evidence
@@ -59,8 +60,13 @@ class Report:
 
     @property
     def importance(self) -> dict[Hashable, float]:
-        """Each input's share of a small model's SHAP values, largest first. Empty without signal, or time to spare."""
+        """Each input's share of a small model's SHAP values, as far as held-out rows bear them out. It may be empty."""
         return {driver.name: driver.share for driver in self._evidence.drivers}
+
+    @property
+    def uninformative(self) -> list[Hashable]:
+        """The encoded columns that show no more effect than noise, alone or with another column."""
+        return [column.name for column in self._evidence.columns if column.is_uninformative]
 
     def __str__(self) -> str:
         return rendering.as_text(self._evidence)
@@ -122,6 +128,15 @@ class Report:
         """With the arguments in its messages spelt for the command line."""
         notices, steps = (list(map(spell, texts)) for texts in (self._evidence.notices, self._evidence.next_steps))
         return Report(replace(self._evidence, notices=notices, next_steps=steps), self._frame_library)
+
+    def _without(self, name: Hashable, gone: Collection[Level]) -> Report:
+        """With no trace of some levels of a column."""
+        columns = [each.without(gone) if each.name == name else each for each in self._evidence.columns]
+        drivers = []
+        for driver in self._evidence.drivers:
+            names_one = driver.name == name and any(wording.quoted(level) in driver.direction for level in gone)
+            drivers.append(driver._replace(direction="") if names_one else driver)
+        return Report(replace(self._evidence, columns=columns, drivers=drivers), self._frame_library)
 
     def _column(self, name: Hashable) -> ColumnEvidence:
         columns = {column.name: column for column in self._evidence.columns}

@@ -1,4 +1,4 @@
-"""The evidence that lies in the scorer: candidates, gains, and how the folds ordered the levels."""
+"""The evidence that lies in the scorer: candidates, gains, and the findings."""
 
 from __future__ import annotations
 
@@ -6,31 +6,33 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 from rainbow_search._messages import Argument, Message
-from rainbow_search._plan.feature import Features, first_features
+from rainbow_search._plan.feature import Features
 from rainbow_search._plan.moving import moves
-from rainbow_search._plan.order import Order
+from rainbow_search._plan.order import is_one_hot
 from rainbow_search._plan.proposal import Draft
 from rainbow_search._report.advice import advice_on_wide, why_chosen
 from rainbow_search._report.evidence import Comparison, MetricLabel
+from rainbow_search._report.findings import Findings, find
 from rainbow_search._report.wording import relative_gains
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
+from rainbow_search._scoring.validation import Outcome
 from rainbow_search._search.gain import evidence_folds, gain_over, gain_without_updates
+from rainbow_search._search.one_hot import FOR_STRAYS
 from rainbow_search._search.proposals import Search
 from rainbow_search._search.selector import Selection
 from rainbow_search._tuning import FAIR_CAPPED_SHARE
 
-_MOST_STABILITY_FOLDS = 5
+_NEARLY = 0.02  # of the way; over the last rounds the loss hardly moves, and their number is chance
 
 
 class Summary(NamedTuple):
     plan: Features
     comparison: Comparison
     results: dict[str, list[Any]]
-    fold_places: dict[int, np.ndarray]
+    findings: Findings
     notices: list[str]
     next_steps: list[str]
 
@@ -45,8 +47,13 @@ def summarise(search: Search, selection: Selection) -> Summary:
         raise ValueError(Message(cause, Argument("scoring"), " or ", Argument("cv"), "."))
     over_constant = gain_over(scorer, selection, CONSTANT)
     plans, results = _results(scorer, selection)
+    has_signal = over_constant.low > 0 or scorer.difference(scorer.one_hot, CONSTANT, folds).in_errors > 3
+    plan, findings = scorer.plan(selection.best), find(scorer, selection.best, has_signal)
     comparison = Comparison(
-        has_signal=over_constant.low > 0 or scorer.difference(scorer.one_hot, CONSTANT, folds).in_errors > 3,
+        has_signal=has_signal,
+        splits=_splits_needed(ours, theirs),
+        is_one_hot=is_one_hot(plan),
+        columns_show_nothing=len(findings.uninformative) == len(search.columns),
         is_fair=scorer.folds[-1].capped_share() <= FAIR_CAPPED_SHARE,
         is_hurried=any(outcome.is_hurried for outcome in ours + theirs),
         strays=scorer.dataset.strays,
@@ -63,14 +70,10 @@ def summarise(search: Search, selection: Selection) -> Summary:
     )
     gains, _ = relative_gains(results, comparison)
     why = why_chosen(scorer, plans, gains.tolist(), results[comparison.metrics[0].name])
-    plan = scorer.plan(selection.best)
-    firsts = first_features(plan)
-    scored = scorer.scored_folds(selection.best)[-_MOST_STABILITY_FOLDS:]
-    places = {c: _fold_places(scorer, scored, f) for c, f in firsts.items() if isinstance(f, Order)}
     notices = _notices(scorer, selection, search.n_rows)
     may_widen = not (search.extras.wide or scorer.rules.budget.cut_short or scorer.dataset.folds.in_time_order)
     advice = advice_on_wide(scorer.sample) if may_widen else []
-    return Summary(plan, replace(comparison, why_chosen=why), results, places, notices, advice)
+    return Summary(plan, replace(comparison, why_chosen=why), results, findings, notices, advice)
 
 
 def _results(scorer: Scorer, selection: Selection) -> tuple[list[Draft], dict[str, list[Any]]]:
@@ -98,15 +101,17 @@ def _results(scorer: Scorer, selection: Selection) -> tuple[list[Draft], dict[st
     return plans, {name: [rows[plan][name] for plan in plans] for name in rows[selection.best]}
 
 
-def _fold_places(scorer: Scorer, folds: tuple[int, ...], feature: Order) -> np.ndarray:
-    """For each fold, every level's place in its order, from 0 to 1."""
-    places = np.full((len(folds), len(scorer.dataset.levels[feature.column])), np.nan, dtype=np.float32)
-    for row, fold in zip(places, folds, strict=True):
-        fitter = scorer.folds[fold].fitter
-        mapping, seen = fitter.learn(feature).mapping, np.flatnonzero(fitter.whole.counts(feature.column))
-        assert mapping.positions is not None
-        row[seen] = (rankdata(mapping.positions[seen]) - 0.5) / len(seen)
-    return places
+def _splits_needed(ours: list[Outcome], theirs: list[Outcome]) -> tuple[int, int] | None:
+    """In the mean fold, how many splits each model needs to get nearly all the way to the loss that both reach."""
+    needed = []
+    for pair in zip(ours, theirs, strict=True):
+        curves = [outcome.curve for outcome in pair if outcome.curve]
+        if len(curves) < 2:
+            return None
+        start, end = (max(curve.losses[place] for curve in curves) for place in (0, -1))
+        needed.append([curve.splits_to_reach(end + _NEARLY * (start - end)) for curve in curves])
+    with_ours, with_theirs = np.mean(needed, axis=0)
+    return round(with_ours), round(with_theirs)
 
 
 def _notices(scorer: Scorer, selection: Selection, n_rows: int) -> list[str]:
@@ -117,6 +122,10 @@ def _notices(scorer: Scorer, selection: Selection, n_rows: int) -> list[str]:
         notices.append(
             f"Candidates were scored on a sample of {len(scorer.dataset):,} rows, so the gain is for a model of that "
             f"size. The final orders were learnt from all {n_rows:,}."
+        )
+    if any(proposal.description.startswith(FOR_STRAYS) for proposal in selection.best):
+        notices.append(
+            "The output is one-hot, because trees spread a stray target over the neighbouring levels of any order."
         )
     if scorer.n_tamed:
         notices.append(
@@ -138,8 +147,8 @@ def _notices(scorer: Scorer, selection: Selection, n_rows: int) -> list[str]:
         notices.append("The winner's trials were run on all folds but one, so the gain comes from that one.")
     if scorer.dataset.folds.in_time_order:
         notices.append(
-            "The folds are time-ordered, so each training row is encoded from earlier rows only. Gain that comes just "
-            "from following the target's overall level may not last. Unless it is steady, it widens the interval."
+            "The folds are time-ordered, so each training row is encoded from earlier rows only."
+            + " Both models also got the time as a number; give it to yours." * (scorer.dataset.times is not None)
         )
         if scorer.dataset.folds.is_refreshed and not any(map(moves, scorer.plan(selection.best))):
             notices.append("None of this plan's columns is an effect that moves, so updates will change nothing.")

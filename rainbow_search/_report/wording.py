@@ -47,8 +47,13 @@ def verdict(evidence: Evidence) -> str:
     if not result.has_signal:
         return (
             f"No gain over a constant prediction: {_change(result.over_constant, result)}. One-hot is no better than "
-            "a constant either: the table has no signal, or none that this model and metric show."
+            "a constant either: this model found no signal."
         )
+    if result.is_one_hot:
+        reason = "the target has stray values" if result.strays else f"no order did as well with {result.judge}"
+        return f"Tied with one-hot: the output is one-hot itself, in {counted(result.width, 'column')}, since {reason}."
+    if result.columns_show_nothing and result.outcome == "tied":
+        return "Tied with one-hot: no encoded column shows more effect than noise, so their encoding hardly matters."
     if result.over_one_hot.low == result.over_one_hot.high == 0 and result.width == result.one_hot_width:
         return (
             f"Tied with one-hot: no order improved {result.judge}'s {metric_words(result.metrics[0])}, "
@@ -77,14 +82,23 @@ def setting(evidence: Evidence) -> str:
     return line
 
 
+def splits_needed(evidence: Evidence) -> str:
+    result = evidence.comparison
+    if not (result and result.splits and result.has_signal) or result.is_one_hot or result.is_hurried:
+        return ""
+    ours, theirs = result.splits
+    return f"To reach the same loss, {result.judge} needed {counted(ours, 'split')}, and {theirs:,} with one-hot."
+
+
 def leading_drivers(evidence: Evidence) -> list[Driver]:
     return [driver for driver in evidence.drivers[:10] if driver.share >= 0.01]
 
 
 DRIVERS_NOTE = (
-    "Each input's share of what moves the predictions (mean absolute SHAP value) in a small XGBoost model. These are "
-    "associations, not causes, and inputs that say the same thing share the credit."
+    "Each input's share of what moves a small XGBoost model's predictions (its SHAP values), counted as far as "
+    "held-out rows bear it out. These are associations, not causes. Inputs that say the same thing share the credit."
 )
+SHOWS_NOTHING = "shows no more effect than noise"
 CANDIDATES_NOTE = (
     "A plan is one way to encode the table. Its gain is over one-hot on the same rows, with a standard error (s.e.). "
     "A plan that ran on fewer folds has a score for other rows. Unlike the verdict, these figures are not corrected "
@@ -146,27 +160,29 @@ def plans(evidence: Evidence) -> list[str]:
 
 def facts(column: ColumnEvidence) -> str:
     sentences = list(column.notes)
-    counts = column.split_counts()
-    if counts and len(column.levels) > 2:
-        needed = len(column.cuts)
-        sentences.append(
-            f"Trees tell apart {needed + 1} groups: {counted(needed, 'split')} in this order, against "
-            f"{counts.rainbow.average:,.1f} in a random order and at least {counts.one_hot.best:,} with one-hot."
-        )
+    if column.cuts and len(column.levels) > 2:
+        sentences.append(f"Trees tell apart {len(column.cuts) + 1} groups of levels.")
     if column.stability is not None and len(column.levels) > 2:
-        sentences.append(f"Stability of the order: {column.stability:.2f} (1 is fixed, and noise gives about 0.5).")
+        of_noise = 0 if column.held_out else 0.5  # earlier releases compared orders from overlapping rows
+        sentences.append(f"Stability of the order: {column.stability:z.2f} (1 is fixed; noise gives about {of_noise}).")
     if column.is_list:
         return " ".join(
             [*sentences, f"A new item adds nothing; expect that for {column.expected_unseen:.1%} of items."]
         )
-    unseen = "A new level" if column.missing_place is not None else "A new level or a missing value"
+    unseen = "A new level" if None in column.levels else "A new level or a missing value"
     if column.unseen_place is None:
         treatment = "gives all zeros"
+    elif not column.levels:  # all were forgotten
+        treatment = "gets a neutral position"
     else:
         neighbour = column.levels[max(column.unseen_place - 1, 0)]
         treatment = f"is placed next to {quoted(neighbour)}"
     sentences.append(f"{unseen} {treatment}; expect that in {column.expected_unseen:.1%} of rows.")
     return " ".join(sentences)
+
+
+def size(column: ColumnEvidence) -> str:
+    return counted(len(column.levels), "item" if column.is_list else "level")
 
 
 def figures(values: Iterable[float], sign: str = "", digits: int = 3) -> list[str]:

@@ -68,6 +68,7 @@ class Scorer:
         self.dataset, self.sample, self.rules = dataset, Sample(dataset), rules
         rng = np.random.default_rng([rules.seed, 3])
         blocks = dataset.folds.parts(_BLOCKS)
+        self.splits, self.blocks = splits, blocks
         self.n_blocks = int(blocks.max()) + 1
         self._draws = np.ones((1 + _REPLICATES, self.n_blocks))
         self._draws[1:] = rng.multinomial(self.n_blocks, np.full(self.n_blocks, 1 / self.n_blocks), _REPLICATES)

@@ -197,8 +197,3 @@ def _sparse(seen: dict[int, np.ndarray], rows: Dataset, numbers: np.ndarray) -> 
     stored = sp.csr_matrix(np.ones(numbers.shape, np.float32))
     stored.data[:] = numbers.ravel()
     return sp.hstack([*blocks, stored], format="csr").sorted_indices()
-
-
-def is_one_hot(plan: Features) -> bool:
-    """One-hot throughout, which for a column of lists means multi-hot."""
-    return all(isinstance(feature, OneHot) for feature in plan)

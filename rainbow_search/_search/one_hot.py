@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from rainbow_search._plan.extras import ranked_columns
 from rainbow_search._plan.feature import Features, replaced
 from rainbow_search._plan.order import SortedOneHot
 from rainbow_search._plan.proposal import Proposal, extended
@@ -14,6 +15,7 @@ from rainbow_search._training.sample import Sample
 FOR_STRAYS = "one-hot, to contain stray target values"
 # The output is dense. Past these sizes, columns of many levels keep their order.
 _MOST_COLUMNS, _MOST_CELLS = 2_000, 500_000_000
+_CLEAR_LEAD = 2.0  # in standard errors
 
 
 def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
@@ -37,7 +39,7 @@ def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
     draft = extended(selection.best, Proposal(description, change, "one-hot", strategy="one_hot"))
     folds = evidence_folds(scorer, selection)
     scorer.run([draft], folds, required=True)
-    if strays_would_spread or scorer.difference(draft, selection.best, folds).mean > 0:
+    if strays_would_spread or scorer.difference(draft, selection.best, folds).in_errors > _CLEAR_LEAD:
         return Selection(draft, (*selection.tried, draft))
     return selection
 
@@ -45,11 +47,11 @@ def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
 def _columns_that_fit(search: Search) -> list[int]:
     fold = search.scorer.folds[0]
     most = min(_MOST_COLUMNS, _MOST_CELLS // search.n_rows)
-    columns = [column for column in search.columns if column not in search.scorer.dataset.lists]
-    if sum(map(search.size, columns)) <= most and fold.is_sparse and len(columns) == len(search.columns):
-        return columns
-    narrow = [column for column in columns if search.size(column) <= fold.dense_cap]
-    return narrow if sum(map(search.size, narrow)) <= most else []
+    is_scored_whole = (fold.is_sparse or not fold.is_capped) and not search.scorer.dataset.lists
+    if is_scored_whole and sum(map(search.size, search.columns)) <= most:
+        return list(search.columns)
+    narrow = [column for column in ranked_columns(search.scorer.sample) if search.size(column) <= fold.dense_cap]
+    return sorted(narrow) if sum(map(search.size, narrow)) <= most else []
 
 
 def _strays_would_spread(scorer: Scorer, columns: list[int]) -> bool:

@@ -33,6 +33,11 @@ def large_report():
     return quick(cv=ShuffleSplit(1, test_size=1 / 3, random_state=0)).fit(pd.concat([others, X], axis=1), y).report_
 
 
+def table_of_plans(report):
+    table = re.search('<table class="candidates">(.*?)</table>', report.to_html(), re.DOTALL)[1]
+    return [[unescape(cell) for cell in re.findall("<t[hd].*?>(.*?)</t[hd]>", row)] for row in table.split("<tr")[1:]]
+
+
 def test_every_rendering_opens_with_the_verdict(default_search, tmp_path):
     report = default_search.report_
     assert re.match(
@@ -72,9 +77,8 @@ def test_importance_and_direction_reach_the_inputs_behind_a_sum():
 def test_every_loss_is_shown_positive_under_the_users_own_name():
     scoring = {"fit": "r2", "miss": "neg_mean_absolute_error", "worst": "neg_max_error"}
     search = quick(scoring=scoring, cv=2).fit(*planted(n_rows=300)[:2])
-    lines = str(search.report_).splitlines()
-    header, chosen = lines[lines.index("Plans tried (* is chosen)") + 1 :][:2]
-    shown = dict(zip(header.split(), chosen.lstrip("* ").split(), strict=False))
+    header, chosen = table_of_plans(search.report_)[:2]
+    shown = dict(zip(header, chosen, strict=True))
     for name in scoring:
         assert float(shown[name]) == pytest.approx(abs(search.results_[name][0]), rel=1e-2)
 
@@ -83,7 +87,7 @@ def test_report_admits_a_loss():
     X, y, _ = planted(n_levels=30)
     report = quick(strategies=["natural"], estimator=Ridge(), output="order").fit(X, y).report_
     assert report.verdict.startswith("Worse than one-hot") and report.gain.high < 0
-    assert "Ridge's" in report.verdict and "Plan 2 scores better, but it is the baseline" in str(report)
+    assert "Ridge's" in report.verdict and "Plan 2 scores better, but it is the baseline" in report.to_html()
     assert "What to do next\n  - Keep one-hot" in str(report) and "Keep one-hot" in report.to_html()
 
 
@@ -93,23 +97,22 @@ def test_a_report_without_signal_names_judge_and_metric_and_advises():
     lines = str(quick(scoring="roc_auc", max_seconds=0).fit(X, rng.integers(2, size=400)).report_).splitlines()
     assert lines[0].startswith("No gain over a constant prediction: XGBoost's roc_auc is")
     steps = lines[lines.index("What to do next") + 1 : lines.index("Keep in mind") - 1]
-    assert [line.split()[1] for line in steps] == ["Check", "Drop", "Raise"] and "What matters" not in lines
+    assert [line.split()[1] for line in steps] == ["Check", "You", "Raise"] and "What matters" not in lines
 
 
 @pytest.mark.parametrize("search", ["default_search", "wide_search"])
 def test_the_table_has_plain_words_one_format_per_column_and_a_reason(search, request):
     search = request.getfixturevalue(search)
-    results, lines = search.results_, str(search.report_).splitlines()
-    first = lines.index("Plans tried (* is chosen)") + 2
-    rows = [line.lstrip("* ").split(None, 8) for line in lines[first : first + len(results["plan"])]]
-    *cells, plans = zip(*rows, strict=True)
+    results = search.results_
+    numbers, plans, *cells = zip(*table_of_plans(search.report_)[1:], strict=True)
+    cells = [numbers, *cells]
     assert all(len({len(cell.partition(".")[2]) for cell in column}) == 1 for column in cells)
     assert list(map(float, cells[3])) == pytest.approx(-np.array(results["neg_mean_squared_error"]), rel=1e-3)
     assert (
         "order by mean target" in "".join(plans) and "target_mean" in results["strategy"] and "_" not in "".join(plans)
     )
     is_best = all(max(results[name]) == results[name][0] for name in ("vs_one_hot", "neg_mean_squared_error"))
-    assert ("scores better, but" in " ".join(str(search.report_).split())) != is_best
+    assert ("scores better, but" in search.report_.to_html()) != is_best
 
 
 @pytest.mark.parametrize(
@@ -133,21 +136,22 @@ def test_column_evidence_matches_the_truth():
     truth = pd.Series(y - y.mean()).groupby(X["c"]).agg(["mean", "size"]).loc[levels["level"].to_list()]
     assert np.allclose(levels["effect"], truth["mean"]) and np.array_equal(levels["rows"], truth["size"])
     assert np.allclose(levels["effect_se"], truth["size"] ** -0.5, rtol=0.1)
-    sentence = "3 groups: 2 splits in this order, against 8.0 in a random order and at least 8 with one-hot"
-    assert sentence in " ".join(str(report).split()) and sentence in report.to_html()
+    assert "Trees tell apart 3 groups of levels" in report.to_html()
+    ours, theirs = map(int, re.search(r"needed (\d+) splits, and (\d+) with one-hot", str(report)).groups())
+    assert ours < theirs and f"needed {ours} splits" in report.to_html()
 
 
 def test_stability_tells_signal_from_noise():
     X, y, _ = planted(n_levels=50)
     X["noise"] = np.random.default_rng(1).integers(50, size=len(y)).astype(str)
-    signal, noise = map(
-        float, re.findall(r"Stability of the order: (\S+)", " ".join(str(quick().fit(X, y).report_).split()))
-    )
-    assert signal > 0.95 and noise < 0.8
+    report = quick().fit(X, y).report_
+    assert float(*re.findall(r"Stability of the order: (\S+)", report.to_html())) > 0.95
+    assert abs(report._column("noise").stability) < 0.3
 
 
-def test_text_stays_short_and_safe_for_a_terminal(large_report, markup_report):
-    assert len(str(large_report).splitlines()) < 500 and "\x1b" not in str(markup_report)
+def test_text_stays_short_and_safe_for_a_terminal(large_report, markup_report, wide_search):
+    assert len(str(large_report).splitlines()) < 100 + 20 and "\x1b" not in str(markup_report)
+    assert len(str(wide_search.report_).splitlines()) <= 30
 
 
 PROBE = """<script>document.body.dataset.probe = JSON.stringify({
