@@ -100,6 +100,16 @@ def first_orders(plan: Features, sample: Sample) -> dict[int, Strategy]:
     return {c: first.recipe for c, first in firsts if isinstance(first, Order) and len(sample.levels(c)) > 2}
 
 
+class CoarseOrder(Order):
+    """For a column that shows nothing. Even its large levels are rounded, so that only a clear effect parts them."""
+
+    def describe(self) -> str:
+        return f"{super().describe()}, with like levels merged"
+
+    def _precision(self, sample: Sample) -> Precision:
+        return super()._precision(sample)._replace(reliable_rows=np.inf)
+
+
 class RankHot(Order):
     def describe(self) -> str:
         return f"{super().describe()}, as 0/1 steps (rank-hot)"

@@ -42,6 +42,8 @@ def _objection(scorer: Scorer, rival: Draft, chosen: Draft) -> str:
     favourites = [each for each in chosen if each.margin == FAVOURITE and each not in rival]
     if any(each.strategy == "declared" for each in favourites):
         return "an order that you declared wins unless it is clearly behind"
+    if any(each.slot == "merged levels" for each in favourites):
+        return "levels that show nothing stay merged unless that is clearly behind, since trees would fit their noise"
     if favourites:
         return (
             "the chosen plan's added columns stay unless they are clearly behind: they have helped full-size models "

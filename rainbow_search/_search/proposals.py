@@ -10,15 +10,16 @@ from rainbow_search._plan.extras import Extras
 from rainbow_search._plan.feature import Feature, Features, first_features, replaced
 from rainbow_search._plan.lists import with_item_effects
 from rainbow_search._plan.moving import in_time
-from rainbow_search._plan.order import OneHot, Order, RankHot, first_orders
+from rainbow_search._plan.order import CoarseOrder, OneHot, Order, RankHot, first_orders
 from rainbow_search._plan.proposal import EVEN_CHANCE, FAVOURITE, LONG_SHOT, Draft, Proposal
+from rainbow_search._plan.screens import uninformative_columns
 from rainbow_search._scoring.judges import BoosterJudge
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import FEW_LEVELS
 from rainbow_search.strategies import Natural, Strategy
 from rainbow_search.strategies._declared import DeclaredOrder
-from rainbow_search.strategies._effects import columns_by_importance
+from rainbow_search.strategies._effects import EffectStrategy, columns_by_importance
 
 FIRST_ORDERS = "first orders"  # the slot that every draft starts with
 _SINGLY_FORMED_COLUMNS = 8  # a linear judge is cheap, and its form matters much
@@ -130,6 +131,22 @@ def _labels(search: Search, recipes: Sequence[Strategy], columns: Sequence[int])
         names = {recipe.for_column(search.scorer.sample, column).describe() for column in columns}
         labels.append(" or ".join(sorted(names, reverse=True)))
     return [f"{label} ({n})" if labels.count(label) > 1 else label for n, label in enumerate(labels, 1)]
+
+
+def coarse_orders(search: Search, best: Draft) -> list[Proposal]:
+    """Trees cut an order of noise at every level, which harms them more than its one-hot columns would."""
+
+    def change(sample: Sample, plan: Features) -> Features:
+        firsts, coarse = first_features(plan), dict[int, Feature]()
+        for column in uninformative_columns(sample):
+            first, counts = firsts[column], sample.counts(column)
+            has_unrounded_levels = len(counts) > 2 and counts.max() >= sample.reliable_rows
+            if type(first) is Order and isinstance(first.recipe, EffectStrategy) and has_unrounded_levels:
+                coarse[column] = CoarseOrder((column,), first.recipe)
+        return replaced(plan, coarse)
+
+    description = "like levels merged in columns that show nothing"
+    return [Proposal(description, change, "merged levels", FAVOURITE)] if len(search.strategies) > 1 else []
 
 
 def forms(search: Search, best: Draft) -> list[Proposal]:

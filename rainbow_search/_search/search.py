@@ -15,6 +15,7 @@ Step = Callable[[Search, Draft], Sequence[Proposal]]
 # Each with its name on the progress bar, and how full that is at its end.
 _STEPS: Sequence[tuple[str, float, Step]] = (
     ("orders of single columns", 0.35, proposals.orders_for_some),
+    ("columns that show nothing", 0.38, proposals.coarse_orders),
     ("output forms", 0.4, proposals.forms),
     ("trials", 0.5, trials.tuned_orders),
     ("extra columns", 0.8, lambda search, best: search.extras.proposals()),
