@@ -25,6 +25,7 @@ _SHUFFLES = 40
 # Any of several tests clears a column, so each is strict enough that noise passes one in under 5% of tables.
 _CHANCE = 0.005
 _FAINT_SIGNAL = 3.0  # in standard errors
+_SURE_SYNERGY = 5.0  # a column has many partners, and a long-tailed target gives one of them 4 by chance
 
 
 def uninformative_columns(sample: Sample) -> list[int]:
@@ -36,7 +37,7 @@ def uninformative_columns(sample: Sample) -> list[int]:
         n_levels = np.count_nonzero(sample.counts(column))
         return n_levels > 1 and (
             has_effects(sample, column)
-            or any(column in pair for pair in synergies(sample))
+            or any(column in pair and each.sureness > _SURE_SYNERGY for pair, each in synergies(sample).items())
             or (n_levels > FEWEST_SPELT_LEVELS and spelling_sureness(sample, column) > _FAINT_SIGNAL)
             or (sample.dataset.folds.in_time_order and foresight(sample, column) > _FAINT_SIGNAL)
         )
@@ -50,8 +51,9 @@ def has_effects(sample: Sample, column: int) -> bool:
 
 def joint_columns(sample: Sample, least_share: float = 0.0) -> list[tuple[int, ...]]:
     """The pairs that surely act together, the surest first, if that holds this share of the unexplained variance."""
+    usable = set(range(sample.n_columns)).difference(uninformative_columns(sample))
     found: dict[tuple[int, ...], Synergy] = {
-        pair: each for pair, each in synergies(sample).items() if max(pair) < sample.n_columns
+        pair: each for pair, each in synergies(sample).items() if usable >= {*pair}
     }
     return sorted((pair for pair in found if found[pair].share > least_share), key=lambda pair: -found[pair].sureness)
 

@@ -1,5 +1,7 @@
 """The search and its report, for a column of lists."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,7 +25,7 @@ def test_the_baseline_is_multi_hot_and_the_report_names_the_leading_items(judge)
     search = quick(also_encode=["tags"], estimator=judge, output="order").fit(pd.DataFrame(columns), y)
     assert search.results_["width"][search.results_["strategy"].index("one_hot")] == len(EFFECTS) + 1 + 3
     text = " ".join(str(search.report_).split())
-    assert "raised by 'E13.6'" in text and "lowered by 'E13.1', 'oil'" in text
+    assert re.search("raised by [^;]*'E13.6'", text) and "lowered by 'E13.1', 'oil'" in text
     assert list(search.report_.to_frame("tags")["level"][:5]) == search.orders_["tags"][:5]
 
 
@@ -31,4 +33,4 @@ def test_on_a_large_lazy_table(engine, small_sample):
     columns, y = recipes()
     search = quick(also_encode=["tags"]).fit(engine(columns | {"y": y}), "y")
     text = " ".join(str(search.report_).split())
-    assert "raised by 'E13.6'" in text and "Learnt on a sample" in text
+    assert re.search("raised by [^;]*'E13.6'", text) and "Learnt on a sample" in text
