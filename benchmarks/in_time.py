@@ -162,8 +162,20 @@ def speed() -> None:
     whole, encoder, X, y = fitted(1_000_000, 100_000, 365)
     peer, levels, day = TargetEncoder(target_type="continuous"), X.drop(columns="when"), len(y) // 365
     print(f"fit_transform takes {whole / seconds(peer.fit_transform, levels, y):.2f} times TargetEncoder's")
-    update = seconds(encoder.update, X[:day].assign(when=X["when"].max() + pd.Timedelta("1D")), y[:day])
-    print(f"a day's update is {seconds(peer.fit, levels, y) / update:.0f} times as fast as fitting TargetEncoder")
+    refit = seconds(peer.fit, levels, y)
+
+    def later(night: int) -> pd.DataFrame:
+        rows = slice(night * day, (night + 1) * day)
+        return X[rows].assign(when=X["when"].max() + pd.Timedelta(days=night + 1), y=y[rows])
+
+    update = np.median([seconds(encoder.update, later(night), "y") for night in range(9)])
+    print(f"a day's update is {refit / update:.0f} times as fast as fitting TargetEncoder")
+    log = pd.concat([X.assign(y=y), *map(later, range(5))], ignore_index=True)
+    encoder, nights = PlanEncoder(refresh="1D", lookback="14D").fit(log[: len(y)], "y", time="when"), []
+    for end in log["when"][len(y) :].unique():
+        start = end - pd.Timedelta("13D")
+        nights.append(seconds(encoder.update, log[log["when"].between(start, end)], replace_from=start))
+    print(f"a night with a window of 14 days is {refit / np.median(nights):.1f} times as fast as that fit")
     tenths = {"rows": (100_000, 100_000, 365), "levels": (10**6, 10_000, 365), "periods": (10**6, 100_000, 36)}
     for name, sizes in tenths.items():
         print(f"ten times the {name} cost {whole / fitted(*sizes)[0]:.1f} times as much")
