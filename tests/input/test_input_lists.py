@@ -229,7 +229,7 @@ def test_parquet_at_the_command_line(run):
 
 def test_a_list_that_shows_nothing_gets_no_added_columns():
     columns, y = recipes()
-    columns["noise"] = recipes(seed=5)[0]["tags"][::-1]
+    columns["noise"] = recipes(seed=6)[0]["tags"][::-1]
     encoder = PlanEncoder(also_encode=["tags", "noise"], wide=True, random_state=0).fit(columns, y)
     sources = [name.partition("__")[0] for name in encoder.get_feature_names_out()]
     assert sources.count("noise") == 1 < sources.count("tags")
