@@ -145,7 +145,7 @@ def test_columns_that_the_fit_did_not_name_are_given_as_options(run):
 @pytest.mark.parametrize("options", [[], STREAMED], ids=["loaded", "streamed"])
 @pytest.mark.parametrize(
     ("spelling", "needs_format"),
-    [("%Y/%m/%d", False), ("%d %b %Y", False), ("%Y-%m-%d 9:00 UTC", False), ("%d/%m/%Y", True)],
+    [("%Y/%m/%d", False), ("%d %b %Y", False), ("%Y-%m-%d 9:00 UTC", False), ("%d/%m/%Y", True), ("%Y%m%d", True)],
 )
 def test_times_in_other_spellings_give_the_same_or_name_the_flag(run, spelling, needs_format, options):
     for name, rows in ("past", log(1, 12, 3)), ("night", log(13, 2, 6)):
