@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from rainbow_search._plan.extras import ranked_columns
 from rainbow_search._plan.feature import Features, replaced
 from rainbow_search._plan.order import SortedOneHot
@@ -45,13 +47,10 @@ def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
 
 
 def _columns_that_fit(search: Search) -> list[int]:
-    fold = search.scorer.folds[0]
-    most = min(_MOST_COLUMNS, _MOST_CELLS // search.n_rows)
-    is_scored_whole = (fold.is_sparse or not fold.is_capped) and not search.scorer.dataset.lists
-    if is_scored_whole and sum(map(search.size, search.columns)) <= most:
-        return list(search.columns)
-    narrow = [column for column in ranked_columns(search.scorer.sample) if search.size(column) <= fold.dense_cap]
-    return sorted(narrow) if sum(map(search.size, narrow)) <= most else []
+    """Of those that show something, as many as there is room for, the narrowest first."""
+    columns = np.array(sorted(ranked_columns(search.scorer.sample), key=search.size), dtype=int)
+    widths = np.cumsum([search.size(column) for column in columns])
+    return sorted(columns[widths <= min(_MOST_COLUMNS, _MOST_CELLS // search.n_rows)].tolist())
 
 
 def _strays_would_spread(scorer: Scorer, columns: list[int]) -> bool:

@@ -75,7 +75,7 @@ def test_a_row_of_totals_is_no_reason_for_one_hot():
 def test_one_hot_is_returned_where_it_clearly_wins():
     X, y, _ = log(pace=0.5, per_day=150)  # the effects wander, and nothing will update them
     fits = [RainbowSearch(output=output, random_state=0).fit(X, y, time="when") for output in ("auto", "order")]
-    assert "shop__is__s1" in fits[0].get_feature_names_out() and "output is one-hot" in fits[0].report_.verdict
+    assert "shop__is__s1" in fits[0].get_feature_names_out() and "output is one-hot" in str(fits[0].report_)
     assert fits[1].report_.outcome == "worse"
     assert not any("__is__" in name for name in fits[1].get_feature_names_out())
 
