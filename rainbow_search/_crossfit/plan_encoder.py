@@ -21,15 +21,19 @@ from rainbow_search._plan.extras import Extras
 from rainbow_search._plan.extras_in_time import ExtrasInTime, first_plans
 from rainbow_search._plan.feature import Features, arranged, replaced
 from rainbow_search._plan.lists import ItemEffects, with_item_effects
+from rainbow_search._plan.moving import Moving
 from rainbow_search._plan.order import DEFAULT_RECIPE, Order, declared_features, with_declared_levels
 from rainbow_search._plan.plan import Plan, renamed
 from rainbow_search._plan.proposal import plan_of
 from rainbow_search._threads import in_threads
 from rainbow_search._training.problem import Problem, chosen_columns
 from rainbow_search._training.sample import Dataset, Sample
+from rainbow_search._tuning import SURE_SIGNAL
 from rainbow_search.strategies._declared import read_orders
+from rainbow_search.strategies._interaction import synergies
 
 _LEAK_SHARE = 0.02  # of the rows; below this, a column's cross-fitting hardly matters
+_JOINT_SHARE = 0.25  # of the unexplained variance; of fourteen logs, eleven have no pair above 0.07
 
 
 class PlanEncoder(SupervisedTransformer):
@@ -135,18 +139,20 @@ class PlanEncoder(SupervisedTransformer):
         return self._learn_plan(plan, table, problem, roles)[1]
 
     def _default_plan(self, dataset: Dataset, names: list[Hashable], orders: Any, seed: int) -> Plan:
-        in_time_order = dataset.folds.in_time_order
-        features: Features = tuple(Order((column,), DEFAULT_RECIPE) for column in range(len(names)))
-        features = with_item_effects(dataset, features)
-        if names and (self.wide or in_time_order or orders):
+        folds = dataset.folds
+        first = Moving if folds.in_time_order else partial(Order, recipe=DEFAULT_RECIPE)
+        features = with_item_effects(dataset, tuple(first((column,)) for column in range(len(names))))
+        if names and (self.wide or folds.calendar or orders):
             sample = Sample(dataset.surveyed(seed))
-            if in_time_order:
+            if folds.calendar:  # without a time, no update could follow a trend
                 features = plan_of((first_plans("first")[0],), sample)
             features = replaced(features, declared_features(orders, dataset))
             if self.wide:
-                features = (ExtrasInTime if in_time_order else Extras)(wide=True).screened(sample, features)
+                features = (ExtrasInTime if folds.in_time_order else Extras)(wide=True).screened(sample, features)
+            elif folds.calendar:
+                _warn_of_joint_effects(sample)
         features = renamed(features, names.__getitem__)
-        return Plan(dataset.objective.task, features, in_time_order, None, dataset.folds.gap, dataset.folds.timing)
+        return Plan(dataset.objective.task, features, folds.in_time_order, None, folds.gap, folds.timing)
 
     def _learn_plan(
         self, plan: Plan, table: Table, problem: Problem, roles: dict[str, Any]
@@ -199,3 +205,13 @@ class PlanEncoder(SupervisedTransformer):
             encoded = encoding.encode(cells, problem.n_rows)
         encoded[problem.rows] = np.where(np.isnan(encoded[problem.rows]), np.nan, taught)
         return encoded
+
+
+def _warn_of_joint_effects(sample: Sample) -> None:
+    """A moving effect doesn't tell a tree which level a row has, so the tree can't learn a pair's effect by itself."""
+    for pair, synergy in synergies(sample).items():
+        if max(pair) < sample.n_columns and synergy.share > _JOINT_SHARE and synergy.sureness > 2 * SURE_SIGNAL:
+            names = " and ".join(repr(sample.name(column)) for column in sorted(pair))
+            cause = f"Columns {names} act together, which a model can hardly learn from a moving effect for each. Pass "
+            warn(Message(cause, Argument("wide", True), ", which adds the effects of pairs."))
+            return

@@ -113,3 +113,22 @@ def test_bad_times_and_durations_are_explained(settings, time, message):
 def test_a_delay_longer_than_the_table_is_pointed_out():
     with pytest.warns(UserWarning, match="No target is known before"):
         PlanEncoder(refresh="1D", delay="50D").fit(X, y, time="when")
+
+
+@pytest.mark.parametrize("slope", [0.0, 0.1])
+def test_the_default_plan_follows_a_trend_if_there_is_one(slope):
+    X, y, _ = log(pace=0)
+    encoder = PlanEncoder(refresh="1D").fit(X[DAY < 20], (y + slope * DAY)[DAY < 20], time="when")
+    before = encoder.transform(X[["shop", "till"]])["till"].mean()
+    encoder.update(X[DAY >= 20], (y + 0.1 * DAY)[DAY >= 20])
+    assert encoder.transform(X[["shop", "till"]])["till"].mean() - before == pytest.approx(20 * slope, abs=0.5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_columns_that_act_together_are_pointed_out_and_wide_follows_them():
+    joint = 3 * np.sin(X["shop"].str[1:].astype(int) * (2 + X["till"].str[1:].astype(int))).to_numpy()
+    with pytest.warns(UserWarning, match="'shop' and 'till' act together.*wide=True"):
+        PlanEncoder(refresh="1D").fit(X, y + joint, time="when")
+    PlanEncoder(refresh="1D").fit(X, y, time="when")
+    wide = PlanEncoder(refresh="1D", wide=True).fit_transform(X, y + joint, time="when")
+    assert np.corrcoef(wide["combined"], effects + joint)[0, 1] > 0.9

@@ -111,7 +111,7 @@ def test_rows_may_come_in_any_order():
 @pytest.mark.parametrize("n_shops", [2, 12])
 def test_a_forward_splitter_hides_later_targets_and_its_gap(recipe, n_shops):
     X, y, _ = log(n_shops=n_shops)
-    plan = Plan("regression", (Order(("shop",), recipe) if recipe else Moving(("shop",)),))
+    plan = recipe and Plan("regression", (Order(("shop",), recipe),))
 
     def early_rows_move(**settings):
         targets = y, np.r_[y[:1200], y[1200:] * -9 if recipe is None else -y[1200:]]
