@@ -19,7 +19,7 @@ from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
 from rainbow_search._plan.extras import Extras
 from rainbow_search._plan.extras_in_time import ExtrasInTime, first_plans
-from rainbow_search._plan.feature import Features, arranged, replaced
+from rainbow_search._plan.feature import arranged, replaced
 from rainbow_search._plan.lists import ItemEffects, with_item_effects
 from rainbow_search._plan.moving import Moving
 from rainbow_search._plan.order import DEFAULT_RECIPE, Order, declared_features, with_declared_levels

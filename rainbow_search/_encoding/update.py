@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -20,13 +19,14 @@ from rainbow_search._encoding.lazy_batch import LazyBatch
 from rainbow_search._encoding.leaks import LeakWarning
 from rainbow_search._encoding.learning import Learning
 from rainbow_search._encoding.mappings import Indicators, Mapping, blocks, order_mapping
+from rainbow_search._encoding.repeats import batch_checksum, periods_to_skip, records
 from rainbow_search._engines.table import LazyTable
 from rainbow_search._input.levels import Levels
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn
-from rainbow_search._time.ledger import RECORD, Ledger
+from rainbow_search._time.ledger import Ledger
 from rainbow_search._time.window import Rows, Window
-from rainbow_search._time.wrong_times import trusted_latest
+from rainbow_search._time.wrong_times import check_batch_times, check_fit_times
 from rainbow_search._training.roles import check_named, names_in, values_of
 
 REMEMBERED_BATCHES = 200  # half a year of nights; a bound, so that the state doesn't grow with the history
@@ -122,8 +122,8 @@ def _updated(encoding: Encoding, batch: Batch, replace_from: int | None) -> Upda
         encoding = _taken_back(encoding, replace_from)
     learning = encoding.learning
     levels, rows = _coded(encoding.levels, batch)
-    checksum = _batch_checksum(learning, rows)
-    if len(skipped := _periods_to_skip(learning, levels, rows, checksum)):
+    checksum = batch_checksum(learning, rows)
+    if len(skipped := periods_to_skip(learning, levels, rows, checksum)):
         until = np.inf if checksum in learning.batches else learning.ledger.latest
         parts = {part: part.skipping(skipped, until) for part in set(batch.values())}
         levels, rows = _coded(encoding.levels, {columns: parts[part] for columns, part in batch.items()})
@@ -132,12 +132,12 @@ def _updated(encoding: Encoding, batch: Batch, replace_from: int | None) -> Upda
     times, counts = entries.times[entries.counts > 0], entries.counts[entries.counts > 0]
     start = learning.window.start if learning.window else 0
     if len(times):
-        latest = min(trusted_latest(calendar, times, counts, _latest(learning)), float(times.max()))
+        latest = check_batch_times(calendar, times, counts, _latest(learning, times.min()))
         start = calendar.first_open(latest)
         learning = replace(
             learning,
             batches=(*learning.batches, checksum)[-REMEMBERED_BATCHES:],
-            ledger=learning.ledger.including(calendar, _records(learning, levels, rows)),
+            ledger=learning.ledger.including(calendar, records(learning, levels, rows)),
             updated=(min([float(times.min()), *learning.updated[:1]]), max([latest, *learning.updated[1:]])),
         )
     elif len(skipped):
@@ -161,7 +161,7 @@ def refitted(encoding: Encoding, batch: Batch) -> Update:
     filters, served = zip(*replays, strict=True)
     learning = encoding.learning.with_filters(filters)
     entries = next(iter(rows.values()))
-    latest = trusted_latest(learning.calendar, entries.times[entries.counts > 0], entries.counts[entries.counts > 0])
+    latest = check_fit_times(learning.calendar, entries.times[entries.counts > 0], entries.counts[entries.counts > 0])
     read = set(chain(*rows))
     level_rows = [0 * counts if column in read else counts for column, counts in enumerate(encoding.level_rows or ())]
     learning = after_fit(learning, levels, rows, latest)
@@ -173,7 +173,7 @@ def after_fit(learning: Learning, levels: Sequence[Levels], rows: Rows, latest: 
     calendar, window = learning.calendar, None
     if calendar.has_lookback:
         window = Window.opened(learning.filters, learning.blank_filters(), rows, calendar.first_open(latest))
-    return replace(learning, ledger=Ledger().including(calendar, _records(learning, levels, rows)), window=window)
+    return replace(learning, ledger=Ledger().including(calendar, records(learning, levels, rows)), window=window)
 
 
 def served_numbers(encoding: Encoding, cells: Cells, n_rows: int, served: Sequence[np.ndarray]) -> np.ndarray:
@@ -209,12 +209,12 @@ def _as_served(before: Learning, update: Update) -> list[np.ndarray]:
     return update.served
 
 
-def _latest(learning: Learning) -> float:
+def _latest(learning: Learning, otherwise: float) -> float:
     """The latest time that was learnt. Files of the third release have only its period."""
     calendar, ledger = learning.calendar, learning.ledger
-    if len(ledger.records) or ledger.complete_from == -np.inf:
+    if len(ledger.records):
         return ledger.latest
-    return calendar.start(int(ledger.complete_from)) - calendar.delay
+    return calendar.start(int(ledger.complete_from)) - calendar.delay if ledger.complete_from > -np.inf else otherwise
 
 
 def _taken_back(encoding: Encoding, period: int) -> Encoding:
@@ -275,47 +275,6 @@ def _extended(levels: Levels, part: BatchPart, column: int) -> Levels:
     found = part.found[column].take(part.entries.counts > 0)
     new = Levels.learn(levels.column, found.take(levels.codes(found) == len(levels)))
     return Levels(levels.column, levels.values + new.values) if len(new) else levels
-
-
-def _periods_to_skip(learning: Learning, levels: Sequence[Levels], rows: Rows, checksum: int) -> np.ndarray:
-    entries, ledger = next(iter(rows.values())), learning.ledger
-    if checksum in learning.batches:
-        return np.unique(entries.period)
-    is_later = entries.times[entries.counts > 0] > ledger.latest
-    if is_later.all():
-        return entries.period[:0]
-    return ledger.periods_to_skip(learning.calendar, _records(learning, levels, rows, ledger.latest), is_later.any())
-
-
-def _batch_checksum(learning: Learning, rows: Rows) -> int:
-    """The same for the same rows in any order, and for an engine's sums of them."""
-    total = sum(learner.checksum(rows[learner.columns]) for learner in learning.filters)
-    entries = next(iter(rows.values()))
-    latest = float(entries.times.max(where=entries.counts > 0, initial=-np.inf))
-    return zlib.crc32(f"{total:.9e} {latest!r}".encode())
-
-
-def _records(learning: Learning, levels: Sequence[Levels], rows: Rows, until: float = np.inf) -> np.ndarray:
-    """For the ledger, by period. A checksum is a sum over rows, so that an engine's sums give it too."""
-    checksums: Any = 0.0
-    for entries in dict.fromkeys(rows.values()):
-        counted = np.flatnonzero((entries.counts > 0) & (entries.times <= until))
-        marks = {column: _marks(levels[column], codes[counted]) for column, codes in entries.codes.items()}
-        of_levels = sum(math.prod(map(marks.__getitem__, columns)) for columns in rows if rows[columns] is entries)
-        of_target = learning.filters[0].marks(entries.y[counted])
-        periods, place = np.unique(entries.period[counted], return_inverse=True)
-        checksums += np.bincount(place, entries.weights[counted] * of_levels * of_target)
-    records = np.full(len(periods), -np.inf, RECORD)
-    np.maximum.at(records["latest"], place, entries.times[counted])
-    records["rows"], records["checksum"] = np.bincount(place, entries.counts[counted]), checksums
-    return records
-
-
-def _marks(levels: Levels, codes: np.ndarray) -> np.ndarray:
-    """An arbitrary number from 1 to 2 for each row's level. It goes by the name, since ``forget`` changes codes."""
-    used, marks = np.flatnonzero(np.bincount(codes)), np.empty(len(levels))
-    marks[used] = [zlib.crc32(str(levels.values[code]).encode(errors="replace")) for code in used.tolist()]
-    return 1 + marks[codes] / 2**32
 
 
 def _for_more_levels(mapping: Mapping, sizes: Sequence[int]) -> Mapping:

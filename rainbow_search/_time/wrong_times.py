@@ -1,4 +1,8 @@
-"""Finds a mistyped time or a placeholder. After one in the future, all later rows would be too late to teach much."""
+"""Finds a mistyped time or a placeholder. After one in the future, all later rows would be too late to teach much.
+
+Each check takes times and the number of rows at each. It returns the latest time that is beyond doubt, from which
+the lookback is counted.
+"""
 
 from __future__ import annotations
 
@@ -13,47 +17,57 @@ _HOLIDAYS = 25 * DAY  # longer than any usual break, and shorter than a mistyped
 _MOST_OF_A_YEAR = 300 * DAY
 _USUAL_PAUSE = 100  # periods; or the fit's span of time, if that is longer
 _LONGEST_PAUSE = 50  # times the usual one
-_FIX = "Check its unit, and look for a mistyped one or a placeholder. Mend or drop those rows."
 
 
-def trusted_latest(calendar: Calendar, times: np.ndarray, counts: np.ndarray, latest: float = -np.inf) -> float:
-    """The latest of these times that isn't suspect. Warns of a suspect one by name, and refuses a harmful one.
-
-    ``counts`` has the rows at each time, and ``latest`` is that of the rows that were learnt before.
-    """
-    is_fit = latest == -np.inf
-    earliest = times.min()
-    times, place = np.unique(np.append(times.clip(min=latest), [] if is_fit else latest), return_inverse=True)
-    rows = np.bincount(place[: len(counts)], counts, len(times))
-    gaps, before, few = np.diff(times), np.cumsum(rows)[:-1], max(1, _FEW * rows.sum())
-    is_tail = (rows.sum() - before <= few) & (before > few)
-    is_head = (before <= few) & is_fit
-    inner_gaps = gaps[~is_tail & ~is_head]
-
-    span = float(inner_gaps.sum()) if is_fit else calendar.span
+def check_fit_times(calendar: Calendar, times: np.ndarray, counts: np.ndarray) -> float:
+    times, gaps, is_head, is_tail = _gaps(times, counts)
+    inner = gaps[~is_head & ~is_tail]
+    if not (span := inner.sum()):
+        return float(times[-1])
     step = calendar.step if calendar.is_refreshed else span / 10
-    usual = max(span, _USUAL_PAUSE * calendar.step if calendar.is_refreshed else 10 * span)
-    ordinary = max(min(span / 2, _USUAL_PAUSE * step), 10 * step)
-    longest = _LONGEST_PAUSE * usual
-    if calendar.of_dates:
-        ordinary = max(_HOLIDAYS, 4 * step)
-        longest = max(longest, ordinary)
-        usual = max(min(usual, _MOST_OF_A_YEAR), ordinary)
-
-    stands_apart = gaps > max(ordinary, 3 * inner_gaps.max(initial=0))
+    stands_apart = gaps > max(_ordinary_pause(calendar, step, span), 3 * inner.max())
     is_wrong = is_tail & stands_apart
-    is_harmful = is_wrong & (gaps > (max(_MOST_OF_A_YEAR, span * is_fit) if calendar.of_dates else longest))
-    if not is_fit:
-        is_wrong |= gaps > usual
-        is_harmful |= gaps > longest
-    if is_harmful.any() and (span or not is_fit):
-        cause = f" holds {calendar.shown(times[1:][is_harmful][0])}, which lies far past that of all rows before it. "
-        raise ValueError(Message(Argument("time"), cause, _FIX, " If it is right, fit again."))
+    far = max(_MOST_OF_A_YEAR, span) if calendar.of_dates else _LONGEST_PAUSE * max(span, _USUAL_PAUSE * step)
+    placeholders = times[:-1][is_head & stands_apart & (gaps > span)]
+    _complain(calendar, times[1:][is_wrong & (gaps > far)], [*times[1:][is_wrong], *placeholders])
+    return float(times[:-1][is_tail & (gaps > step)].min(initial=times[-1]))
 
-    early = times[:-1][is_head & stands_apart & (gaps > span)] if is_fit else [earliest]
-    suspects = [*times[1:][is_wrong], *(time for time in early if is_fit or latest - time > max(usual, span))]
-    if suspects and (span or not is_fit):
-        cause = f" holds {calendar.shown(suspects[0])}, which lies further from the latest rows than is usual here. "
-        warn(Message(Argument("time"), cause, _FIX))
-    is_doubtful = is_wrong | (is_tail & (gaps > step))
-    return float(times[:-1][is_doubtful].min(initial=times[-1]))
+
+def check_batch_times(calendar: Calendar, times: np.ndarray, counts: np.ndarray, latest: float) -> float:
+    """``latest`` is the time of the latest row that was learnt before."""
+    earliest, last = times.min(), times.max()
+    times, gaps, _, is_tail = _gaps(np.append(times.clip(min=latest), latest), np.append(counts, 0))
+    ordinary = _ordinary_pause(calendar, calendar.step, calendar.span)
+    usual = max(calendar.span, _USUAL_PAUSE * calendar.step, ordinary)
+    longest = _LONGEST_PAUSE * usual
+    stands_apart = is_tail & (gaps > max(ordinary, 3 * gaps[~is_tail].max(initial=0)))
+    is_harmful = (gaps > longest) | (stands_apart & (gaps > _MOST_OF_A_YEAR) & calendar.of_dates)
+    if calendar.of_dates:
+        usual = max(min(usual, _MOST_OF_A_YEAR), ordinary)
+    is_wrong = stands_apart | (gaps > usual)
+    placeholders = [earliest] if latest - earliest > max(usual, calendar.span + ordinary) else []
+    _complain(calendar, times[1:][is_harmful], [*times[1:][is_wrong], *placeholders])
+    return float(times[:-1][is_wrong | (is_tail & (gaps > calendar.step))].min(initial=last))
+
+
+def _gaps(times: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct times, the gaps between them, and whether each has only a few rows before it, or after it."""
+    times, place = np.unique(times, return_inverse=True)
+    before, few = np.cumsum(np.bincount(place, counts))[:-1], max(1, _FEW * counts.sum())
+    return times, np.diff(times), before <= few, (counts.sum() - before <= few) & (before > few)
+
+
+def _ordinary_pause(calendar: Calendar, step: float, span: float) -> float:
+    if calendar.of_dates:
+        return max(_HOLIDAYS, 4 * step)
+    return max(min(span / 2, _USUAL_PAUSE * step), 10 * step)
+
+
+def _complain(calendar: Calendar, harmful: np.ndarray, suspect: list[float]) -> None:
+    fix = "Check its unit, and look for a mistyped one or a placeholder."
+    if len(harmful):
+        cause = f" holds {calendar.shown(harmful[0])}, which lies far past that of all rows before it. "
+        raise ValueError(Message(Argument("time"), cause, fix, " Mend or drop such rows, or fit again on them."))
+    if suspect:
+        cause = f" holds {calendar.shown(suspect[0])}, which lies further from the latest rows than is usual here. "
+        warn(Message(Argument("time"), cause, fix))

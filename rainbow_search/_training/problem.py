@@ -22,7 +22,7 @@ from rainbow_search._objectives._tails import strays
 from rainbow_search._threads import Run
 from rainbow_search._time.calendar import Calendar
 from rainbow_search._time.times import holds_dates, read_times, refuse_missing_times
-from rainbow_search._time.wrong_times import trusted_latest
+from rainbow_search._time.wrong_times import check_fit_times
 from rainbow_search._training.copies import find_copies
 from rainbow_search._training.folds import Folds, splits_of
 from rainbow_search._training.population import Drawn
@@ -199,7 +199,7 @@ def read_problem(
     if timing and times:
         calendar = Calendar.of(times._replace(values=times.values[rows]), *timing[1:])
         placed = calendar.placed(times)
-        latest = trusted_latest(calendar, placed[rows], np.ones(len(y)))
+        latest = check_fit_times(calendar, placed[rows], np.ones(len(y)))
         folds = folds.timed(placed[rows], calendar)
     encoded = run(partial(_read_levels, table, name, rows) for name in names)
     others = {

@@ -115,13 +115,13 @@ def test_a_delay_longer_than_the_table_is_pointed_out():
         PlanEncoder(refresh="1D", delay="50D").fit(X, y, time="when")
 
 
-@pytest.mark.parametrize("slope", [0.0, 0.1])
-def test_the_default_plan_follows_a_trend_if_there_is_one(slope):
+def test_the_default_plan_follows_a_trend_if_there_is_one():
     X, y, _ = log(pace=0)
-    encoder = PlanEncoder(refresh="1D").fit(X[DAY < 20], (y + slope * DAY)[DAY < 20], time="when")
-    before = encoder.transform(X[["shop", "till"]])["till"].mean()
-    encoder.update(X[DAY >= 20], (y + 0.1 * DAY)[DAY >= 20])
-    assert encoder.transform(X[["shop", "till"]])["till"].mean() - before == pytest.approx(20 * slope, abs=0.5)
+    flat, rising = (PlanEncoder(refresh="1D").fit(X[DAY < 20], t[DAY < 20], time="when") for t in (y, y + 0.1 * DAY))
+    before = rising.transform(X[["shop", "till"]])["till"].mean()
+    rising.update(X[DAY >= 20], (y + 0.1 * DAY)[DAY >= 20])
+    assert rising.transform(X[["shop", "till"]])["till"].mean() - before == pytest.approx(2, abs=0.5)
+    assert flat.plan_.features == (Moving(("shop",)), Moving(("till",)))
 
 
 @pytest.mark.filterwarnings("error")
