@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from rainbow_search._encoding.expressions import ItemSum
 from rainbow_search._encoding.mappings import Mapping
 from rainbow_search._plan.combined import Combined, item_sum, rows_by_name
 from rainbow_search._plan.feature import Feature, Features, Learnt
-from rainbow_search._plan.spelling import leading_axes
+from rainbow_search._plan.spelling import Spelling, leading_axes
 from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.sample import Dataset, Sample
-from rainbow_search._tuning import SPELLING_AXES, SUM_GRID
+from rainbow_search._tuning import FEW_LEVELS, SPELLING_AXES, SUM_GRID
 from rainbow_search.strategies._effects import principal_axes
 
-_COMMON_ITEMS = 32
+_COMMON_ITEMS = 96  # with 32, the loss was about half a percent higher
 _SHUFFLES = 40
 _FEWEST_ROWS = 20  # LightGBM makes no smaller leaf
 
@@ -90,16 +91,19 @@ class ItemAxis(Feature):
     """A principal axis of the lists, on which items lie close if they occur together. It needs no target."""
 
     axis: int
+    with_words: bool = False  # whether items that share words lie close too
 
     def describe(self) -> str:
         return "likeness of lists"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         matrix, seen = sample.dataset.lists[self.column].multi_hot.matrix, sample.counts(self.column) > 0
-        items, axes = sample.cached(("item axes", self.column), lambda: leading_axes(matrix, seen))
-        values = np.zeros(matrix.shape[1])
-        if self.axis < len(axes):
-            values[items] = rounded(axes[self.axis], power_of_two(np.abs(axes[self.axis]).max()) * 2.0**-12)
+        pieces = sp.identity(matrix.shape[1], np.float32, "csr")
+        if self.with_words:
+            pieces = sp.hstack([pieces, Spelling.of(sample, self.column).counts], format="csr")
+        shared, axes = sample.cached(replace(self, axis=0), lambda: leading_axes(matrix @ pieces, seen))
+        values = pieces[:, shared] @ axes[self.axis] if self.axis < len(axes) else np.zeros(matrix.shape[1])
+        values = rounded(values, power_of_two(np.abs(values).max(initial=0)) * 2.0**-12)
         return Learnt(Mapping(self.columns, (item_sum(sample, self.column, values),), "axis"))
 
 
@@ -126,6 +130,8 @@ def more_of_lists(sample: Sample, columns: list[int]) -> Features:
     features: list[Feature] = []
     for column in columns:
         features += [Length((column,)), CommonItems((column,))]
-        if np.count_nonzero(rows_by_name(sample, column) > 1) > _COMMON_ITEMS:
-            features += [ItemAxis((column,), axis) for axis in range(SPELLING_AXES)]
+        n_recurring = np.count_nonzero(rows_by_name(sample, column) > 1)
+        for with_words, fewest in (False, FEW_LEVELS), (True, _COMMON_ITEMS):
+            if n_recurring > fewest:
+                features += [ItemAxis((column,), axis, with_words) for axis in range(SPELLING_AXES)]
     return tuple(features)

@@ -36,6 +36,8 @@ class Ridge:
     def __init__(self, terms: Sequence[Term]) -> None:
         sizes = [term.size for term in terms]
         self._rows = sp.hstack([indicators(term.cells, term.size) for term in terms], format="csr")
+        # Items occur together, so their effects take longer to settle.
+        self._steps = RIDGE_STEPS * (2 if any(sp.issparse(term.cells) for term in terms) else 1)
         pieces = [sp.csr_matrix((t.size, 0), dtype=np.float32) if t.pieces is None else t.pieces for t in terms]
         self._pieces = sp.block_diag(pieces, format="csr", dtype=np.float32)
         self._sizes = sizes + [each.shape[1] for each in pieces]
@@ -62,7 +64,7 @@ class Ridge:
         residual = self._sums(weights * targets.astype(np.float32))
         effects, direction = np.zeros_like(residual), residual * scale
         size = np.einsum("ij,ij->j", residual, direction)
-        for _ in range(RIDGE_STEPS):
+        for _ in range(self._steps):
             image = self._sums(weights * self.predict(direction)) + penalties * direction
             step = size / (np.einsum("ij,ij->j", direction, image) + 1e-20)
             effects += step * direction
