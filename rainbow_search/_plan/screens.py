@@ -34,7 +34,7 @@ def uninformative_columns(sample: Sample) -> list[int]:
     def shows_something(column: int) -> bool:
         if column in sample.dataset.lists:
             return item_sureness(sample, column) > _FAINT_SIGNAL or has_effects(sample, column)
-        n_levels = np.count_nonzero(sample.counts(column))
+        n_levels = int(np.count_nonzero(sample.counts(column)))
         return n_levels > 1 and (
             has_effects(sample, column)
             or any(column in pair and each.sureness > _SURE_SYNERGY for pair, each in synergies(sample).items())

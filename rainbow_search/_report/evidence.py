@@ -89,7 +89,7 @@ class Chart:
 
 
 def _without_levels(ordered: Ordered, gone: Collection[Level]) -> Ordered:
-    is_kept = np.array([level not in gone for level in ordered.levels], dtype=bool)
+    is_kept: np.ndarray = np.array([level not in gone for level in ordered.levels], dtype=bool)
     kept_below = [0, *np.cumsum(is_kept).tolist()]
     known = {field.name: getattr(ordered, field.name) for field in fields(ordered)}
     arrays: dict[str, Any] = {name: each[is_kept] for name, each in known.items() if isinstance(each, np.ndarray)}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from rainbow_search._plan.extras import ranked_columns
-from rainbow_search._plan.feature import Features, replaced
+from rainbow_search._plan.feature import Feature, Features, replaced
 from rainbow_search._plan.order import SortedOneHot
 from rainbow_search._plan.proposal import Proposal, extended
 from rainbow_search._scoring.scorer import Scorer
@@ -33,7 +33,7 @@ def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
 
     def change(sample: Sample, plan: Features) -> Features:
         kept = tuple(feature for feature in plan if len(feature.columns) == 1)
-        one_hot = {column: SortedOneHot((column,)) for column in columns}
+        one_hot: dict[int, Feature] = {column: SortedOneHot((column,)) for column in columns}
         return tuple(f for f in replaced(kept, one_hot) if f.column not in one_hot or f == one_hot[f.column])
 
     if len(columns) < len(search.columns):
