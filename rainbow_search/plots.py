@@ -10,7 +10,7 @@ import numpy as np
 from rainbow_search import theory
 from rainbow_search._report.evidence import MOST_BANDS
 from rainbow_search._report.report import Report
-from rainbow_search._report.wording import SHOWS_NOTHING, metric_words, plans, relative_gains, short
+from rainbow_search._report.wording import SHOWS_NOTHING, encoding_in_brief, metric_words, plans, relative_gains, short
 
 try:
     from matplotlib import colormaps, pyplot
@@ -80,7 +80,7 @@ def plot_rainbow(report: Report, column: Hashable, ax: Axes | None = None) -> Ax
         short(chart.meaning, 90) + "\n(sorted on some rows, measured on the others)" * bool(evidence.held_out),
         **_AS_TEXT,
     )
-    title = SHOWS_NOTHING if evidence.is_uninformative else evidence.encoding
+    title = SHOWS_NOTHING if evidence.is_uninformative else encoding_in_brief(evidence)
     ax.set_title(short(f"{evidence.name}: {title}", 80), loc="right", **_AS_TEXT)
     return ax
 

@@ -53,12 +53,10 @@ def _columns(evidence: Evidence) -> list[str]:
     lines = []
     for column in sorted(evidence.columns, key=lambda column: (-column.importance, column.is_uninformative)):
         name = f"  {short(str(column.name), 40)} ({wording.size(column)})"
-        first, *added = column.encoding.split(" + ")
-        how = f"{first}, and more columns" if added else first
         if column.is_uninformative:
             lines.append(f"{name}: {wording.SHOWS_NOTHING}")
         else:
-            lines.append(short(f"{name}: {_order_line(column)}  [{how}]", 500))
+            lines.append(short(f"{name}: {_order_line(column)}  [{wording.encoding_in_brief(column)}]", 500))
     return lines
 
 
@@ -68,7 +66,7 @@ def _order_line(column: ColumnEvidence) -> str:
     for n_shown in (4, 3, 2, 1):
         levels = column.levels
         shown = levels if len(levels) <= 2 * n_shown + 1 else [*levels[:n_shown], ..., *levels[-n_shown:]]
-        line = joint.join("..." if level is ... else short(label(level), 24) for level in shown)
+        line = joint.join("..." if level is ... else short(label(level), 28) for level in shown)
         if len(line) <= _ORDER_WIDTH:
             break
     return line

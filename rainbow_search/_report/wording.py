@@ -185,6 +185,11 @@ def size(column: ColumnEvidence) -> str:
     return counted(len(column.levels), "item" if column.is_list else "level")
 
 
+def encoding_in_brief(column: ColumnEvidence) -> str:
+    first, *added = column.encoding.split(" + ")
+    return first.partition(", ")[0] + ", and added columns" * bool(added)
+
+
 def figures(values: Iterable[float], sign: str = "", digits: int = 3) -> list[str]:
     """In one format, which shows ``digits`` of a typical value, and has an exponent only where people use one."""
     values = list(values)

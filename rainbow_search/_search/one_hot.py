@@ -8,6 +8,7 @@ from rainbow_search._plan.extras import ranked_columns
 from rainbow_search._plan.feature import Feature, Features, replaced
 from rainbow_search._plan.order import SortedOneHot
 from rainbow_search._plan.proposal import Proposal, extended
+from rainbow_search._scoring.judges import BoosterJudge
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._search.gain import evidence_folds, gain_over
 from rainbow_search._search.proposals import Search
@@ -18,18 +19,23 @@ FOR_STRAYS = "one-hot, to contain stray target values"
 # The output is dense. Past these sizes, columns of many levels keep their order.
 _MOST_COLUMNS, _MOST_CELLS = 2_000, 500_000_000
 _CLEAR_LEAD = 2.0  # in standard errors
+# LightGBM can't split on the indicator of a level with fewer rows than a leaf needs, and has lost 16% by that.
+# So unless the user's own model judges, a column with many such rows is one-hot only for a wide lead.
+_FEWEST_LEAF_ROWS, _RARE_SHARE, _WIDE_LEAD = 20, 0.1, 0.03
 
 
 def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
     scorer = search.scorer
     if search.output != "auto" or len(search.strategies) == 1 or not (columns := _columns_that_fit(search)):
         return selection
-    if strays_would_spread := _strays_would_spread(scorer, columns):
-        description = FOR_STRAYS
-    elif gain_over(scorer, selection, scorer.one_hot).high < 0:
-        description = "one-hot, which beat every order"
-    else:
-        return selection
+    strays_would_spread = _strays_would_spread(scorer, columns)
+    description = FOR_STRAYS if strays_would_spread else "one-hot, which beat every order"
+    if not strays_would_spread:
+        gain = gain_over(scorer, selection, scorer.one_hot)
+        if isinstance(scorer.rules.judge, BoosterJudge) and gain.high > -_WIDE_LEAD:
+            columns = [column for column in columns if not _has_rare_levels(scorer.sample, column)]
+        if gain.high >= 0 or not columns:
+            return selection
 
     def change(sample: Sample, plan: Features) -> Features:
         kept = tuple(feature for feature in plan if len(feature.columns) == 1)
@@ -51,6 +57,11 @@ def _columns_that_fit(search: Search) -> list[int]:
     columns = np.array(sorted(ranked_columns(search.scorer.sample), key=search.size), dtype=int)
     widths = np.cumsum([search.size(column) for column in columns])
     return sorted(columns[widths <= min(_MOST_COLUMNS, _MOST_CELLS // search.n_rows)].tolist())
+
+
+def _has_rare_levels(sample: Sample, column: int) -> bool:
+    counts = sample.counts(column)
+    return bool(counts[counts < _FEWEST_LEAF_ROWS].sum() > _RARE_SHARE * counts.sum())
 
 
 def _strays_would_spread(scorer: Scorer, columns: list[int]) -> bool:
