@@ -290,3 +290,11 @@ def test_a_file_whose_parts_do_not_fit_is_refused_at_load(tmp_path):
         (tmp_path / "e.json").write_text(json.dumps(content | {"sha256": _checksum(content)}))
         with pytest.raises(ValueError, match="is not a valid encoder"):
             RainbowEncoder.load(tmp_path / "e.json")
+
+
+def test_a_forgotten_level_leaves_the_lookback_and_overlaps_are_still_recognised(tmp_path):
+    encoder = reopened(fitted(lookback="5D").forget("shop", ["s1"]), tmp_path)
+    assert '"s1"' not in (tmp_path / "e.json").read_text()
+    later = between(20, 21, LOG[LOG["shop"] != "s1"])
+    windowed = copy.deepcopy(encoder).update(pd.concat([between(17, 19), later]))
+    assert same(windowed, encoder.update(later)) and "s1" not in windowed.orders_["shop"]

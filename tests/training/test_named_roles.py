@@ -6,6 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import numbers, quick
+from sklearn import config_context
+from sklearn.compose import ColumnTransformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 
 from rainbow_search import PlanEncoder
 
@@ -57,3 +61,31 @@ def test_set_output_and_positions_count_every_column():
 def test_wrong_names_are_explained(columns, roles, message):
     with pytest.raises(ValueError, match=message):
         quick(columns=columns).fit(pd.DataFrame(DATA), **roles)
+
+
+TIMED = {"day": (np.arange(300) // 10).tolist(), **FEATURES}
+
+
+@pytest.mark.parametrize("wanted", ["pandas", "polars"])
+@pytest.mark.parametrize("make", [lambda: quick(refresh=1), lambda: PlanEncoder(refresh=1)])
+def test_set_output_holds_with_or_without_the_named_columns(frame, make, wanted):
+    encoder, table = make().set_output(transform=wanted), frame(TIMED)
+    outputs = [encoder.fit_transform(table, DATA["size"], time="day")]
+    later = {**TIMED, "day": [40] * 300}
+    outputs.append(pickle.loads(pickle.dumps(encoder)).update_transform(frame(later), DATA["size"]))
+    outputs.append(encoder.transform({name: values[:9] for name, values in later.items()}))
+    with config_context(transform_output=wanted):
+        outputs.append(encoder.encoder_.transform(table[["shop", "size"]]))
+    assert {type(output).__module__.partition(".")[0] for output in outputs} == {wanted}
+    assert [list(output.columns) for output in outputs] == [list(TIMED)] * 3 + [list(FEATURES)]
+
+
+def test_pipelines_and_column_transformers_name_a_column_that_passes_through():
+    table = pd.DataFrame(TIMED, index=np.arange(300) + 7)
+    with config_context(enable_metadata_routing=True):
+        columns = ColumnTransformer([("ours", PlanEncoder(), ["day", "shop"])], remainder="passthrough")
+        pipeline = make_pipeline(columns, Ridge()).fit(table, DATA["weight"], time="day")
+    out = pipeline.set_output(transform="pandas")[0].transform(table[:9])
+    assert list(out) == list(columns.get_feature_names_out()) == ["ours__day", "ours__shop", "remainder__size"]
+    assert out.index.equals(table.index[:9])
+    assert not any("auto_wrap" in name for name in vars(columns.transformers_[0][1]))
