@@ -21,7 +21,6 @@ from rainbow_search._encoding.update import refitted
 from rainbow_search._engines.table import LazyTable
 from rainbow_search._input.levels import listing
 from rainbow_search._plan.feature import Features
-from rainbow_search._plan.moving import can_follow_sums
 from rainbow_search._plan.plan import Plan
 from rainbow_search._time.ledger import Ledger
 from rainbow_search._training.population import CHANGING, Drawn, Population, Roles
@@ -71,7 +70,7 @@ class LazyFit(Drawn):
         if self.population.fits_in_sample or self.population.roles.time is None or not encoding.mappings:
             return encoding
         still = [f for place, f in enumerate(self._features) if place not in encoding.learning.readouts]
-        needing_rows = [feature.describe() for feature in still if not can_follow_sums(feature)]
+        needing_rows = [feature.describe() for feature in still if feature.needs_all_rows]
         if needing_rows:
             raise ValueError(
                 "A large lazy table in time order is learnt from sums by period, which give moving effects alone. "

@@ -16,6 +16,7 @@ class Count(Feature):
     """
 
     reads_combinations = True
+    needs_all_rows = True
 
     def describe(self) -> str:
         return "number of training rows"

@@ -98,13 +98,6 @@ def moves(feature: Feature) -> bool:
     return isinstance(feature, Moving | MovingSum | Seen)
 
 
-def can_follow_sums(feature: Feature) -> bool:
-    """Whether a feature that doesn't move can do without all rows and their targets."""
-    if isinstance(feature, Order):
-        return not feature.recipe.uses_target
-    return not isinstance(feature, Count)
-
-
 def foresight(sample: Sample, column: int) -> float:
     """In standard errors, how well the levels' past effects tell apart the targets of rows that are near in time."""
     learnt = Moving((column,)).learn(sample, cross_fit=True)
