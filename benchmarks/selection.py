@@ -27,12 +27,13 @@ from models import lgbm, xgb
 from threadpoolctl import threadpool_limits
 
 from rainbow_search import Plan, PlanEncoder, RainbowSearch
-from rainbow_search._plan import extras
 from rainbow_search._plan.feature import Features, replaced
 from rainbow_search._plan.order import DEFAULT_RECIPE, OneHot
 from rainbow_search._plan.plan import renamed
-from rainbow_search._plan.proposal import Proposal, extended
-from rainbow_search._search import proposals, trials
+from rainbow_search._proposals import extras
+from rainbow_search._proposals.proposal import Proposal, extended
+from rainbow_search._search import steps as proposals
+from rainbow_search._search import trials
 from rainbow_search._search.selector import GIVE_UP_BEHIND, stages
 from rainbow_search._tuning import FEW_LEVELS
 from rainbow_search.strategies import Context, CrossFitted, Frequency, Natural, TargetMean
@@ -62,7 +63,10 @@ SWITCHES = {
 
 def opened_search(problem: tables.Problem, seed: int) -> proposals.Search:
     """The scorer and the settings of a default search on the training rows, before it has tried anything."""
-    with mock.patch("rainbow_search._estimator.run_search", side_effect=StopIteration) as run, suppress(StopIteration):
+    with (
+        mock.patch("rainbow_search._estimators.search.run_search", side_effect=StopIteration) as run,
+        suppress(StopIteration),
+    ):
         RainbowSearch(random_state=seed, verbose=0).fit(*problem.train)
     return run.call_args.args[0]
 

@@ -8,11 +8,11 @@ from typing import Any
 from sklearn import linear_model
 from sklearn.frozen import FrozenEstimator
 
-from rainbow_search._crossfit.plan_encoder import PlanEncoder
-from rainbow_search._encoding.encoder import RainbowEncoder
-from rainbow_search._encoding.exports.onnx_graph import Graph, Tensor
-from rainbow_search._encoding.rank_hot import RankHotEncoder
-from rainbow_search._estimator import RainbowSearch
+from rainbow_search._estimators.encoder import RainbowEncoder
+from rainbow_search._estimators.plan_encoder import PlanEncoder
+from rainbow_search._estimators.rank_hot import RankHotEncoder
+from rainbow_search._estimators.search import RainbowSearch
+from rainbow_search._exports.onnx_graph import Graph, Tensor
 
 # isort: split
 from onnx import helper

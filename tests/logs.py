@@ -3,6 +3,24 @@
 import numpy as np
 import pandas as pd
 
+from rainbow_search import Plan
+from rainbow_search._plan.moving import Moving, MovingSum, Seen
+from rainbow_search._plan.order import Order
+from rainbow_search.strategies import Natural
+
+BOTH = ("shop", "till")
+EVERY_KIND = Plan(
+    "regression",
+    (
+        Moving(("shop",)),
+        Moving(("shop",), net=True, with_overall=True),
+        Order(("till",), Natural()),
+        Seen(("till",), "count"),
+        Seen(("shop",), "recency"),
+        Moving(BOTH),
+        MovingSum(BOTH, joint=((0, 1),)),
+    ),
+)
 START = pd.Timestamp("2024-01-01")
 
 

@@ -9,8 +9,9 @@ import rainbow_search
 PACKAGE = Path(rainbow_search.__file__).parent
 BASICS = ["_files", "_limits", "_messages", "_public", "_rounding", "_threads", "_tuning", "theory"]
 LAYERS = [
-    *BASICS, "_input", "_engines", "_objectives", "_time", "_training", "_encoding", "strategies", "_plan",
-    "_crossfit", "_scoring", "_search", "_report", "_estimator", "plots", "onnx", "_cli", "__main__",
+    *BASICS, "_input", "_encoding", "_engines", "_objectives", "_time", "_training", "_update", "_storage", "_exports",
+    "_inspection", "strategies", "_plan", "_proposals", "_crossfit", "_lazy_fit", "_scoring", "_search", "_report",
+    "_estimators", "plots", "onnx", "_cli", "__main__",
 ]  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rainbow_search._encoding.exports.sql_dialects import DIALECTS
+from rainbow_search._exports.sql_dialects import DIALECTS
 from rainbow_search._messages import Argument, Message
 from rainbow_search._objectives import TASKS
 

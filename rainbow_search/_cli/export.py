@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from rainbow_search._encoding.encoder import RainbowEncoder
+from rainbow_search._estimators.encoder import RainbowEncoder
 from rainbow_search._files import replacing
 
 

@@ -13,8 +13,8 @@ from rainbow_search._cli.column_types import Kind, Notation, are_dates, is_text
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.streaming import beside_input, typed_table
 from rainbow_search._cli.writing import OutputColumns, check_outputs, lock_of, write_table
-from rainbow_search._crossfit.plan_encoder import PlanEncoder
-from rainbow_search._estimator import RainbowSearch
+from rainbow_search._estimators.plan_encoder import PlanEncoder
+from rainbow_search._estimators.search import RainbowSearch
 from rainbow_search._files import replacing
 from rainbow_search._input.levels import listing
 from rainbow_search._input.matching import blurred

@@ -15,8 +15,6 @@ import pyarrow as pa
 from rainbow_search._cli.column_types import USUAL_MARKER, Notation
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.writing import OutputColumns, check_outputs, write_table
-from rainbow_search._encoding import storage
-from rainbow_search._encoding.drift import DriftWarning, LevelCounts, count_cells, drift_table, messages_of
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._files import replacing
@@ -24,7 +22,9 @@ from rainbow_search._input.levels import Factorized, Levels, listing
 from rainbow_search._input.lists import Items
 from rainbow_search._input.matching import Matcher, kinds_of
 from rainbow_search._input.table import Table
+from rainbow_search._inspection.drift import DriftWarning, LevelCounts, count_cells, drift_table, messages_of
 from rainbow_search._messages import printable, warn
+from rainbow_search._storage import storage
 
 _MOST_OUTPUT_CELLS = 5_000_000  # at a time; one-hot columns can make a batch far wider than it was
 _DRIFTED = 3  # an exit status that no error has

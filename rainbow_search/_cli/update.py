@@ -14,7 +14,7 @@ from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.streaming import typed_table
 from rainbow_search._cli.transform import LevelReader
 from rainbow_search._cli.writing import check_outputs, lock_of
-from rainbow_search._encoding.encoder import RainbowEncoder
+from rainbow_search._estimators.encoder import RainbowEncoder
 from rainbow_search._input.levels import Levels
 from rainbow_search._messages import warn
 from rainbow_search._time.times import AS_WRITTEN

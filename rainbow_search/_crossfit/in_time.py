@@ -9,16 +9,16 @@ import numpy as np
 
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.expressions import Cells
-from rainbow_search._encoding.learning import Learning, Readout
-from rainbow_search._encoding.update import after_fit, served_numbers
 from rainbow_search._input.columns import factorize
 from rainbow_search._input.levels import Level, Levels
 from rainbow_search._input.table import Table
 from rainbow_search._plan.moving import entries_of
 from rainbow_search._time.entries import Entries
+from rainbow_search._time.learning import Learning, Readout
 from rainbow_search._training.problem import Problem
 from rainbow_search._training.roles import names_in, values_of
 from rainbow_search._training.target import target_parts
+from rainbow_search._update.update import after_fit, served_numbers
 
 
 def learning_of(readouts: dict[int, Readout], problem: Problem, table: Table, roles: dict[str, Any]) -> Learning | None:

@@ -1,1 +1,1 @@
-"""Fitted mappings from levels to numbers, and their saving and export. Needs neither XGBoost nor Optuna."""
+"""What a fitted encoder knows: its levels, and the expressions that map them to numbers."""

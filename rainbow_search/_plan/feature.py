@@ -8,8 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from rainbow_search._encoding.learning import Readout
 from rainbow_search._encoding.mappings import Mapping
+from rainbow_search._time.learning import Readout
 from rainbow_search._training.sample import Sample
 
 

@@ -107,7 +107,7 @@ class ItemAxis(Feature):
         return Learnt(Mapping(self.columns, (item_sum(sample, self.column, values),), "axis"))
 
 
-def item_sureness(sample: Sample, column: int) -> float:
+def item_z_score(sample: Sample, column: int) -> float:
     """How far the targets of rows that share an item agree, in standard errors of the same under shuffled rows."""
     holders = sample.dataset.lists[column].multi_hot.matrix[sample.codes(column)].T
     targets = (sample.working_target() * (1.0 if sample.weights is None else sample.weights)).T

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_search._encoding.learning import Readout
 from rainbow_search._plan.combined import Combined
 from rainbow_search._plan.count import Count
 from rainbow_search._plan.feature import Feature, Learnt
@@ -15,6 +14,7 @@ from rainbow_search._plan.order import Order
 from rainbow_search._plan.pair import Pair
 from rainbow_search._time.entries import Columns, Entries
 from rainbow_search._time.filter import Filter
+from rainbow_search._time.learning import Readout
 from rainbow_search._training.sample import Dataset, Sample
 from rainbow_search._training.sums import Grouping
 from rainbow_search.strategies import Residual, TargetMean
@@ -98,7 +98,7 @@ def moves(feature: Feature) -> bool:
     return isinstance(feature, Moving | MovingSum | Seen)
 
 
-def foresight(sample: Sample, column: int) -> float:
+def forecast_z_score(sample: Sample, column: int) -> float:
     """In standard errors, how well the levels' past effects tell apart the targets of rows that are near in time."""
     learnt = Moving((column,)).learn(sample, cross_fit=True)
     assert learnt.readout is not None and learnt.values is not None

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_search._encoding import typed_values
+from rainbow_search._input import typed_values
 from rainbow_search._plan.feature import Feature, Features
 from rainbow_search._public import PubliclyNamed
 from rainbow_search.strategies._base import Strategy, settings_of

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from rainbow_search._input.levels import listing
 from rainbow_search._messages import Argument, Message
-from rainbow_search._plan.proposal import FAVOURITE, Draft
-from rainbow_search._plan.screens import joint_columns, spelt_columns
+from rainbow_search._proposals.proposal import FAVOURITE, Draft
+from rainbow_search._proposals.screens import joint_columns, spelt_columns
 from rainbow_search._report.evidence import ColumnEvidence, Comparison
 from rainbow_search._report.wording import counted
 from rainbow_search._scoring.scorer import Scorer

@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import partial
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
-from rainbow_search._crossfit.engine_fitter import EngineFitter
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._input.levels import listing
-from rainbow_search._plan.screens import has_effects
+from rainbow_search._lazy_fit.engine_fitter import EngineFitter
+from rainbow_search._proposals.screens import has_effects
 from rainbow_search._report.advice import advice_on_dates, next_steps
-from rainbow_search._report.codes import advice_on_codes
 from rainbow_search._report.columns import column_notice, describe_column
 from rainbow_search._report.evidence import ColumnEvidence, Evidence
+from rainbow_search._report.findings.codes import advice_on_codes
 from rainbow_search._report.history import history_of
 from rainbow_search._report.summary import Summary
 from rainbow_search._scoring.budget import Budget
@@ -40,7 +40,7 @@ def build_evidence(
     for feature in summary.plan:
         of_column[feature.columns].append(feature)
     importance = {driver.name: driver.share for driver in findings.drivers}
-    uninformative = _also_on_all_rows(findings.uninformative, fitter.whole.drawn)
+    uninformative = _also_on_all_rows(findings.uninformative, fitter.whole.in_memory)
 
     def describe(column: int, expected_unseen: float) -> ColumnEvidence:
         features, name = of_column[(column,)], fitter.whole.name(column)

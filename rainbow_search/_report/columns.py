@@ -10,9 +10,9 @@ import numpy as np
 from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._plan.feature import Feature
 from rainbow_search._plan.order import OneHot
-from rainbow_search._report.effects import measure, positions_of
 from rainbow_search._report.evidence import Chart, ColumnEvidence, middles
-from rainbow_search._report.findings import ColumnFindings
+from rainbow_search._report.findings.effects import measure, positions_of
+from rainbow_search._report.findings.gather import ColumnFindings
 
 
 def describe_column(

@@ -11,18 +11,18 @@ from rainbow_search._messages import Argument, Message
 from rainbow_search._plan.feature import Features
 from rainbow_search._plan.moving import moves
 from rainbow_search._plan.order import is_one_hot
-from rainbow_search._plan.proposal import Draft
+from rainbow_search._proposals.proposal import Draft
 from rainbow_search._report.advice import advice_on_wide, why_chosen
 from rainbow_search._report.evidence import Comparison, MetricLabel
-from rainbow_search._report.findings import Findings, find
+from rainbow_search._report.findings.gather import Findings, find
 from rainbow_search._report.wording import relative_gains
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
 from rainbow_search._scoring.validation import Outcome
 from rainbow_search._search.gain import evidence_folds, gain_over, gain_without_updates
 from rainbow_search._search.one_hot import FOR_STRAYS
-from rainbow_search._search.proposals import Search
 from rainbow_search._search.selector import Selection
+from rainbow_search._search.steps import Search
 from rainbow_search._tuning import FAIR_CAPPED_SHARE
 
 _NEARLY = 0.02  # of the way; over the last rounds the loss hardly moves, and their number is chance

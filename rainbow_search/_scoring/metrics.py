@@ -75,9 +75,9 @@ def _auc(rows: Predictions, draws: np.ndarray) -> np.ndarray:
     ranks, weights = np.unique(rows.predictions[:, 1], return_inverse=True)[1], rows.row_weights()
     wins, contests = [], []
     for draw in draws[:_AUC_REPLICATES]:
-        drawn = weights * draw[rows.blocks]
-        positives = np.bincount(ranks, drawn * rows.y)
-        negatives = np.bincount(ranks, drawn) - positives
+        resampled = weights * draw[rows.blocks]
+        positives = np.bincount(ranks, resampled * rows.y)
+        negatives = np.bincount(ranks, resampled) - positives
         wins.append(positives @ (np.cumsum(negatives) - negatives / 2))
         contests.append(positives.sum() * negatives.sum())
     return _ratio(np.array(wins), np.array(contests))
@@ -112,13 +112,13 @@ def _through_scorer(scorer: Any, model: Any) -> Formula:
     classes = model.classes_ if isinstance(model, StoredClassifier) else None
 
     def score(rows: Predictions, draw: np.ndarray) -> float:
-        drawn = np.repeat(np.arange(len(rows.y)), draw.astype(int)[rows.blocks])
-        weights = {} if rows.weights is None else {"sample_weight": rows.weights[drawn]}
-        y = rows.y[drawn] if classes is None else classes[rows.y[drawn]]
+        resampled = np.repeat(np.arange(len(rows.y)), draw.astype(int)[rows.blocks])
+        weights = {} if rows.weights is None else {"sample_weight": rows.weights[resampled]}
+        y = rows.y[resampled] if classes is None else classes[rows.y[resampled]]
         if classes is not None and len(np.unique(y)) < len(np.unique(rows.y)):
             return np.nan
         try:
-            return scorer(model, rows.predictions[drawn], y, **weights)
+            return scorer(model, rows.predictions[resampled], y, **weights)
         except ValueError:
             if len(np.unique(y)) < (1 if classes is None else len(classes)):
                 return np.nan  # undefined without a class that these rows lack

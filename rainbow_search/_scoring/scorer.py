@@ -13,7 +13,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from rainbow_search._objectives._tails import tamed
 from rainbow_search._plan.feature import Features
 from rainbow_search._plan.order import OneHot
-from rainbow_search._plan.proposal import Draft, Proposal, plan_of
+from rainbow_search._proposals.proposal import Draft, Proposal, plan_of
 from rainbow_search._scoring.budget import Budget
 from rainbow_search._scoring.judges import Judge
 from rainbow_search._scoring.metrics import Metric, Predictions

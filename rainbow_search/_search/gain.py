@@ -8,16 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from rainbow_search._plan.moving import foresight, moves
+from rainbow_search._plan.moving import forecast_z_score, moves
 from rainbow_search._plan.order import is_one_hot
-from rainbow_search._plan.proposal import Draft
+from rainbow_search._proposals.proposal import Draft
 from rainbow_search._scoring.scorer import Difference, Scorer
 from rainbow_search._search.selector import Selection, disagreement
 from rainbow_search._training.sample import Sample
 from rainbow_search.strategies._effects import columns_by_importance
 
 _LEADING_COLUMNS = 3
-_CLEAR_FORESIGHT = 4.0  # in standard errors; it allows for the columns' having been picked
+_CLEAR_FORECAST = 4.0  # in standard errors; it allows for the columns' having been picked
 
 
 @dataclass(frozen=True)
@@ -55,37 +55,41 @@ def gain_over(scorer: Scorer, selection: Selection, other: Draft) -> Gain:
     reach = quantile * np.hypot(of_rows, disagreement(scorer, selection.best, other, folds) / scale)
     low, high = gaps[0] - reach, gaps[0] + reach
     if scorer.dataset.folds.in_time_order:
-        luck = _luck(scorer, selection.best, other, folds) / scale
-        luck_by_fold = [_luck(scorer, selection.best, other, [fold]) for fold in folds]
+        offset_gain = _offset_gain(scorer, selection.best, other, folds) / scale
+        offset_gains = [_offset_gain(scorer, selection.best, other, [fold]) for fold in folds]
         leads = [scorer.difference(selection.best, other, [fold]) for fold in folds]
-        setbacks = _setbacks(leads, luck_by_fold) / scale
-        steady = _steady_luck(scorer.sample, luck_by_fold) / scale
-        low = gaps[0] - max(luck - steady, 0) - quantile * np.hypot(of_rows, setbacks)
-        high -= min(luck, 0)
+        of_folds = _error_between_folds(leads, offset_gains) / scale
+        steady = _steady_offset_gain(scorer.sample, offset_gains) / scale
+        low = gaps[0] - max(offset_gain - steady, 0) - quantile * np.hypot(of_rows, of_folds)
+        high -= min(offset_gain, 0)
     return Gain(float(gaps[0]), float(low), float(min(high, 1.0) if is_relative else high), is_relative)
 
 
-def _luck(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
-    """Where a target wanders, one plan's predictions happen to lie nearer to where it went, in all of a fold's rows."""
+def _offset_gain(scorer: Scorer, draft: Draft, other: Draft, folds: Sequence[int]) -> float:
+    """The gain that comes from the mean prediction alone, and not from telling rows apart.
+
+    Where a target wanders, one plan's predictions may just happen to lie nearer to where it went.
+    """
     return float(np.nan_to_num(scorer.flat_score(draft, folds) - scorer.flat_score(other, folds)))
 
 
-def _steady_luck(sample: Sample, luck_by_fold: Sequence[float]) -> float:
-    """What comes in most folds is a followed trend. It counts, unless the columns themselves tell nothing."""
-    usual = float(np.median(luck_by_fold))
+def _steady_offset_gain(sample: Sample, offset_gains: Sequence[float]) -> float:
+    """An offset gain in most folds comes from following a trend. It counts, unless the columns show nothing."""
+    usual = float(np.median(offset_gains))
     leading = columns_by_importance(sample)[:_LEADING_COLUMNS]
-    return usual if usual > 0 and any(foresight(sample, c) > _CLEAR_FORESIGHT for c in leading) else 0.0
+    return usual if usual > 0 and any(forecast_z_score(sample, c) > _CLEAR_FORECAST for c in leading) else 0.0
 
 
-def _setbacks(leads: Sequence[Difference], luck_by_fold: Sequence[float]) -> float:
-    """The folds' disagreement in time order, beyond luck. A gain that grows with the history is no cause for doubt.
+def _error_between_folds(leads: Sequence[Difference], offset_gains: Sequence[float]) -> float:
+    """The folds' disagreement in time order, beyond their offset gains.
 
-    Between folds that differ only by chance, the squared falls have the folds' variance as their mean.
+    A gain that grows with the history is no cause for doubt, so only its falls count. Between folds that differ
+    only by chance, the squared falls have the folds' variance as their mean.
     """
     if len(leads) < 2:
         return 0.0
     means, errors = np.transpose(leads)
-    earned = means - luck_by_fold
+    earned = means - offset_gains
     beyond_rows = max((np.diff(earned).clip(max=0) ** 2).mean() - (errors**2).mean(), 0.0)
     return float(np.sqrt(beyond_rows / len(leads)))
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from rainbow_search._plan.extras import ranked_columns
 from rainbow_search._plan.feature import Feature, Features, replaced
 from rainbow_search._plan.order import SortedOneHot
-from rainbow_search._plan.proposal import Proposal, extended
+from rainbow_search._proposals.extras import ranked_columns
+from rainbow_search._proposals.proposal import Proposal, extended
 from rainbow_search._scoring.judges import BoosterJudge
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._search.gain import evidence_folds, gain_over
-from rainbow_search._search.proposals import Search
 from rainbow_search._search.selector import Selection
+from rainbow_search._search.steps import Search
 from rainbow_search._training.sample import Sample
 
 FOR_STRAYS = "one-hot, to contain stray target values"

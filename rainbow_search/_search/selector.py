@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rainbow_search._plan.proposal import Draft, Proposal, extended
+from rainbow_search._proposals.proposal import Draft, Proposal, extended
 from rainbow_search._scoring.scorer import Difference, Scorer
 
 # In standard errors. A proposal this far short of its margin is not scored on further folds.

@@ -11,10 +11,10 @@ import numpy as np
 
 from rainbow_search._plan.feature import Features
 from rainbow_search._plan.order import Order, first_orders
-from rainbow_search._plan.proposal import LONG_SHOT, Draft, Proposal
+from rainbow_search._proposals.proposal import LONG_SHOT, Draft, Proposal
 from rainbow_search._scoring.judges import BoosterJudge, Judge
 from rainbow_search._scoring.scorer import Scorer, fixed
-from rainbow_search._search.proposals import FIRST_ORDERS, Search
+from rainbow_search._search.steps import FIRST_ORDERS, Search
 from rainbow_search.strategies import Strategy
 from rainbow_search.strategies._effects import columns_by_importance
 

@@ -25,13 +25,13 @@ _RUN_ROWS = 50  # enough that their mean says little of any one level
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Every row has a random ``lot``, which its group shares. Its part among n is its lot modulo n.
+    """Every row has a random *shuffle key*, which its group shares. Its part among n is that key modulo n.
 
     In time order, row i may learn from row j only if ``known_from[j] <= period[i]``.
     ``given`` has the splits of the user's own splitter.
     """
 
-    lots: np.ndarray
+    shuffle_keys: np.ndarray
     groups: np.ndarray | None = None
     period: np.ndarray | None = None
     known_from: np.ndarray | None = None
@@ -42,20 +42,20 @@ class Folds:
 
     @classmethod
     def shuffled(cls, n_rows: int, seed: int, groups: np.ndarray | None = None) -> Folds:
-        return cls(np.arange(n_rows), groups).redrawn(seed)
+        return cls(np.arange(n_rows), groups).reshuffled(seed)
 
-    def redrawn(self, seed: int) -> Folds:
-        """With new lots. Groups get theirs from the largest down, which evens out the parts."""
+    def reshuffled(self, seed: int) -> Folds:
+        """With new shuffle keys. Groups get theirs from the largest down, which evens out the parts."""
         rng = np.random.default_rng([seed, 2])
         if self.groups is None:
-            return replace(self, lots=rng.permutation(len(self.lots)))
+            return replace(self, shuffle_keys=rng.permutation(len(self.shuffle_keys)))
         _, group_of_row, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
         turns = np.lexsort((rng.random(len(sizes)), -sizes))
-        return replace(self, lots=np.argsort(turns)[group_of_row])
+        return replace(self, shuffle_keys=np.argsort(turns)[group_of_row])
 
     def following(self, splits: Sequence[Split]) -> Folds:
         """With a splitter's splits. If they only look forward, the rows are in time order, and its gap holds."""
-        n_rows = len(self.lots)
+        n_rows = len(self.shuffle_keys)
         folds = replace(self, given=splits)
         if self.calendar:
             return replace(self, given=[self._forward(train, test) for train, test in splits])
@@ -88,25 +88,25 @@ class Folds:
 
     def in_row_order(self, gap: int = 0) -> Folds:
         """Each row is a period, and its target is known ``gap`` rows after the next."""
-        period = np.arange(len(self.lots))
+        period = np.arange(len(self.shuffle_keys))
         return replace(self, period=period, known_from=period + 1 + gap, gap=int(gap))
 
     def keeping_together(self, copies: np.ndarray, seed: int) -> Folds:
         """With copies as groups. In a given split, each row goes to the side that its first copy is on."""
         firsts = np.unique(copies, return_index=True)[1][copies]
-        return replace(self, groups=copies, given=self._given_for(firsts) or self.given).redrawn(seed)
+        return replace(self, groups=copies, given=self._given_for(firsts) or self.given).reshuffled(seed)
 
     def take(self, rows: np.ndarray) -> Folds:
-        """The lots are numbered anew, so that what is left of a part can itself be parted evenly."""
+        """The shuffle keys are numbered anew, so that what is left of a part can itself be parted evenly."""
         arrays = {"groups": self.groups, "period": self.period, "known_from": self.known_from}
         taken: dict[str, Any] = {name: array[rows] for name, array in arrays.items() if array is not None}
-        lots = np.unique(self.lots[rows], return_inverse=True)[1]
-        return replace(self, lots=lots, given=self._given_for(rows), **taken)
+        shuffle_keys = np.unique(self.shuffle_keys[rows], return_inverse=True)[1]
+        return replace(self, shuffle_keys=shuffle_keys, given=self._given_for(rows), **taken)
 
     def _given_for(self, rows: np.ndarray) -> list[Split]:
         splits = []
         for split in self.given:
-            train, test = (np.flatnonzero(as_mask(side, len(self.lots))[rows]) for side in split)
+            train, test = (np.flatnonzero(as_mask(side, len(self.shuffle_keys))[rows]) for side in split)
             if len(train) and len(test):
                 splits.append((train, test))
         return splits
@@ -133,7 +133,7 @@ class Folds:
 
     def parts(self, n_parts: int) -> np.ndarray:
         """Each row's part, at random."""
-        return (self.lots % n_parts).astype(np.min_scalar_type(n_parts))
+        return (self.shuffle_keys % n_parts).astype(np.min_scalar_type(n_parts))
 
     @cached_property
     def blocks(self) -> np.ndarray:
@@ -142,7 +142,7 @@ class Folds:
             return self._in_blocks.period(self.period).astype(np.uint8)
         if not self.is_purged:
             return self.parts(CROSS_FIT_FOLDS)
-        blocks = np.full(len(self.lots), len(self.given))
+        blocks = np.full(len(self.shuffle_keys), len(self.given))
         for block, (_, test) in enumerate(self.given):
             blocks[test] = block
         return blocks
@@ -174,7 +174,7 @@ class Folds:
         if not self.is_purged:
             return self.blocks != block
         train = self.given[block][0] if block < len(self.given) else np.empty(0, int)
-        return as_mask(train, len(self.lots))
+        return as_mask(train, len(self.shuffle_keys))
 
     def _known_before(self, later: np.ndarray) -> np.ndarray:
         """The rows that all of the ``later`` ones may learn from. Both are masks."""
@@ -202,7 +202,7 @@ class Folds:
         if self.period is not None:
             return self._forward_splits(n_folds)
         if self.groups is None:
-            fold = np.argsort(np.lexsort((self.lots, strata))) % n_folds
+            fold = np.argsort(np.lexsort((self.shuffle_keys, strata))) % n_folds
         else:
             fold = self.parts(n_folds)
             if fold.max() < n_folds - 1:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -25,7 +25,6 @@ from rainbow_search._time.times import holds_dates, read_times, refuse_missing_t
 from rainbow_search._time.wrong_times import check_fit_times
 from rainbow_search._training.copies import find_copies
 from rainbow_search._training.folds import Folds, splits_of
-from rainbow_search._training.population import Drawn
 from rainbow_search._training.sample import Dataset, Header
 from rainbow_search._training.target import (
     checked_column,
@@ -36,6 +35,17 @@ from rainbow_search._training.target import (
     target_parts,
     without_brief_exposures,
 )
+
+
+@runtime_checkable
+class SampledTable(Protocol):
+    """The sample of a lazy table, which stands for the ``population`` of all its rows."""
+
+    population: Any
+
+    def weights_for_table(self, weights: np.ndarray | None) -> np.ndarray: ...
+
+    def targets_beyond(self, y: np.ndarray) -> np.ndarray: ...
 
 
 class Timing(NamedTuple):
@@ -81,7 +91,7 @@ class Problem:
             )
         if _groups_recur_over_time(folds):
             notices.append("The groups recur across the time-ordered folds, so they are ignored; time decides.")
-            folds = replace(folds, groups=None).redrawn(seed)
+            folds = replace(folds, groups=None).reshuffled(seed)
         if folds.calendar and folds.steps[0].max() < folds.steps[1].min():
             cause = "No target is known before the last training row, so a model can learn nothing of the levels. "
             fix = "Add earlier rows, or shorten ", Argument("refresh"), " or ", Argument("delay"), "."
@@ -182,7 +192,7 @@ def read_problem(
     rows = slice(None) if kept is None else kept
     objective, y = read_target(y, task, table.n_rows, rows)
     beyond = np.empty(0)
-    if isinstance(table, Drawn) and not table.population.fits_in_sample:
+    if isinstance(table, SampledTable) and not table.population.fits_in_sample:
         weights = table.weights_for_table(weights)
         if y.ndim == 1 and not objective.has_classes:
             beyond = table.targets_beyond(y)
@@ -206,7 +216,7 @@ def read_problem(
         name: _read_numbers(table, name, rows) for name in table.names if not table.is_sparse and name not in names
     }
     library = ("polars" if table.is_polars else "pandas") if table.has_names else None
-    n_learnt = table.population.n_counted if isinstance(table, Drawn) else len(y)
+    n_learnt = table.population.n_counted if isinstance(table, SampledTable) else len(y)
     dataset = Dataset(
         [levels for levels, _ in encoded],
         [codes for _, codes in encoded],

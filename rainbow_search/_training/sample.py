@@ -92,7 +92,7 @@ class Dataset:
             times=None if self.times is None else self.times[rows],
         )
 
-    def surveyed(self, seed: int) -> Dataset:
+    def subsampled(self, seed: int) -> Dataset:
         """The rows that screens and scores read: at most a sample, the same however the user sorted the table."""
         most = min(MOST_SCORED_ROWS, MOST_SCORED_CLASS_CELLS // self.objective.n_scores)
         most = max(most, FEWEST_SCORED_ROWS)
@@ -105,7 +105,7 @@ class Dataset:
         part = self.take(rows)
         if self.folds.given and not part.folds.given:
             raise ValueError(f"cv's folds are too small to survive sampling {most:,} rows. Use larger folds.")
-        return replace(part, folds=part.folds.redrawn(seed))
+        return replace(part, folds=part.folds.reshuffled(seed))
 
     @property
     def lists(self) -> dict[int, Lists]:
@@ -153,7 +153,7 @@ class Sample:
         return self._whole or self
 
     @property
-    def drawn(self) -> Sample:
+    def in_memory(self) -> Sample:
         """Those of its rows that are in memory."""
         return self
 

@@ -31,7 +31,7 @@ class Synergy(NamedTuple):
     """What two columns explain only together: a ``share`` of the unexplained variance, and its standard errors."""
 
     share: float
-    sureness: float
+    z_score: float
 
 
 @built_in(turn=6)
@@ -117,7 +117,7 @@ def _products_within(cells: np.ndarray, values: np.ndarray) -> float:
 def _strongest(sample: Sample, column: int) -> tuple[int | None, float]:
     """The column's surest partner, and the share of their interaction."""
     by_partner = {sum(pair) - column: synergy for pair, synergy in synergies(sample).items() if column in pair}
-    partner = max(by_partner, key=lambda other: by_partner[other].sureness, default=None)
+    partner = max(by_partner, key=lambda other: by_partner[other].z_score, default=None)
     return partner, 0.0 if partner is None else by_partner[partner].share
 
 

@@ -48,7 +48,7 @@ class TargetMean(EffectStrategy):
         if not self.by_class:
             return along_axis
         effects, whole = self.effects(sample, column), sample.whole
-        spread = whole.cached("class spread", lambda: whole.drawn.working_target().std(axis=1) + 1e-9)
+        spread = whole.cached("class spread", lambda: whole.in_memory.working_target().std(axis=1) + 1e-9)
         favourite = (effects.values / spread[:, None]).argmax(axis=0)
         strength = effects.values[favourite, np.arange(len(favourite))]
         # Whole numbers on either side of 0, which is left to the levels that favour no class.

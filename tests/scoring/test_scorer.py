@@ -8,7 +8,7 @@ from rainbow_search._input.levels import Levels
 from rainbow_search._objectives.classes import Multiclass
 from rainbow_search._objectives.regression import Regression
 from rainbow_search._plan.order import OneHot, Order
-from rainbow_search._plan.proposal import Proposal
+from rainbow_search._proposals.proposal import Proposal
 from rainbow_search._scoring import metrics
 from rainbow_search._scoring.judges import BoosterJudge, Rows, Verdict
 from rainbow_search._scoring.scorer import CONSTANT, Rules, Scorer, fixed

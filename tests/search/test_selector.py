@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rainbow_search._plan.proposal import EVEN_CHANCE, FAVOURITE, LONG_SHOT, Proposal
+from rainbow_search._proposals.proposal import EVEN_CHANCE, FAVOURITE, LONG_SHOT, Proposal
 from rainbow_search._scoring.scorer import Difference
 from rainbow_search._search.selector import Selection, select
 

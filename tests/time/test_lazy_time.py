@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from engines import collect
-from logs import TARGETS, days, encoded, log
-from test_time_leaks import EVERY_KIND, Median
+from logs import EVERY_KIND, TARGETS, days, encoded, log
+from test_time_leaks import Median
 
 from rainbow_search import Plan, PlanEncoder
 from rainbow_search._plan.order import Order

@@ -4,17 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import predictiveness
-from logs import TARGETS, days, encoded, log
+from logs import EVERY_KIND, TARGETS, days, encoded, log
 from sklearn.model_selection import TimeSeriesSplit
 
 from rainbow_search import Plan, PlanEncoder
-from rainbow_search._plan.moving import Moving, MovingSum, Seen
 from rainbow_search._plan.order import Order
-from rainbow_search.strategies import Natural, Residual, Strategy
+from rainbow_search.strategies import Residual, Strategy
 
 X, y, effects = log()
 DAY = days(X)
-BOTH = ("shop", "till")
 
 
 class Median(Strategy):
@@ -22,20 +20,6 @@ class Median(Strategy):
 
     def scores(self, sample, column):
         return pd.Series(sample.y).groupby(sample.codes(column)).median().reindex(range(len(sample.levels(column))))
-
-
-EVERY_KIND = Plan(
-    "regression",
-    (
-        Moving(("shop",)),
-        Moving(("shop",), net=True, with_overall=True),
-        Order(("till",), Natural()),
-        Seen(("till",), "count"),
-        Seen(("shop",), "recency"),
-        Moving(BOTH),
-        MovingSum(BOTH, joint=((0, 1),)),
-    ),
-)
 
 
 def moved_by(changed_rows, plan=EVERY_KIND, settings=None, **roles):

@@ -1,0 +1,1 @@
+"""What a fitted encoder can say of new rows: ``attribute`` and ``drift``."""

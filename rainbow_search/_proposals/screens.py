@@ -1,0 +1,86 @@
+"""Cheap tests, with no model, of which columns show nothing, which act together, and whose spelling matters."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from rainbow_search._plan.lists import item_z_score
+from rainbow_search._plan.moving import forecast_z_score
+from rainbow_search._plan.spelling import Spelling
+from rainbow_search._training.sample import Sample
+from rainbow_search._training.signal import chance_of_effects
+from rainbow_search._tuning import (
+    FEWEST_SPELT_LEVELS,
+    MOST_SPELT_COLUMNS,
+    SCANNED_COLUMNS,
+    SURE_SIGNAL,
+    SURVEYED_LEVELS,
+)
+from rainbow_search.strategies._effects import columns_by_importance
+from rainbow_search.strategies._interaction import Synergy, synergies
+
+_SHUFFLES = 40
+# Any of several tests clears a column, so each is strict enough that noise passes one in under 5% of tables.
+_CHANCE = 0.005
+_FAINT_SIGNAL = 3.0  # in standard errors
+_SURE_SYNERGY = 5.0  # a column has many partners, and a long-tailed target gives one of them 4 by chance
+
+
+def uninformative_columns(sample: Sample) -> list[int]:
+    """Those that show no more effect than noise: by their levels, with another column, by their words, or in time."""
+
+    def shows_something(column: int) -> bool:
+        if column in sample.dataset.lists:
+            return item_z_score(sample, column) > _FAINT_SIGNAL or has_effects(sample, column)
+        n_levels = int(np.count_nonzero(sample.counts(column)))
+        return n_levels > 1 and (
+            has_effects(sample, column)
+            or any(column in pair and each.z_score > _SURE_SYNERGY for pair, each in synergies(sample).items())
+            or (n_levels > FEWEST_SPELT_LEVELS and spelling_z_score(sample, column) > _FAINT_SIGNAL)
+            or (sample.dataset.folds.in_time_order and forecast_z_score(sample, column) > _FAINT_SIGNAL)
+        )
+
+    return sample.cached("uninformative", lambda: [c for c in range(sample.n_columns) if not shows_something(c)])
+
+
+def has_effects(sample: Sample, column: int) -> bool:
+    return chance_of_effects(sample, column) < _CHANCE
+
+
+def joint_columns(sample: Sample, least_share: float = 0.0) -> list[tuple[int, ...]]:
+    """The pairs that surely act together, the surest first, if that holds this share of the unexplained variance."""
+    usable = set(range(sample.n_columns)).difference(uninformative_columns(sample))
+    found: dict[tuple[int, ...], Synergy] = {
+        pair: each for pair, each in synergies(sample).items() if usable >= {*pair}
+    }
+    return sorted((pair for pair in found if found[pair].share > least_share), key=lambda pair: -found[pair].z_score)
+
+
+def spelt_columns(sample: Sample) -> list[int]:
+    """The columns in which levels that are spelt alike surely act alike, the surest first."""
+    many = [c for c in columns_by_importance(sample) if np.count_nonzero(sample.counts(c)) > FEWEST_SPELT_LEVELS]
+    z_score = {c: spelling_z_score(sample, c) for c in many[:SCANNED_COLUMNS]}
+    return sorted((c for c in z_score if z_score[c] > SURE_SIGNAL), key=lambda c: -z_score[c])[:MOST_SPELT_COLUMNS]
+
+
+def spelling_z_score(sample: Sample, column: int) -> float:
+    """How far the effects of levels that share pieces agree, in standard errors of the same under shuffled names."""
+    return sample.cached(("spelt", column), partial(_spelling_z_score, sample, column))
+
+
+def _spelling_z_score(sample: Sample, column: int) -> float:
+    grouping, levels = sample.grouping(column), sample.levels(column)
+    codes = np.argsort(-grouping.mass, kind="stable")[: min(np.count_nonzero(grouping.mass), SURVEYED_LEVELS)]
+    spelling = Spelling([levels[code] for code in codes])
+    pieces = spelling.counts[:, spelling.shared(np.ones(len(codes), bool))].sign()
+    prior_rows = sample.effects(column).prior_rows
+    effects = grouping.means(sample.working_target()) * np.sqrt(grouping.rows / (grouping.rows + prior_rows))
+    effects = (effects[:, codes] - effects[:, codes].mean(axis=1, keepdims=True)).T
+    rng, rarity = np.random.default_rng(0), pieces.getnnz(axis=0) ** -1.0
+    agreement = [
+        rarity @ ((pieces.T @ each) ** 2 - pieces.T @ each**2).sum(axis=1)
+        for each in (effects, *(rng.permutation(effects) for _ in range(_SHUFFLES)))
+    ]
+    return float((agreement[0] - np.mean(agreement[1:])) / (np.std(agreement[1:]) + 1e-300))

@@ -1,0 +1,1 @@
+"""What the report says of the data. Some rows suggest each finding, and other rows measure it."""

@@ -1,0 +1,66 @@
+"""The one split behind the report's findings: some rows suggest them, and the others measure them."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy.sparse as sp
+
+from rainbow_search._plan.ridge import indicators
+from rainbow_search._proposals.proposal import Draft, plan_of
+from rainbow_search._scoring.scorer import Scorer
+from rainbow_search._scoring.validation import ValidationFold
+from rainbow_search._training.sample import Sample
+from rainbow_search._training.sums import Grouping
+
+CONFIRMED = 2.5  # in standard errors; a report makes several claims of each kind, and any of them could be false
+_FEWEST_HELD_OUT = 1 / 8  # of the rows; a smaller fold would confirm too little
+_MOST_CLASSES = 10
+
+
+class HeldOut:
+    """The search's last fold, whose features are learnt already, or a new one if that is too small.
+
+    ``targets`` has the training rows' and the held-out rows' values, a row per dimension, on a scale where effects add.
+    """
+
+    def __init__(self, scorer: Scorer, draft: Draft) -> None:
+        dataset, self.fold, split = scorer.dataset, scorer.folds[-1], scorer.splits[-1]
+        if len(split[1]) < _FEWEST_HELD_OUT * len(dataset) and all(map(len, larger := dataset.folds.held_out(3))):
+            split = larger
+            self.fold = ValidationFold(dataset, split, scorer.blocks, scorer.rules.judge, scorer.rules.cross_fit)
+        self.train, self.test = self.fold.fitter.whole, Sample(self.fold.test)
+        self.plan = plan_of(draft, self.train)
+        target, self.classes = _additive_target(scorer.sample)
+        self.targets = [target[:, rows] for rows in split]
+
+    def centred(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Some held-out rows' values, less their mean. In time order, less that of the rows near in time."""
+        folds, weights = self.test.dataset.folds, self.test.weights
+        run = folds.take(rows).runs() if folds.in_time_order else np.zeros(len(rows), dtype=int)
+        grouping = Grouping(run, run.max() + 1, None if weights is None else weights[rows])
+        return values - grouping.means(values)[:, run]
+
+    def z_score(self, values: np.ndarray, rows: np.ndarray) -> float:
+        """In standard errors, how far some held-out rows' values sum to above 0. A group's rows count together."""
+        weights = self.test.weights
+        by_block = np.bincount(self.fold.blocks[rows], values if weights is None else values * weights[rows])
+        return float(by_block.sum() / max(np.linalg.norm(by_block), 1e-300))
+
+
+def members(sample: Sample, column: int) -> tuple[list, sp.csr_matrix]:
+    """A column's levels, or its items if it holds lists, and which of them each row has."""
+    if lists := sample.dataset.lists.get(column):
+        return lists.multi_hot.values, lists.multi_hot.matrix[sample.codes(column)]
+    return sample.levels(column), indicators(sample.codes(column), len(sample.levels(column)))
+
+
+def _additive_target(sample: Sample) -> tuple[np.ndarray, list]:
+    """With the class that each dimension is the chance of, if there are classes."""
+    objective = sample.dataset.objective
+    if objective.classes:
+        codes = [1] if objective.n_scores == 1 else np.argsort(-np.bincount(sample.y), kind="stable")[:_MOST_CLASSES]
+        return np.equal.outer(codes, sample.y).astype(float), [objective.classes[code] for code in codes]
+    target = sample.uncentred_target()
+    if objective.refinements:
+        target = objective.left_over(target, np.zeros_like(target), sample.weights)[0]
+    return target, []

@@ -1,0 +1,1 @@
+"""How a fitted encoder learns further rows: ``update`` and ``update_transform``."""
