@@ -14,7 +14,7 @@ from rainbow_search._plan.feature import Feature, Features, Learnt
 from rainbow_search._plan.spelling import Spelling, leading_axes
 from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.sample import Dataset, Sample
-from rainbow_search._tuning import FEW_LEVELS, SPELLING_AXES, SUM_GRID
+from rainbow_search._tuning import SPELLING_AXES, SUM_GRID
 from rainbow_search.strategies._effects import principal_axes
 
 _COMMON_ITEMS = 96  # with 32, the loss was about half a percent higher
@@ -131,7 +131,7 @@ def more_of_lists(sample: Sample, columns: list[int]) -> Features:
     for column in columns:
         features += [Length((column,)), CommonItems((column,))]
         n_recurring = np.count_nonzero(rows_by_name(sample, column) > 1)
-        for with_words, fewest in (False, FEW_LEVELS), (True, _COMMON_ITEMS):
+        for with_words, fewest in (False, SPELLING_AXES), (True, _COMMON_ITEMS):
             if n_recurring > fewest:
                 features += [ItemAxis((column,), axis, with_words) for axis in range(SPELLING_AXES)]
     return tuple(features)

@@ -48,6 +48,8 @@ class Extras:
         if self.max_orders:
             proposals.append(adding("further orders for small columns", partial(self._further_orders, many=False)))
         if self.wide:
+            # With lists the sum is a favourite. The next proposal then repeats it, and is left out.
+            proposals.append(adding("a sum of effects", _sums_with_lists, FAVOURITE))
             proposals.append(adding("a sum of effects", lambda sample, _: sums_of_effects(sample)))
             proposals.append(adding("the likeness of names", lambda sample, _: likeness_of_names(sample), FAVOURITE))
             proposals.append(
@@ -155,6 +157,10 @@ def sums_of_effects(sample: Sample) -> tuple[Combined, ...]:
     sizes = np.abs(sample.working_target()).mean(axis=1)
     dimensions = np.sort(np.argsort(-sizes, kind="stable")[:MOST_SUMS]).tolist()
     return tuple(Combined(columns, joint_places, spelt_places, dimension) for dimension in dimensions)
+
+
+def _sums_with_lists(sample: Sample, plan: Features) -> Features:
+    return sums_of_effects(sample) if telling_lists(sample) else ()
 
 
 def novel(sample: Sample, groups: Sequence[Columns]) -> list[Columns]:
