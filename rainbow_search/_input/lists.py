@@ -51,7 +51,14 @@ class MultiHot:
     def sums(self, by_item: dict[Level, float]) -> np.ndarray:
         """For each list, the total of its items' values."""
         values = np.fromiter(map(by_item.get, self.values, repeat(0.0)), np.float32, len(self.values))
+        if len(by_item) == 1:  # an indicator, of which an encoder may have a hundred
+            places = np.flatnonzero(values)
+            return self._by_column[:, places] @ values[places]
         return self.matrix @ values
+
+    @cached_property
+    def _by_column(self) -> sp.csc_matrix:
+        return self.matrix.tocsc()
 
     def as_levels(self) -> Factorized:
         """Each list as one level: its sorted items."""
@@ -93,7 +100,7 @@ class Items(Levels):
 
     def codes(self, found: Any) -> np.ndarray:
         """No output reads a list's code. It only serves to recognise a table, and is never that of an unseen level."""
-        return -1 - found.matrix @ self.item_codes(found.values).astype(float)
+        return -1 - found.matrix @ self.item_codes(found.values).astype(np.float32)
 
 
 def read_lists(name: Hashable, column: Any) -> MultiHot:
@@ -133,12 +140,15 @@ def _flattened(name: Hashable, column: Any) -> tuple[np.ndarray, Any]:
         items = nw.from_native(column.filter(sizes > 0).to_native().explode(), series_only=True)
         return sizes.to_numpy(), items
     cells = to_objects(column).tolist()
-    lengths = np.array([len(cell) if isinstance(cell, LIST_TYPES) else -1 for cell in cells], dtype=np.int64)
-    for row in np.flatnonzero(lengths < 0).tolist():
+    is_list = np.fromiter(map(isinstance, cells, repeat(LIST_TYPES)), bool, len(cells))
+    for row in np.flatnonzero(~is_list).tolist():
         if as_level(cells[row]) is not None:
             raise not_lists(name, f"the {type(cells[row]).__name__} {cells[row]!r:.60}")
         cells[row] = ()
-    return lengths, chain.from_iterable(cell.tolist() if type(cell) is np.ndarray else cell for cell in cells)
+    lengths = np.where(is_list, np.fromiter(map(len, cells), np.int64, len(cells)), -1)
+    if set(map(type, cells)) <= {np.ndarray, tuple}:  # an array is slow to iterate over
+        cells = (cell.tolist() if type(cell) is np.ndarray else cell for cell in cells)
+    return lengths, chain.from_iterable(cells)
 
 
 def _numbered(values: Any) -> Factorized:

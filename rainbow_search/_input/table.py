@@ -16,7 +16,7 @@ import scipy.sparse as sp
 
 from rainbow_search import _messages
 from rainbow_search._input import columns
-from rainbow_search._input.levels import Factorized, listing
+from rainbow_search._input.levels import Factorized, as_level, listing
 from rainbow_search._input.lists import LIST_DTYPES, LIST_TYPES, MultiHot, read_lists
 from rainbow_search._input.records import NamedColumns
 
@@ -80,15 +80,18 @@ class Table:
         return [name for name in others if columns.is_blank(self.column(name))]
 
     def holds_lists(self, name: Hashable) -> bool:
-        """Tuples of one length, such as (city, street), are levels: the place of each part has a meaning."""
+        """Tuples are levels if they stand among other levels, or all have one length, as (city, street) does."""
         column = self.column(name)
         dtype = str(column.dtype if (arrow := columns.as_arrow(column)) is None else arrow.type).lower()
         if dtype != "object":
             return dtype.startswith(LIST_DTYPES)
-        types = set(map(type, column))
-        if tuple in types and types.intersection(LIST_TYPES) == {tuple}:
-            return len({len(cell) for cell in column if type(cell) is tuple}) > 1
-        return not types.isdisjoint(LIST_TYPES)
+        types = set(map(type, column)).intersection(LIST_TYPES)
+        if not types or not types <= {tuple, frozenset}:
+            return bool(types)
+        cells = [cell for cell in column if as_level(cell) is not None]
+        if not set(map(type, cells)) <= types:
+            return False
+        return frozenset in types or len(set(map(len, cells))) > 1
 
     def lists(self, name: Hashable) -> MultiHot:
         return read_lists(name, self.column(name))
