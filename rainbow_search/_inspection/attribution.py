@@ -1,7 +1,5 @@
 """Credits a model's contributions, which are by output column, to the input columns. See docs/explain.md."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations
@@ -19,7 +17,10 @@ from rainbow_search._input.table import Table
 # A sum that is this share of its terms' root sum of squares is split half by the terms, and half by their sizes.
 _CANCELLING = 0.1
 _ROUNDING = 1e-4  # of the largest value; boosters compute in 32 bits
-_BIAS_NAME = re.compile(r"(?i)bias|intercept|(?<![a-z])(base(line|value)?|expected|const(ant)?)(?![a-z])|^\d+$")
+_BIAS_WORDS = "bias|intercept|base|baseline|expected|const|constant"
+_QUALIFIERS = r"shap|model|contrib|contribution|term|values?|score|margin|[\W_]"
+# The whole name must fit, or a model's input such as "base_price" would pass for the bias.
+_BIAS_NAME = re.compile(rf"({_QUALIFIERS})*({_BIAS_WORDS})({_QUALIFIERS})*|\d+", re.IGNORECASE)
 
 
 class Contributions(NamedTuple):
@@ -29,12 +30,8 @@ class Contributions(NamedTuple):
     outputs: Sequence[Output]
     is_by_class: bool
 
-    @property
-    def has_bias(self) -> bool:
-        return self.values.shape[2] > len(self.outputs)
 
-
-def read_contributions(given: Any, encoding: Encoding, table: Table, targets: Sequence[Hashable] = ()) -> Contributions:
+def read_contributions(given: Any, encoding: Encoding, table: Table, targets: Sequence[Hashable]) -> Contributions:
     """From any library's layout: by name if there are names, and else by the one reading that fits the shape."""
     if isinstance(given, list | tuple) and len(given) > 0 and len(np.shape(given[0])) == 2:
         classes = [read_contributions(each, encoding, table, targets) for each in given]
@@ -42,6 +39,8 @@ def read_contributions(given: Any, encoding: Encoding, table: Table, targets: Se
             raise ValueError("The tables in contributions differ in their columns. Pass one for each class.")
         return Contributions(np.concatenate([each.values for each in classes]), classes[0].outputs, is_by_class=True)
 
+    if table.is_pandas and is_pandas_dataframe(given):
+        _check_row_order(given.index, table.data.index)
     values, names, base_values = _unpacked(given)
     shape = values.shape
     if table.n_rows == 1 and (values.ndim == 1 or shape[:1] != (1,)):
@@ -73,6 +72,13 @@ def read_contributions(given: Any, encoding: Encoding, table: Table, targets: Se
     return readings[0] if base_values is None else _with_bias(readings[0], base_values)
 
 
+def _check_row_order(index: Any, index_of_x: Any) -> None:
+    """Rows are matched by position. An index of 0, 1, 2 and so on is pandas' default, and says nothing."""
+    is_default = np.array_equal(index, np.arange(len(index)))
+    if not is_default and not index.equals(index_of_x) and set(index) == set(index_of_x):
+        raise ValueError("By its index, contributions has the rows of X in another order. Reindex it by X.index.")
+
+
 def _unpacked(given: Any) -> tuple[np.ndarray, list[str], Any]:
     """The values, their columns' names, and the base values of a ``shap.Explanation``."""
     names = base_values = None
@@ -99,8 +105,11 @@ def _are_interactions(values: np.ndarray) -> bool:
 
 
 def _by_name(names: list[str], encoding: Encoding, table: Table) -> dict[int, Output | None] | None:
-    """The output at each place, in the order of ``transform``, and last None for a bias. None if names only count."""
-    place_of = {name: place for place, name in enumerate(names)}
+    """The output that each of the named columns stands for, in the order of ``transform``. The bias is None, and last.
+
+    Returns None if the names are mere numbers, so that the columns must be matched by position.
+    """
+    place_of = {name: place for place, name in reversed(list(enumerate(names)))}  # of two "bias", the input is first
     found: dict[int, Output | None] = {}
     absent = []
     for output in encoding.layout(table):
@@ -111,7 +120,7 @@ def _by_name(names: list[str], encoding: Encoding, table: Table) -> dict[int, Ou
         elif output.source not in table.aside:
             absent.append(name)
     others = [place for place in range(len(names)) if place not in found]
-    bias = [place for place in others if _BIAS_NAME.search(names[place])][-1:]
+    bias = [place for place in others if _BIAS_NAME.fullmatch(names[place])][-1:]
     unknown = [names[place] for place in others if place not in bias]
     if not absent and not unknown:
         return found | dict.fromkeys(bias)
@@ -166,17 +175,17 @@ def by_input(encoding: Encoding, cells: Cells, contributions: Contributions) -> 
     bias = "bias"
     while bias in totals:
         bias += "_"
-    if contributions.has_bias:
+    if values.shape[2] > len(outputs):
         totals[bias] = values[..., -1].copy()
 
     # In time order an output may carry the overall level, which is no encoded column's own.
     readouts = encoding.learning.readouts if encoding.learning else {}
     trends = {encoding.mappings[place]: readout.trend for place, readout in readouts.items()}
-    trend_takers = [name for name in (*encoding.learning.roles["time"], bias) if name in totals] if trends else []
+    trend_to = [name for name in (*encoding.learning.roles["time"], bias) if name in totals][:1] if trends else []
     for place, output in enumerate(outputs):
         trend = trends.get(output.mapping, 0.0)
-        if output.is_joint or (trend and trend_takers):
-            for name, share in _shares(encoding, output, cells, trend, trend_takers[:1]).items():
+        if output.is_joint or (trend and trend_to):
+            for name, share in _shares(encoding, output, cells, trend, trend_to).items():
                 totals[name] += share * values[..., place]
         else:
             totals[output.source] += values[..., place]
@@ -184,13 +193,13 @@ def by_input(encoding: Encoding, cells: Cells, contributions: Contributions) -> 
 
 
 def _shares(
-    encoding: Encoding, output: Output, cells: Cells, trend: float, trend_takers: list[Hashable]
+    encoding: Encoding, output: Output, cells: Cells, trend: float, trend_to: list[Hashable]
 ) -> dict[Hashable, np.ndarray]:
     """Each input's share of an output in each row. They add up to 1.
 
     A share is the input's term over the sum of all terms, so one that pulls the other way gets the other sign. Where
-    the terms cancel that would explode, so it gives way gradually to a split by the terms' sizes. So does a trend
-    that nothing takes.
+    the terms cancel that would explode, so it gives way gradually to a split by the terms' sizes. The trend is a term
+    of the column in ``trend_to``. If that is empty, the trend too is split by the terms' sizes.
     """
     assert output.mapping and output.expression
     n_rows = len(cells.codes[0])
@@ -198,7 +207,7 @@ def _shares(
     for column, term in _terms(encoding, output.expression, cells):
         terms[encoding.levels[column].column] += np.nan_to_num(term)  # handle_unknown="nan" adds 0 or NaN
     total = sum(terms.values()) + trend
-    for name in trend_takers:
+    for name in trend_to:
         terms[name] = terms.get(name, 0.0) + np.full(n_rows, trend)
     stacked = np.array(list(terms.values()))
     stacked[:, ~stacked.any(axis=0)] = 1

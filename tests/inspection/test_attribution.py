@@ -121,6 +121,33 @@ def test_one_row_and_a_frame_for_each_class(plain):
     assert np.array_equal(encoder.attribute(rows, [right.iloc[:, ::-1], -right]), [right, -right])
 
 
+@pytest.mark.parametrize("name", ["base value", "shap_base_values", "Baseline", "const", "(Intercept)", "BiasTerm"])
+def test_the_usual_names_of_a_bias_are_known(plain, name):
+    encoder, rows, right = plain
+    assert encoder.attribute(rows, right.rename(columns={"bias": name})).equals(right)
+
+
+@pytest.mark.parametrize("name", ["base_price", "expected delivery", "const_year", "bias_voltage"])
+def test_a_column_that_x_lacks_is_not_taken_for_the_bias(plain, name):
+    encoder, rows, right = plain
+    with pytest.raises(ValueError, match=f"Unknown: '{name}'"):
+        encoder.attribute(rows, right.rename(columns={"bias": name}))
+
+
+def test_an_input_named_bias_keeps_its_credit():
+    rows = pd.DataFrame({"a": ["u"], "bias": [0.5]})
+    given = pd.DataFrame([[1.0, 2.0, 9.0]], columns=[*rows, "bias"])
+    assert RainbowEncoder().fit(rows).attribute(rows, given).to_dict("list") == {"a": [1], "bias": [2], "bias_": [9]}
+
+
+def test_rows_in_another_order_are_refused_unless_their_index_only_counts(plain):
+    encoder, rows, right = plain
+    with pytest.raises(ValueError, match="rows of X in another order"):
+        encoder.attribute(rows, right[::-1])
+    for in_step in right[::-1], right[::-1].reset_index(drop=True):
+        assert encoder.attribute(rows[::-1], in_step).equals(right[::-1])
+
+
 @pytest.mark.parametrize("names", [["a", "b c", "e"], ["a", "b c", "d", "database"], ["a", "b c", "bias"], [*"aad"]])
 def test_other_names_are_refused(plain, names):
     encoder, rows, _ = plain
