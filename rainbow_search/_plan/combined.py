@@ -44,7 +44,7 @@ class Combined(Feature):
         def mapping(source: Sample) -> Mapping:
             effects = self._effects(sample, source)
             grid = power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(effects).max()))
-            total = design.expression(effects[:, self.dimension % effects.shape[1]], grid)
+            total = design.expression(source, effects[:, self.dimension % effects.shape[1]], grid)
             return Mapping(self.columns, (total,), "combined")
 
         return Learnt(mapping(sample), mapping if cross_fit else None, len(sample.y) * cross_fit)
@@ -164,18 +164,20 @@ class _Design:
     def by_term(self, effects: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         return self._ridge.by_term(effects)
 
-    def of_items(self, columns: Columns, own: np.ndarray, of_pieces: np.ndarray) -> np.ndarray:
-        """An item's effect includes those of its words."""
+    def of_items(self, source: Sample, columns: Columns, own: np.ndarray, of_pieces: np.ndarray) -> np.ndarray:
+        """An item's effect includes those of its words. One that ``source`` lacks is unseen, and adds nothing."""
         if columns not in self._pieces:
             return own
-        return own + Spelling.of(self._sample, *columns).counts[:, self._pieces[columns]] @ of_pieces
+        effects = own + Spelling.of(self._sample, *columns).counts[:, self._pieces[columns]] @ of_pieces
+        effects[rows_by_name(source, *columns) == 0] = 0
+        return effects
 
-    def expression(self, effects: np.ndarray, grid: float) -> Add:
+    def expression(self, source: Sample, effects: np.ndarray, grid: float) -> Add:
         lookups: list[Expression] = []
         by_term = self._ridge.by_term(effects)  # the numeric columns' come last, and are left out
         for (columns, keys), (of_cells, of_pieces) in zip(self._keys.items(), by_term, strict=False):
             if columns in self._lists:
-                by_item = rounded(self.of_items(columns, of_cells, of_pieces), grid)
+                by_item = rounded(self.of_items(source, columns, of_cells, of_pieces), grid)
                 lookups.append(item_sum(self._sample, columns[0], by_item))
                 continue
             if columns in self._pieces:

@@ -103,6 +103,7 @@ class ItemAxis(Feature):
             pieces = sp.hstack([pieces, Spelling.of(sample, self.column).counts], format="csr")
         shared, axes = sample.cached(replace(self, axis=0), lambda: leading_axes(matrix @ pieces, seen))
         values = pieces[:, shared] @ axes[self.axis] if self.axis < len(axes) else np.zeros(matrix.shape[1])
+        values[rows_by_name(sample, self.column) < 2] = 0  # as in Length
         values = rounded(values, power_of_two(np.abs(values).max(initial=0)) * 2.0**-12)
         return Learnt(Mapping(self.columns, (item_sum(sample, self.column, values),), "axis"))
 

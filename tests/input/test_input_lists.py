@@ -16,7 +16,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from rainbow_search import DriftWarning, LeakWarning, Plan, PlanEncoder, RainbowEncoder, RankHotEncoder, _limits
 from rainbow_search._cli.main import main
 from rainbow_search._plan.combined import Combined
-from rainbow_search._plan.lists import ItemAxis
+from rainbow_search._plan.lists import ItemAxis, ItemEffects
 
 COLUMNS = {"shop": list("abc") * 30, "tags": [None, ["x"], ["x", "y"]] * 30, "y": np.sin(np.arange(90))}
 WARNING = "lists pass through unencoded: 'tags'.*also_encode"
@@ -233,3 +233,14 @@ def test_a_list_that_shows_nothing_gets_no_added_columns():
     encoder = PlanEncoder(also_encode=["tags", "noise"], wide=True, random_state=0).fit(columns, y)
     sources = [name.partition("__")[0] for name in encoder.get_feature_names_out()]
     assert sources.count("noise") == 1 < sources.count("tags")
+
+
+def test_an_item_of_one_training_row_is_as_unseen_there_as_a_new_one():
+    colours = np.arange(400) % 2
+    tags = [[f"{['red', 'blue'][colour]} {row % 100 if row > 1 else 'rare'}"] for row, colour in enumerate(colours)]
+    y = colours + np.random.default_rng(0).normal(0, 0.1, 400)
+    plan = Plan("regression", (ItemEffects(("tags",)), ItemAxis(("tags",), 0, with_words=True)))
+    encoder = PlanEncoder(plan, random_state=0)
+    encoded = encoder.fit_transform({"tags": tags}, y)
+    assert encoded[2:].any(axis=0).all() and not encoded[:2].any()
+    assert not encoder.transform({"tags": [["red new"]]}).any()
