@@ -57,9 +57,8 @@ class Combined(Feature):
     def item_effects(self, sample: Sample, source: Sample) -> tuple[np.ndarray, float]:
         """If the first column is one of lists: its items' effects by dimension, and the noise."""
         design = self._design(sample)
-        return design.of_items(self.columns[:1], *design.by_term(self._effects(sample, source))[0]), self._tuned(
-            sample
-        )[1]
+        own, of_pieces = design.by_term(self._effects(sample, source))[0]
+        return design.of_items(source, self.columns[:1], own, of_pieces), self._tuned(sample)[1]
 
     def held_out_gain(self, sample: Sample) -> float:
         """The share of the squared error on held-out rows that its combinations and words remove."""
