@@ -10,8 +10,9 @@ from rainbow_search._proposals.proposal import FAVOURITE, Draft
 from rainbow_search._proposals.screens import joint_columns, spelt_columns
 from rainbow_search._report.evidence import ColumnEvidence, Comparison
 from rainbow_search._report.wording import counted
+from rainbow_search._scoring.judges import BoosterJudge
 from rainbow_search._scoring.scorer import Scorer
-from rainbow_search._search.one_hot import FOR_STRAYS
+from rainbow_search._search.one_hot import FOR_STRAYS, WIDE_LEAD
 from rainbow_search._training.problem import Problem
 from rainbow_search._training.sample import Sample
 
@@ -93,6 +94,9 @@ def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short:
         steps.append("Check that the target belongs to these rows, or add columns or rows: this model found no signal.")
     elif verdict == "worse":
         steps.append(f"Keep one-hot for this model, unless its {result.one_hot_width:,} columns are too many.")
+        if result.judge == BoosterJudge.name and result.over_one_hot.high > -WIDE_LEAD:
+            cause = "So small a lead may not hold for another model. To find out, pass yours as "
+            steps.append(Message(cause, Argument("estimator"), "."))
     if idle := [column.name for column in columns if column.is_uninformative]:
         shows = "it shows" if len(idle) == 1 else "they show"
         steps.append(

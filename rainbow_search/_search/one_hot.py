@@ -19,9 +19,8 @@ FOR_STRAYS = "one-hot, to contain stray target values"
 # The output is dense. Past these sizes, columns of many levels keep their order.
 _MOST_COLUMNS, _MOST_CELLS = 2_000, 500_000_000
 _CLEAR_LEAD = 2.0  # in standard errors
-# LightGBM can't split on the indicator of a level with fewer rows than a leaf needs, and has lost 16% by that.
-# So unless the user's own model judges, a column with many such rows is one-hot only for a wide lead.
-_FEWEST_LEAF_ROWS, _RARE_SHARE, _WIDE_LEAD = 20, 0.1, 0.03
+# Of the loss. Under the default judge, smaller leads of one-hot did not carry over: LightGBM lost up to 16% by them.
+WIDE_LEAD = 0.03
 
 
 def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
@@ -30,12 +29,8 @@ def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
         return selection
     strays_would_spread = _strays_would_spread(scorer, columns)
     description = FOR_STRAYS if strays_would_spread else "one-hot, which beat every order"
-    if not strays_would_spread:
-        gain = gain_over(scorer, selection, scorer.one_hot)
-        if isinstance(scorer.rules.judge, BoosterJudge) and gain.high > -_WIDE_LEAD:
-            columns = [column for column in columns if not _has_rare_levels(scorer.sample, column)]
-        if gain.high >= 0 or not columns:
-            return selection
+    if not (strays_would_spread or _clearly_wins(scorer, selection)):
+        return selection
 
     def change(sample: Sample, plan: Features) -> Features:
         kept = tuple(feature for feature in plan if len(feature.columns) == 1)
@@ -59,9 +54,10 @@ def _columns_that_fit(search: Search) -> list[int]:
     return sorted(columns[widths <= min(_MOST_COLUMNS, _MOST_CELLS // search.n_rows)].tolist())
 
 
-def _has_rare_levels(sample: Sample, column: int) -> bool:
-    counts = sample.counts(column)
-    return bool(counts[counts < _FEWEST_LEAF_ROWS].sum() > _RARE_SHARE * counts.sum())
+def _clearly_wins(scorer: Scorer, selection: Selection) -> bool:
+    gain = gain_over(scorer, selection, scorer.one_hot)
+    is_own_model = not isinstance(scorer.rules.judge, BoosterJudge)
+    return gain.high < (0 if is_own_model or not gain.is_relative else -WIDE_LEAD)
 
 
 def _strays_would_spread(scorer: Scorer, columns: list[int]) -> bool:

@@ -122,3 +122,13 @@ def test_wide_adds_indicators_in_time_order_that_updates_leave_alone(tmp_path):
     indicators = [name for name in before if name.startswith("shop__is__")]
     assert len(indicators) == 12 and not any("till__is__" in name for name in before)
     assert after[indicators].equals(before[indicators]) and not after["shop"].equals(before["shop"])
+
+
+def test_a_small_lead_of_one_hot_under_the_default_judge_leaves_the_order():
+    rng = np.random.default_rng(14)
+    for _ in range(4):
+        codes, x = rng.integers(5, size=1000), rng.normal(size=1000)
+        search = searched(
+            pd.DataFrame({"c": np.array(COLOURS)[codes], "x": x}), codes + x / 2 + rng.normal(0, 0.3, 1000)
+        )
+        assert list(search.get_feature_names_out()) == ["c", "x"]
