@@ -78,7 +78,7 @@ def make_parser() -> ArgumentParser:
     forget.add_argument("column", metavar="COLUMN", help="an encoded column")
     forget.add_argument("level", nargs="+", metavar="LEVEL", help="spelt as in a CSV file; '' is the missing level")
     forget.add_argument("--output", type=Path, metavar="FILE", help=_CHANGED)
-    forget.set_defaults(decimal=".", thousands=None, missing=[])
+    forget.set_defaults(decimal=".", missing=[])
 
     command("drift", "Compare new rows with the training rows. The exit status is 3 if a column has drifted.")
 

@@ -1,4 +1,4 @@
-"""What the text of a training file's columns stands for, decided from all their values.
+"""The type of each column of a file, by which a command reads its cells.
 
 The types follow DuckDB's where they can, so that the exported SQL matches the same file loaded there.
 """
@@ -6,23 +6,21 @@ The types follow DuckDB's where they can, so that the exported SQL matches the s
 import re
 import shlex
 from argparse import Namespace
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Literal, Self
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rainbow_search._cli.arguments import UsageError
 from rainbow_search._input.levels import listing
 from rainbow_search._input.matching import iso_moment, number_pattern
 from rainbow_search._messages import warn
 from rainbow_search._time.times import parse_time
 
+# A "feature" or a "target" is typed by its values. It becomes "levels" or "classes" if the user asks for those.
 Kind = Literal["as stored", "feature", "levels", "target", "classes", "numbers", "time"]
-Reader = Callable[[pa.Array], pa.Array]  # from a column's cells to its values
 
 # What people write for a missing value. Only --missing makes it one.
 USUAL_MARKER = re.compile(r"\?+|-+|[.–—]|n[./]?a\.?|<na>|null|none|nil|missing|unknown|\\n|#[a-z/0]+[!?]?", re.I)
@@ -51,107 +49,84 @@ def _amount_pattern(decimal: str) -> str:
     return f"^({signed}|{bracketed}){after}$|{number_pattern(decimal)}"
 
 
-@dataclass(frozen=True)
-class Notation:
-    """How a file writes numbers, times and missing values."""
+@dataclass
+class ColumnType:
+    """``options`` tell how the file writes numbers, times and missing values."""
 
-    decimal: str
-    missing: list[str]
-    thousands: str | None = None
-    time_format: str | None = None
+    name: str
+    kind: Kind
+    options: Namespace
 
-    def __post_init__(self) -> None:
-        if self.thousands == self.decimal:
-            raise UsageError(f"{self.decimal!r} can't be both marks. Pass --decimal too, with the other one.")
-
-    @classmethod
-    def of(cls, options: Namespace) -> Self:
-        return cls(options.decimal, options.missing, options.thousands, getattr(options, "time_format", None))
-
-    def without_markers(self, column: pa.Array) -> pa.Array:
-        """The column with nulls for the missing markers, and with plain values for a dictionary's indexes."""
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
-        if not is_text(column):
+    def read(self, cells: pa.Array) -> pa.Array:
+        """The column's values. Only text needs reading."""
+        column = without_markers(cells, self.options.missing)
+        if self.kind == "time" and self.options.time_format and not pa.types.is_temporal(column.type):
+            text = _trimmed(column.cast(pa.large_string()))
+            spelt = [str(parse_time(cell, self.options.time_format)) for cell in _distinct(text)]
+            return _by_row(pa.array(spelt, text.type), text)  # a timestamp would lose each row's offset from UTC
+        if self.kind == "as stored" or not is_text(column):
             return column
-        column = column.cast(pa.large_string())
-        markers = pa.array([marker.strip() for marker in self.missing], column.type)
-        return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(column), markers), None, column)
+        if self.kind == "time":  # the library reads dates
+            return self._as_numbers(_trimmed(column))
+        if self.kind == "numbers":
+            return self._quantity(column)
+        return self._target(column) if self.kind in ("target", "classes") else self._feature(column)
 
-    def read(self, name: str, kind: Kind, cells: pa.Array) -> pa.Array:
-        """The values of a column. Only text needs reading."""
-        column = self.without_markers(cells)
-        if kind == "time" and self.time_format and not pa.types.is_temporal(column.type):
-            return self._as_iso(column.cast(pa.large_string()))
-        if kind == "as stored" or not is_text(column):
-            return column
-        if kind == "time":  # the library reads dates
-            return self._as_numbers(name, _trimmed(column), as_levels=True)
-        if kind == "numbers":
-            return self.quantity(name, column)
-        if kind in ("target", "classes"):
-            return self.target(name, column, is_class=kind == "classes")
-        return self.feature(name, column, is_named=kind == "levels")
-
-    def feature(self, name: str, text: pa.Array, is_named: bool) -> pa.Array:
-        """``is_named`` says that the user asked for this column to be encoded, whatever it looks like."""
+    def _feature(self, text: pa.Array) -> pa.Array:
         if are_dates(text):
             return _as_moments(text)
         if code := _first_code(text):
-            if not is_named and not self._are_codes(text, code) and len(_distinct(text)) > _FEW_NUMBERS:
-                warn(f"Column {name!r} has {code!r}, so it is read as a category. If it is none, remove the zero.")
+            if self.kind == "feature" and not self._are_codes(text, code) and len(_distinct(text)) > _FEW_NUMBERS:
+                warn(f"Column {self.name!r} has {code!r}, so it is read as a category. If it is none, remove the zero.")
             return text
         if _all_match(text, "(?i)^(true|false)$") and text.null_count < len(text):
             return pc.equal(pc.utf8_lower(text), "true")
-        values = self._as_numbers(name, text, as_levels=is_named)
+        values = self._as_numbers(text)
         way_out = "If it is a category, name it in --also-encode; to leave it out, in --drop."
-        if is_text(values) and not is_named and (doubt := self._doubt(name, text, way_out)):
+        if is_text(values) and self.kind == "feature" and (doubt := self._doubt(text, way_out)):
             warn(f"{doubt} It is read as text.")
         return values
 
-    def target(self, name: str, text: pa.Array, is_class: bool) -> pa.Array:
-        """Numbers or classes. ``is_class`` says that the user asked for classes."""
-        if code := _first_code(text):
-            are_codes = is_class or self._are_codes(text, code)
-            if not is_class and (not are_codes or (code.isdigit() and len(_distinct(text)) > _FEW_NUMBERS)):
+    def _target(self, text: pa.Array) -> pa.Array:
+        code = _first_code(text)
+        if self.kind == "classes":
+            return text if code else self._as_numbers(text)
+        if code:
+            are_codes = self._are_codes(text, code)
+            if not are_codes or (code.isdigit() and len(_distinct(text)) > _FEW_NUMBERS):
                 reading, task = ("classes", "regression") if are_codes else ("numbers", "classification")
-                warn(f"Column {name!r} has {code!r}, and is read as {reading}. Pass --task {task} if that is wrong.")
+                fix = f"Pass --task {task} if that is wrong."
+                warn(f"Column {self.name!r} has {code!r}, and is read as {reading}. {fix}")
             if are_codes:
                 return text
-        values = self._as_numbers(name, text, as_levels=is_class)
+        values = self._as_numbers(text)
         way_out = "If these are classes, pass --task classification."
-        if is_text(values) and not is_class and (doubt := self._doubt(name, text, way_out)):
+        if is_text(values) and (doubt := self._doubt(text, way_out)):
             raise ValueError(f"{doubt} {way_out}")
+        return values
+
+    def _quantity(self, text: pa.Array) -> pa.Array:
+        values = self._as_numbers(text)
+        if is_text(values):
+            strays = listing(_strays(_distinct(text), self.options.decimal))
+            problem = f"Column {self.name!r} must hold numbers, but has {strays}. Correct them, or pick another."
+            raise ValueError(self._doubt(text, "") or problem)
         return values
 
     def _are_codes(self, text: pa.Array, code: str) -> bool:
         """Of a column with a leading zero. Codes are padded to one width or stand among words, and amounts don't."""
-        values = _distinct(text)
-        if _strays([value for value in values if not USUAL_MARKER.fullmatch(value)], self.decimal):
-            return True
-        return all(USUAL_MARKER.fullmatch(each) or (each.isdigit() and len(each) == len(code)) for each in values)
+        values = _filled(_distinct(text))
+        is_padded = all(value.isdigit() and len(value) == len(code) for value in values)
+        return is_padded or bool(_strays(values, self.options.decimal))
 
-    def quantity(self, name: str, text: pa.Array) -> pa.Array:
-        """A column that has to be numbers."""
-        values = self._as_numbers(name, text, as_levels=False)
-        if is_text(values):
-            problem = f"Column {name!r} must hold numbers, but has {listing(_strays(_distinct(text), self.decimal))}."
-            raise ValueError(self._doubt(name, text, "") or f"{problem} Correct them, or pick another.")
-        return values
-
-    def _as_iso(self, text: pa.Array) -> pa.Array:
-        """Not as timestamps, which would lose each row's offset from UTC."""
-        distinct = pc.unique(_trimmed(text)).drop_null()
-        spelled = [str(parse_time(cell, self.time_format)) for cell in distinct.to_pylist()]
-        return pa.array(spelled, text.type).take(pc.index_in(_trimmed(text), distinct))
-
-    def _as_numbers(self, name: str, text: pa.Array, as_levels: bool) -> pa.Array:
+    def _as_numbers(self, text: pa.Array) -> pa.Array:
         """The text itself unless every value is a number. Levels must be plain, and too short for a float to merge."""
-        trimmed = _trimmed(text)
-        if _all_match(trimmed, number_pattern(self.decimal)):
-            plain = pc.utf8_ltrim(pc.replace_substring(trimmed, self.decimal, "."), "+")
-        elif not as_levels and self._are_amounts(trimmed):
-            plain = pc.replace_substring_regex(trimmed, f"[{_OTHER_MARK[self.decimal]}'’%+)]|{_SPACE}|{_CURRENCY}", "")
+        trimmed, decimal = _trimmed(text), self.options.decimal
+        is_exact = self.kind in ("levels", "classes", "time")
+        if _all_match(trimmed, number_pattern(decimal)):
+            plain = pc.utf8_ltrim(pc.replace_substring(trimmed, decimal, "."), "+")
+        elif not is_exact and self._are_amounts(trimmed):
+            plain = pc.replace_substring_regex(trimmed, f"[{_OTHER_MARK[decimal]}'’%+)]|{_SPACE}|{_CURRENCY}", "")
             for pattern, replacement in (rf"\(|{_MINUS}", "-"), ("^(.*)-$", r"-\1"), (",", "."):
                 plain = pc.replace_substring_regex(plain, pattern, replacement)
         else:
@@ -159,54 +134,65 @@ class Notation:
         if _all_match(plain, r"^-?\d+$") and plain.null_count < len(plain):
             with suppress(pa.ArrowInvalid):  # too long
                 return plain.cast(pa.int64())
-        if as_levels and _any_match(plain, r"^-?\d{16}"):
+        if is_exact and _any_match(plain, r"^-?\d{16}"):
             return text
-        self._warn_of_thousands(name, trimmed)
+        self._warn_of_thousands(trimmed)
         return plain.cast(pa.float64())
 
     def _are_amounts(self, text: pa.Array) -> bool:
         """6,300 is an amount with either decimal mark, so it needs --thousands. 6,300.5 and 1,000,000 don't."""
-        if not _all_match(text, _amount_pattern(self.decimal)):
+        if not _all_match(text, _amount_pattern(self.options.decimal)):
             return False
-        other = _OTHER_MARK[self.decimal]
+        other = _OTHER_MARK[self.options.decimal]
         is_ambiguous = _any_match(text, f"[{other}]") and _all_match(text, _amount_pattern(other))
-        return bool(self.thousands) or not is_ambiguous
+        return bool(self.options.thousands) or not is_ambiguous
 
-    def _warn_of_thousands(self, name: str, numbers: pa.Array) -> None:
+    def _warn_of_thousands(self, numbers: pa.Array) -> None:
         """59 beside 1.787 and 4.790, and never 0.5 or 1.25: the mark probably groups thousands."""
-        if self.thousands or not _all_match(numbers, r"^-?(\d{1,3}|[1-9]\d{0,2}[.,]\d{3})$"):
+        if self.options.thousands or not _all_match(numbers, r"^-?(\d{1,3}|[1-9]\d{0,2}[.,]\d{3})$"):
             return
-        marked = numbers.filter(pc.match_substring(numbers, self.decimal))
+        mark = self.options.decimal
+        marked = numbers.filter(pc.match_substring(numbers, mark))
         if 0 < len(marked) < len(numbers) - numbers.null_count:
             warn(
-                f"Column {name!r} has numbers such as {marked[0].as_py()!r}, read as decimals. If {self.decimal!r} "
-                f"separates thousands there, pass --decimal {_OTHER_MARK[self.decimal]!r} --thousands {self.decimal!r}."
+                f"Column {self.name!r} has numbers such as {marked[0].as_py()!r}, read as decimals. If {mark!r} "
+                f"separates thousands there, pass --decimal {_OTHER_MARK[mark]!r} --thousands {mark!r}."
             )
 
-    def _doubt(self, name: str, text: pa.Array, way_out: str) -> str | None:
+    def _doubt(self, text: pa.Array, way_out: str) -> str | None:
         """Why this text may be numbers that were misread. If other options would read them all, that is an error."""
         distinct = _distinct(text)
-        markers = [value for value in distinct if USUAL_MARKER.fullmatch(value)]
-        values = [value for value in distinct if not USUAL_MARKER.fullmatch(value)]
+        markers, values = list(filter(USUAL_MARKER.fullmatch, distinct)), _filled(distinct)
         missing = "".join(f" --missing {shlex.quote(marker)}" for marker in markers)
-        other, strays = _OTHER_MARK[self.decimal], _strays(values, self.decimal)
+        other, strays = _OTHER_MARK[self.options.decimal], _strays(values, self.options.decimal)
         if values and self._are_amounts(pa.array(values)):
-            raise ValueError(f"Column {name!r} holds numbers and {listing(markers)}. Pass{missing}. {way_out}")
+            raise ValueError(f"Column {self.name!r} holds numbers and {listing(markers)}. Pass{missing}. {way_out}")
         if values and not _strays(values, other):
             example = strays[0] if strays else next(value for value in values if other in value)
             fix = f"Pass --decimal {other!r}{missing} if {other!r} is the decimal mark"
             if not strays:
                 fix += f", or --thousands {other!r}{missing} if it separates thousands"
-            raise ValueError(f"Column {name!r} holds numbers such as {example!r}. {fix}. {way_out}")
+            raise ValueError(f"Column {self.name!r} holds numbers such as {example!r}. {fix}. {way_out}")
         words = _strays(strays, other)
         n_numbers = len(values) - len(words)
         n_word_rows = pc.sum(pc.is_in(_trimmed(text), pa.array(words, text.type))).as_py()
         if n_numbers > len(words) and (n_numbers > _FEW_NUMBERS or n_word_rows <= 0.05 * len(text)):
             return (
-                f"Column {name!r} holds mostly numbers, but also {listing(strays, 3)}. Correct those cells, "
+                f"Column {self.name!r} holds mostly numbers, but also {listing(strays, 3)}. Correct those cells, "
                 f"or pass --missing {shlex.quote(strays[0])} if that means missing."
             )
         return None
+
+
+def without_markers(column: pa.Array, missing: list[str]) -> pa.Array:
+    """The column with nulls for the ``missing`` markers, and with plain values for a dictionary's indexes."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if not is_text(column):
+        return column
+    column = column.cast(pa.large_string())
+    markers = pa.array([marker.strip() for marker in missing], column.type)
+    return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(column), markers), None, column)
 
 
 def is_header(first: list[str], others: list[list[str]]) -> bool:
@@ -215,17 +201,17 @@ def is_header(first: list[str], others: list[list[str]]) -> bool:
     is_data = False
     for place, cell in enumerate(first):
         top, below = _filled([cell]), _filled([cells[place] for cells in others or [first]])
-        own_kinds = [kind for kind in kinds if len(top) and len(below) and _all_match(below, kind)]
+        own_kinds = [kind for kind in kinds if top and below and _all_match(pa.array(below), kind)]
         if own_kinds:
-            is_data = any(_all_match(top, kind) for kind in own_kinds)
+            is_data = any(_all_match(pa.array(top), kind) for kind in own_kinds)
             if not is_data:
                 break
     return not is_data
 
 
-def _filled(cells: list[str]) -> pa.Array:
+def _filled(cells: list[str]) -> list[str]:
     trimmed = (cell.strip() for cell in cells)
-    return pa.array([cell for cell in trimmed if cell and not USUAL_MARKER.fullmatch(cell)], pa.string())
+    return [cell for cell in trimmed if cell and not USUAL_MARKER.fullmatch(cell)]
 
 
 def is_text(column: pa.Array | pa.Field) -> bool:
@@ -239,14 +225,13 @@ def are_dates(text: pa.Array) -> bool:
 
 def _as_moments(text: pa.Array) -> pa.Array:
     """The text itself unless all is in ISO form: 01/02/2024 could be read in two ways."""
-    trimmed = _trimmed(text)
-    distinct = pc.unique(trimmed).drop_null()
-    moments = list(takewhile(bool, map(iso_moment, distinct.to_pylist())))
+    distinct = _distinct(text)
+    moments = list(takewhile(bool, map(iso_moment, distinct)))
     kinds = {(type(moment), moment.tzinfo is None) for moment in moments if moment}
     if len(moments) < len(distinct) or len(kinds) != 1:
         return text
-    typed = pa.array(moments).take(pc.index_in(trimmed, distinct))
-    return typed.cast(pa.date32()) if _all_match(distinct, "^....-..-..$") else typed
+    typed = _by_row(pa.array(moments), _trimmed(text))
+    return typed.cast(pa.date32()) if _all_match(pa.array(distinct), "^....-..-..$") else typed
 
 
 def _first_code(text: pa.Array) -> str | None:
@@ -262,6 +247,11 @@ def _trimmed(text: pa.Array) -> pa.Array:
 
 def _distinct(text: pa.Array) -> list[str]:
     return pc.unique(_trimmed(text)).drop_null().to_pylist()
+
+
+def _by_row(values: pa.Array, text: pa.Array) -> pa.Array:
+    """From one value for each distinct text, in the order in which they first occur."""
+    return values.take(pc.index_in(text, pc.unique(text).drop_null()))
 
 
 def _strays(values: list[str], decimal: str) -> list[str]:

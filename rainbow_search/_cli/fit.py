@@ -3,13 +3,12 @@
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from rainbow_search._cli.arguments import UsageError, as_option, with_options
-from rainbow_search._cli.column_types import Kind, Notation, are_dates, is_text
+from rainbow_search._cli.column_types import ColumnType, Kind, are_dates, is_text
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.streaming import beside_input, typed_table
 from rainbow_search._cli.writing import OutputColumns, check_outputs, lock_of, write_table
@@ -37,14 +36,16 @@ def fit(options: Namespace) -> None:
     targets = [name for name, role in roles.items() if role == "--target"]
     kept = pa.schema([field for field in parts.schema if roles.get(field.name) != "--drop"], parts.schema.metadata)
     used = [name for name in kept.names if name in roles or name not in parts.first.no_features]
-    notation = Notation.of(options)
-    readers = {name: partial(notation.read, name, _kind(name, roles.get(name), parts, options.task)) for name in used}
+    types = {name: ColumnType(name, _kind(name, roles.get(name), parts, options.task), options) for name in used}
 
     with ExitStack() as stack:  # no file takes its name until all are written
-        X, head = stack.enter_context(typed_table(parts, readers, options, options.time))
+        X, head = stack.enter_context(typed_table(parts, types, options))
         if not len(head):
             raise ValueError(f"{parts.first.path} has no rows of data. Export it again, or check --skip-rows.")
-        columns = _columns_to_encode(head, parts, roles, options)
+        columns = _columns_to_encode(head, types, roles, options)
+        if not columns:
+            problem = f"{parts.first.path} has no text or boolean column to encode."
+            raise ValueError(f"{problem} Name coded ones in --columns.")
         fitter = _make_fitter(columns, search_arguments, options, is_streamed=X is not head)
         y = targets if len(targets) > 1 else targets[0]
         encoded = fitter.fit_transform(X, y, options.weights, options.groups, options.time)
@@ -111,16 +112,12 @@ def _kind(name: str, role: str | None, parts: Parts, task: str) -> Kind:
     return "levels" if role in _ENCODED else "feature"
 
 
-def _columns_to_encode(X: pa.Table, parts: Parts, roles: Roles, options: Namespace) -> list[str]:
+def _columns_to_encode(X: pa.Table, types: dict[str, ColumnType], roles: Roles, options: Namespace) -> list[str]:
     names = [name for name, role in roles.items() if role in _ENCODED]
     if not options.columns:
-        found = set(Table(X).categorical_names()) - set(roles)
-        if not parts.is_parquet:
-            stored = found & set(parts.first.schema.names)
-            found -= {name for name in stored if is_text(X[name]) and are_dates(X[name])}
-        names = [name for name in X.column_names if name in found or name in names]
-    if not names:
-        raise ValueError(f"{parts.first.path} has no text or boolean column to encode. Name coded ones in --columns.")
+        found = [name for name in map(str, Table(X).categorical_names()) if name not in roles]
+        dates = [name for name in found if types[name].kind == "feature" and is_text(X[name]) and are_dates(X[name])]
+        names = [name for name in X.column_names if name in names or (name in found and name not in dates)]
     for name in names:
         if is_text(X[name]):
             _warn_of_twins(name, X[name])

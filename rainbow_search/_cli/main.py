@@ -57,6 +57,8 @@ def _stopping_cleanly() -> Iterator[None]:
 
 def _run(options: Namespace) -> int | None:
     """A command is the function of its name. Only those that read a table need the extra."""
+    if getattr(options, "thousands", None) == getattr(options, "decimal", "."):
+        raise UsageError(f"{options.decimal!r} can't be both marks. Pass --decimal too, with the other one.")
     module = _MODULE_OF.get(options.command, options.command)
     absent = [name for name in ("duckdb", "filelock", "pyarrow") if importlib.util.find_spec(name) is None]
     if absent and module != "export":

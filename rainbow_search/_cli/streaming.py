@@ -5,7 +5,7 @@ import sys
 import tempfile
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from joblib import effective_n_jobs
 from tqdm import tqdm
 
-from rainbow_search._cli.column_types import Notation, Reader, is_text
+from rainbow_search._cli.column_types import ColumnType, is_text, without_markers
 from rainbow_search._cli.parts import Parts
 from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
@@ -28,7 +28,7 @@ _TEXT_CELL_BYTES = 5
 _SMALL_LIMIT = 500_000_000
 _THREAD_BYTES = 250_000_000  # with less, DuckDB can't spill
 _EVIDENCE_ROWS = 5_000
-Readers = Mapping[str, Reader]
+Readers = Mapping[str, Callable[[pa.Array], pa.Array]]  # by column, from its cells to its values
 
 
 def _is_large(parts: Parts) -> bool:
@@ -43,24 +43,26 @@ def _is_large(parts: Parts) -> bool:
 
 @contextmanager
 def typed_table(
-    parts: Parts, readers: Readers, options: Namespace, time: str | None = None, as_written: bool = False
+    parts: Parts, types: Mapping[str, ColumnType], options: Namespace, as_written: bool = False
 ) -> Iterator[tuple[Any, pa.Table]]:
-    """These columns as their readers make them: a table or a relation of all rows, and a table of the first or all.
+    """These columns, read by their types: a table or a relation of all rows, and a table of the first or all.
 
     ``as_written`` says that the periods follow the clock in each row's time, whatever its offset from UTC.
     """
-    names = list(readers)
+    names = list(types)
     head = next(parts.filled_batches(), None) if options.memory_limit or _is_large(parts) else None
     if head is None:
         schema = pa.schema(map(parts.schema.field, names))
         rows = pa.Table.from_batches((batch.select(names) for batch in parts.filled_batches()), schema)
-        table = pa.table({name: read(rows[name]) for name, read in readers.items()})
+        table = pa.table({name: types[name].read(rows[name]) for name in names})
         yield table, table
         return
     if "" in names:
         raise ValueError(f"A column of {parts.first.path} has no name, which DuckDB needs. Name it, or remove it.")
+    time = next((name for name in names if types[name].kind == "time"), None)
+    readers: Readers = {name: types[name].read for name in names}
     if time:
-        readers = {**readers, time: partial(_without_offsets, readers[time], as_written, options)}
+        readers = {**readers, time: partial(_without_offsets, types[time], as_written)}
     evidence = {name: head[name][:_EVIDENCE_ROWS] for name in names}
     with tempfile.TemporaryDirectory(prefix="rainbow-search-") as folder, _connection(folder, options) as connection:
         paths = list(parts.files)
@@ -76,13 +78,13 @@ def typed_table(
         yield _selected(files, pq.read_schema(paths[0]).names, names), first_rows
 
 
-def _without_offsets(read: Reader, as_written: bool, options: Namespace, cells: pa.Array) -> pa.Array:
+def _without_offsets(time: ColumnType, as_written: bool, cells: pa.Array) -> pa.Array:
     """The times as DuckDB can hold them: it knows named zones, but no offset from UTC."""
-    column = read(cells)
+    column = time.read(cells)
     if not is_text(column) and not str(getattr(column.type, "tz", "")).startswith(("+", "-")):
         return column
     times = read_times(Table(pa.table({"time": column})).column("time"))
-    if times.zone == AS_WRITTEN and getattr(options, "refresh", None):
+    if times.zone == AS_WRITTEN and getattr(time.options, "refresh", None):
         warn("This table is streamed, so periods follow UTC. For local days, write the times without their offsets.")
     microseconds = pa.array(times.clock if as_written and times.zone else times.values, from_pandas=True)
     return microseconds.cast(pa.int64()).cast(pa.timestamp("us", "UTC" if times.zone and not as_written else None))
@@ -113,8 +115,7 @@ def _is_readable_in_place(parts: Parts, evidence: dict[str, pa.Array], readers: 
     """Whether the files are Parquet of one schema, whose cells need no reading."""
     if not parts.is_parquet or not all(pq.read_schema(path) == parts.schema for path in parts.files):
         return False
-    as_stored = Notation(".", []).without_markers
-    return all(readers[name](cells).type == as_stored(cells).type for name, cells in evidence.items())
+    return all(readers[name](cells).type == without_markers(cells, []).type for name, cells in evidence.items())
 
 
 def _copy(parts: Parts, path: Path, evidence: dict[str, pa.Array], readers: Readers, options: Namespace) -> bool:

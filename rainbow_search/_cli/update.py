@@ -3,16 +3,15 @@
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
-from rainbow_search._cli.column_types import Kind, Notation, Reader
+from rainbow_search._cli.column_types import ColumnType, Kind
 from rainbow_search._cli.fit import split_names
+from rainbow_search._cli.fitted_types import FittedType
 from rainbow_search._cli.parts import Parts
 from rainbow_search._cli.streaming import typed_table
-from rainbow_search._cli.transform import LevelReader
 from rainbow_search._cli.writing import check_outputs, lock_of
 from rainbow_search._estimators.encoder import RainbowEncoder
 from rainbow_search._input.levels import Levels
@@ -32,7 +31,7 @@ def forget(options: Namespace) -> None:
         for levels in encoder._fitted().levels:
             if str(levels.column) == options.column:
                 cells = pa.array([cell if cell or "" in levels.code_of else None for cell in given], pa.string())
-                column, given = levels.column, LevelReader(levels, options).learn(cells).used_values()
+                column, given = levels.column, FittedType(levels, options).factorize(cells).used_values()
         encoder.forget(column, given)
 
 
@@ -61,21 +60,19 @@ def _learn(encoder: RainbowEncoder, parts: Parts, options: Namespace) -> None:
     weights = options.weights or next(iter(fitted["sample_weight"]), None)
     groups = options.groups or next((name for name in fitted["groups"] if name in parts.schema.names), None)
 
-    # The fit has decided each column's type.
-    notation = Notation.of(options)
     kinds: dict[str | None, Kind] = {groups: "as stored", time: "time", **dict.fromkeys([*targets, weights], "numbers")}
-    readers: dict[str, Reader] = {name: partial(notation.read, name, kind) for name, kind in kinds.items() if name}
+    types = {name: ColumnType(name, kind, options) for name, kind in kinds.items() if name}
     classes = [Levels(name, own) for name, own in zip(targets, encoding.learning.classes, strict=False) if own]
-    readers |= {str(levels.column): LevelReader(levels, options).typed for levels in [*encoding.levels, *classes]}
-    for name in readers:
+    types |= {str(levels.column): FittedType(levels, options) for levels in [*encoding.levels, *classes]}
+    for name in types:
         parts.require(name, "The update")
-    for name in (str(name) for name in encoding.names if str(name) not in readers):  # they only pass through
-        readers[name] = partial(notation.read, name, "as stored")
+    for name in (str(name) for name in encoding.names if str(name) not in types):  # they only pass through
+        types[name] = ColumnType(name, "as stored", options)
         if name not in parts.schema.names:
             parts.schema = parts.schema.append(pa.field(name, pa.float64()))
     calendar = encoding.learning.calendar
     as_written = calendar.zone == AS_WRITTEN and calendar.is_by_clock
-    with typed_table(parts, readers, options, time, as_written) as (X, head):
+    with typed_table(parts, types, options, as_written) as (X, head):
         if not len(head):
             warn(f"{parts.first.path} has no rows of data.")
         y = targets[0] if len(targets) == 1 else targets or None

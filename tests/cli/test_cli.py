@@ -324,9 +324,7 @@ def test_transform_points_out_likely_misreadings(run):
 
 def test_an_encoder_that_refuses_unseen_levels(run):
     RainbowEncoder({"a": [1, 2]}, handle_unknown="error").fit(pa.table({"a": [1, 2]})).save("e.json")
-    assert "not seen at fit: '3'." in run.fails(
-        "transform", "e.json", write("t.csv", {"a": "123"}), "--output", "o.csv"
-    )
+    assert "not seen at fit: 3." in run.fails("transform", "e.json", write("t.csv", {"a": "123"}), "--output", "o.csv")
 
 
 def test_a_header_alone_gives_a_header(run):

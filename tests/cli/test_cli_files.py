@@ -26,7 +26,7 @@ from hypothesis import strategies as st
 
 from rainbow_search import RainbowEncoder
 from rainbow_search._cli.arguments import make_parser
-from rainbow_search._cli.column_types import Notation
+from rainbow_search._cli.column_types import ColumnType
 from rainbow_search._cli.parts import Parts
 
 ROWS = 500  # past the lines from which the separator and the header are detected
@@ -239,10 +239,9 @@ def test_a_refusals_advice_works(run, spoil):
     ],
 )
 def test_formatted_numbers_are_numbers_unless_named(cells, decimal, values):
-    text, notation = pa.array(cells), Notation(decimal, [])
-    assert notation.feature("x", text, is_named=False).to_pylist() == values
-    assert notation.target("x", text, is_class=False).to_pylist() == values
-    assert notation.feature("x", text, is_named=True).to_pylist() == cells
+    options = make_parser().parse_args(["fit", "t.csv", "--target", "y", "--decimal", decimal])
+    for kind, expected in ("feature", values), ("target", values), ("levels", cells):
+        assert ColumnType("x", kind, options).read(pa.array(cells)).to_pylist() == expected
 
 
 @pytest.mark.parametrize("ids", [[2**63 - 1, 2**63 - 2], [10**20 - 1, 10**20 - 2], [10**19 + 1, 10**19, "1.0"]])
@@ -384,3 +383,18 @@ def test_timestamps_with_a_zone_are_refused_if_the_fit_had_none(run):
     assert "time zone" in run.fails(
         "transform", "e.json", write("t.csv", {"at": ["2024-01-01 09:00+00:00"]}), "--header"
     )
+
+
+def test_an_unseen_code_is_placed_by_its_spelling_whatever_type_the_file_gives_it(run):
+    rng = np.random.default_rng(0)
+    region, branch = rng.integers(4, size=2000), rng.integers(400, size=2000)
+    codes = [f"{a}{a}{b:03}" for a, b in zip(region, branch, strict=True)]
+    run.fit(write("t.csv", {"zip": codes, "sales": region % 2 * 5 + rng.normal(size=2000)}), "--wide")
+    pd.DataFrame({"zip": [11999, 22999]}).to_parquet("new.parquet")
+    from_text = parse(run("transform", "e.json", write("new.csv", {"zip": ["11999", "22999"]})))
+    assert any(first != second for first, second in from_text.values())
+    assert parse(run("transform", "e.json", "new.parquet")) == from_text
+
+
+def test_one_mark_is_not_both_the_decimal_and_the_thousands(run):
+    assert "can't be both marks" in run.fails("fit", "shop.csv", "--target", "sales", "--thousands", ".")

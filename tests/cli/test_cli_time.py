@@ -284,3 +284,14 @@ def test_an_update_may_go_to_another_file(run):
     assert Path("e.json").read_bytes() == before
     run(*command, "--output", "e.json")
     assert Path("e.json").read_bytes() == Path("new.json").read_bytes() != before
+
+
+@pytest.mark.parametrize("stored", [pa.int64(), pa.float64()])
+def test_a_new_code_in_parquet_is_the_text_that_a_csv_file_has(run, stored):
+    past = log(1, 12, 3)
+    codes = [f"{'0123'[row % 4]}{row % 23:03}" for row in range(len(past["shop"]))]
+    run.fit(write("past.csv", past | {"shop": codes}), *IN_TIME)
+    night = log(13, 2, 3) | {"shop": ["3099"] * 40}
+    pq.write_table(pa.table(night | {"shop": pa.array([3099] * 40, stored)}), "night.parquet")
+    run("update", "e.json", "night.parquet")
+    assert levels()["shop"] == {*codes, "3099"}
