@@ -23,7 +23,7 @@ from rainbow_search._plan.feature import Features
 from rainbow_search._plan.plan import Plan
 from rainbow_search._time.ledger import Ledger
 from rainbow_search._training.roles import check_named, names_in, set_roles_aside
-from rainbow_search._training.sample import Dataset
+from rainbow_search._training.sample import Dataset, Sample
 from rainbow_search._update.engine_batch import LazyBatch
 from rainbow_search._update.update import refitted
 
@@ -70,11 +70,12 @@ class LazyFit(LazySample):
         if self.population.fits_in_sample or self.population.roles.time is None or not encoding.mappings:
             return encoding
         still = [f for place, f in enumerate(self._features) if place not in encoding.learning.readouts]
-        needing_rows = [feature.describe() for feature in still if feature.needs_all_rows]
-        if needing_rows:
+        sample = Sample(self._dataset)
+        # Only a moving effect has a value for each period. Any other that is cross-fitted would leak.
+        if cross_fitted := [feature.describe() for feature in still if feature.learn(sample, True).from_fold]:
             raise ValueError(
                 "A large lazy table in time order is learnt from sums by period, which give moving effects alone. "
-                f"Collect the table, or use a plan without: {listing(needing_rows)}."
+                f"Collect the table, or use a plan without: {listing(cross_fitted)}."
             )
         table = self.population.table
         self._in_time = lambda encoding: transformed(encoding, table)

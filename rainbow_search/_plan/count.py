@@ -16,7 +16,6 @@ class Count(Feature):
     """
 
     reads_combinations = True
-    needs_all_rows = True
 
     def describe(self) -> str:
         return "number of training rows"

@@ -34,11 +34,6 @@ class Feature:
     def column(self) -> Any:
         return self.columns[0]
 
-    @property
-    def needs_all_rows(self) -> bool:
-        """Whether a sample of the rows won't do in time order, where an engine's sums serve only what moves."""
-        return False
-
     def describe(self) -> str:
         raise NotImplementedError
 

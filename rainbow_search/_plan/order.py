@@ -31,10 +31,6 @@ class Order(Feature):
     def __post_init__(self) -> None:
         object.__setattr__(self, "_recipe_key", by_value(self.recipe))
 
-    @property
-    def needs_all_rows(self) -> bool:
-        return self.recipe.uses_target
-
     def describe(self) -> str:
         return self.recipe.describe()
 
