@@ -53,13 +53,10 @@ class Ledger:
         is_changed = (learnt_rows > 0) & ~is_repeat & (periods >= self.complete_from)
         fix = "To correct or complete a period, fit with ", Argument("lookback"), " and pass ", Argument("replace_from")
         if not is_repeat.any():
-            is_whole = batch["rows"] >= _RESENT_SHARE * learnt_rows
-            if (
-                has_later_rows
-                and is_changed.sum() > 1
-                and is_whole[is_changed][1:].all()
-                and is_whole[is_changed].sum() > 1
-            ):
+            # A window of days brings its periods whole, though the first may be cut. Late rows are far fewer.
+            is_whole = (batch["rows"] >= _RESENT_SHARE * learnt_rows)[is_changed]
+            ends_alike = np.isin(batch["latest"], self.records["latest"]) & (batch["rows"] == learnt_rows)
+            if has_later_rows and is_whole[1:].all() and (is_whole.sum() > 1 or (ends_alike & (learnt_rows > 1)).any()):
                 cause = "The batch seems to repeat earlier periods with changes. If so, those rows now count twice. "
                 warn(Message(cause, *fix, "."))
             return periods[:0]

@@ -115,8 +115,9 @@ def test_a_window_with_a_changed_period_warns_and_counts_nothing_twice():
     with pytest.warns(UserWarning, match="differs in 1 period.*2024-01-19.*replace_from"):
         encoder = fitted().update(between(16, 20, LOG.assign(y=y + (DAY == 18))))
     assert same(encoder, fitted().update(between(20, 20)))
-    with pytest.warns(UserWarning, match="seems to repeat.*replace_from"):
-        fitted().update(between(16, 20, LOG.assign(y=y + 1)))
+    for first in 16, 19:
+        with pytest.warns(UserWarning, match="seems to repeat.*replace_from"):
+            fitted().update(between(first, 20, LOG.assign(y=y + 1)))
 
 
 def test_late_rows_are_no_overlap():
