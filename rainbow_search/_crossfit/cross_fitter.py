@@ -9,7 +9,6 @@ import numpy as np
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.mappings import Mapping, blocks
 from rainbow_search._plan.feature import Feature, Features, Learnt
-from rainbow_search._plan.moving import in_time
 from rainbow_search._threads import Run, in_turn
 from rainbow_search._training.sample import Dataset, Memo, Sample
 
@@ -26,8 +25,7 @@ class CrossFitter:
         self._memo = Memo()
 
     def learn(self, feature: Feature) -> Learnt:
-        learnt_as = in_time(feature) if self.dataset.folds.in_time_order else feature
-        return self._memo.get(feature, lambda: learnt_as.learn(self.whole, self._cross_fit))
+        return self._memo.get(feature, lambda: feature.learn(self.whole, self._cross_fit))
 
     def mappings(self, features: Features, run: Run = in_turn) -> list[Mapping]:
         return [learnt.mapping for learnt in run(partial(self.learn, feature) for feature in features)]

@@ -18,10 +18,11 @@ from rainbow_search._lazy_fit.fit import LazyFit
 from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import Task
 from rainbow_search._plan.feature import arranged, replaced
-from rainbow_search._plan.lists import ItemEffects, with_item_effects
+from rainbow_search._plan.lists import ItemEffects
 from rainbow_search._plan.moving import Moving
 from rainbow_search._plan.order import DEFAULT_RECIPE, Order, declared_features, with_declared_levels
 from rainbow_search._plan.plan import Plan, renamed
+from rainbow_search._plan.twins import suited_to
 from rainbow_search._proposals.extras import Extras
 from rainbow_search._proposals.extras_in_time import ExtrasInTime, first_plans
 from rainbow_search._proposals.proposal import plan_of
@@ -141,7 +142,7 @@ class PlanEncoder(SupervisedTransformer):
     def _default_plan(self, dataset: Dataset, names: list[Hashable], orders: Any, seed: int) -> Plan:
         folds = dataset.folds
         first = Moving if folds.in_time_order else partial(Order, recipe=DEFAULT_RECIPE)
-        features = with_item_effects(dataset, tuple(first((column,)) for column in range(len(names))))
+        features = suited_to(dataset, tuple(first((column,)) for column in range(len(names))))
         if names and (self.wide or folds.calendar or orders):
             sample = Sample(dataset.subsampled(seed))
             if folds.calendar:  # without a time, no update could follow a trend
@@ -160,7 +161,7 @@ class PlanEncoder(SupervisedTransformer):
         """Set the fitted attributes. Returns what learnt them, and the encoded training rows."""
         run = in_threads(self.n_jobs)
         place = {levels.column: column for column, levels in enumerate(problem.dataset.levels)}
-        features = arranged(renamed(plan.features, place.get))
+        features = suited_to(problem.dataset, arranged(renamed(plan.features, place.get)))
         problem = replace(problem, dataset=with_declared_levels(problem.dataset, features))
         in_engine = None
         if isinstance(table, LazyFit):

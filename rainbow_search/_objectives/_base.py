@@ -104,6 +104,10 @@ class Objective:
         """In words, the mean of the working target along a direction."""
         raise NotImplementedError
 
+    def modelled_subject(self, direction: np.ndarray) -> str:
+        """In words, what the additive model's effects move."""
+        return self.subject(direction)
+
 
 class SeveralColumns(Objective):
     """``y`` and the predictions have ``n_columns`` columns."""

@@ -91,6 +91,9 @@ class Quantile(Regression):
     def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         return (y - predictions) * (self.alpha - (y < predictions))
 
+    def modelled_subject(self, direction: np.ndarray) -> str:
+        return f"{self.alpha:g} quantile of the target"
+
 
 def _quantiles(values: np.ndarray, shares: Any, weights: np.ndarray | None) -> np.ndarray:
     order = np.argsort(values)

@@ -13,12 +13,11 @@ from rainbow_search._plan.combined import Combined, item_sum, rows_by_name
 from rainbow_search._plan.feature import Feature, Features, Learnt
 from rainbow_search._plan.spelling import Spelling, leading_axes
 from rainbow_search._rounding import power_of_two, rounded
-from rainbow_search._training.sample import Dataset, Sample
+from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import SPELLING_AXES, SUM_GRID
 from rainbow_search.strategies._effects import principal_axes
 
 _COMMON_ITEMS = 96  # with 32, the loss was about half a percent higher
-_SHUFFLES = 40
 _FEWEST_ROWS = 20  # LightGBM makes no smaller leaf
 
 
@@ -106,24 +105,6 @@ class ItemAxis(Feature):
         values[rows_by_name(sample, self.column) < 2] = 0  # as in Length
         values = rounded(values, power_of_two(np.abs(values).max(initial=0)) * 2.0**-12)
         return Learnt(Mapping(self.columns, (item_sum(sample, self.column, values),), "axis"))
-
-
-def item_z_score(sample: Sample, column: int) -> float:
-    """How far the targets of rows that share an item agree, in standard errors of the same under shuffled rows."""
-    holders = sample.dataset.lists[column].multi_hot.matrix[sample.codes(column)].T
-    targets = (sample.working_target() * (1.0 if sample.weights is None else sample.weights)).T
-    rng, rarity = np.random.default_rng(0), 1 / holders.getnnz(axis=1).clip(min=1)
-    agreement = [
-        rarity @ ((holders @ each) ** 2 - holders @ each**2).sum(axis=1)
-        for each in (targets, *(rng.permutation(targets) for _ in range(_SHUFFLES)))
-    ]
-    return float((agreement[0] - np.mean(agreement[1:])) / (np.std(agreement[1:]) + 1e-9))
-
-
-def with_item_effects(dataset: Dataset, firsts: Features) -> Features:
-    """A plan's first features, in which a column of lists has the sum of its items' effects."""
-    lists = dataset.lists
-    return tuple(ItemEffects(first.columns) if first.column in lists else first for first in firsts)
 
 
 def more_of_lists(sample: Sample, columns: list[int]) -> Features:

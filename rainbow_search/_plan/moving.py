@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from rainbow_search._plan.combined import Combined
-from rainbow_search._plan.count import Count
 from rainbow_search._plan.feature import Feature, Learnt
-from rainbow_search._plan.order import Order
-from rainbow_search._plan.pair import Pair
 from rainbow_search._time.entries import Columns, Entries
 from rainbow_search._time.filter import Filter
 from rainbow_search._time.learning import Readout
 from rainbow_search._training.sample import Dataset, Sample
 from rainbow_search._training.sums import Grouping
-from rainbow_search.strategies import Residual, TargetMean
+from rainbow_search.strategies import TargetMean
 from rainbow_search.strategies._effects import columns_by_importance
 
 # Times the distance from the median that nine targets in ten keep to. It leaves room for years of a trend.
@@ -78,20 +73,6 @@ class Seen(Feature):
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         axis = TargetMean().direction(sample, self.column)
         return _followed(sample, cross_fit, [self.columns], axis, (1,), self.quantity)
-
-
-def in_time(feature: Feature) -> Feature:
-    """What stands for a feature on rows in time order. Any other kind is learnt anew for each block of periods."""
-    recipe: Any = feature.recipe if type(feature) is Order else None
-    if type(recipe) in (Residual, TargetMean):  # a subclass may score in a way of its own
-        return Moving(feature.columns, net=isinstance(recipe, Residual), axis=recipe.axis)
-    if isinstance(feature, Pair):
-        return Moving(feature.columns)
-    if isinstance(feature, Count) and len(feature.columns) <= 2:
-        return Seen(feature.columns)
-    if isinstance(feature, Combined):
-        return MovingSum(feature.columns, tuple(pair for pair in feature.joint if len(pair) == 2), feature.dimension)
-    return feature
 
 
 def moves(feature: Feature) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from rainbow_search._plan.feature import Features
+from rainbow_search._plan.twins import suited_to
 from rainbow_search._training.sample import Sample
 
 # The standard errors by which a proposal must lead. They were fitted to what won on the test rows of 62 tables:
@@ -41,4 +42,5 @@ def extended(draft: Draft, *proposals: Proposal) -> Draft:
 def plan_of(draft: Draft, sample: Sample) -> Features:
     if not draft:
         return ()
-    return sample.cached(draft, lambda: draft[-1].change(sample, plan_of(draft[:-1], sample)))
+    earlier = plan_of(draft[:-1], sample)
+    return sample.cached(draft, lambda: suited_to(sample.dataset, draft[-1].change(sample, earlier)))

@@ -5,12 +5,15 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
+import scipy.sparse as sp
 
-from rainbow_search._plan.lists import item_z_score
+from rainbow_search._plan.combined import rows_by_name
 from rainbow_search._plan.moving import forecast_z_score
 from rainbow_search._plan.spelling import Spelling
+from rainbow_search._training.additive import coded_columns, unexplained
 from rainbow_search._training.sample import Sample
 from rainbow_search._training.signal import chance_of_effects
+from rainbow_search._training.sums import Grouping
 from rainbow_search._tuning import (
     FEWEST_SPELT_LEVELS,
     MOST_SPELT_COLUMNS,
@@ -19,13 +22,15 @@ from rainbow_search._tuning import (
     SURVEYED_LEVELS,
 )
 from rainbow_search.strategies._effects import columns_by_importance
-from rainbow_search.strategies._interaction import Synergy, synergies
+from rainbow_search.strategies._interaction import PairSurvey, synergies
 
 _SHUFFLES = 40
 # Any of several tests clears a column, so each is strict enough that noise passes one in under 5% of tables.
 _CHANCE = 0.005
 _FAINT_SIGNAL = 3.0  # in standard errors
 _SURE_SYNERGY = 5.0  # a column has many partners, and a long-tailed target gives one of them 4 by chance
+_PAIRED_ITEMS = 16  # the commonest of a column of lists
+_SURE_ITEM_SYNERGY = 8.0  # each item has as many partners again
 
 
 def uninformative_columns(sample: Sample) -> list[int]:
@@ -33,13 +38,18 @@ def uninformative_columns(sample: Sample) -> list[int]:
 
     def shows_something(column: int) -> bool:
         if column in sample.dataset.lists:
-            return item_z_score(sample, column) > _FAINT_SIGNAL or has_effects(sample, column)
+            return (
+                _item_z_score(sample, column) > _FAINT_SIGNAL
+                or has_effects(sample, column)
+                or bool(partners_of_items(sample, column))
+            )
         n_levels = int(np.count_nonzero(sample.counts(column)))
         return n_levels > 1 and (
             has_effects(sample, column)
             or any(column in pair and each.z_score > _SURE_SYNERGY for pair, each in synergies(sample).items())
             or (n_levels > FEWEST_SPELT_LEVELS and spelling_z_score(sample, column) > _FAINT_SIGNAL)
             or (sample.dataset.folds.in_time_order and forecast_z_score(sample, column) > _FAINT_SIGNAL)
+            or any(column in partners_of_items(sample, lists) for lists in sample.dataset.lists)
         )
 
     return sample.cached("uninformative", lambda: [c for c in range(sample.n_columns) if not shows_something(c)])
@@ -52,10 +62,26 @@ def has_effects(sample: Sample, column: int) -> bool:
 def joint_columns(sample: Sample, least_share: float = 0.0) -> list[tuple[int, ...]]:
     """The pairs that surely act together, the surest first, if that holds this share of the unexplained variance."""
     usable = set(range(sample.n_columns)).difference(uninformative_columns(sample))
-    found: dict[tuple[int, ...], Synergy] = {
-        pair: each for pair, each in synergies(sample).items() if usable >= {*pair}
-    }
+    found = {pair: each for pair, each in synergies(sample).items() if usable >= {*pair}}
     return sorted((pair for pair in found if found[pair].share > least_share), key=lambda pair: -found[pair].z_score)
+
+
+def partners_of_items(sample: Sample, column: int) -> list[int]:
+    """The columns that surely act together with a common item of these lists. Numeric ones are numbered last."""
+
+    def compute() -> list[int]:
+        coded, found = coded_columns(sample), set()
+        others = [*columns_by_importance(sample), *range(sample.n_columns, len(coded))][: 2 * SCANNED_COLUMNS]
+        commonest = np.argsort(-rows_by_name(sample, column), kind="stable")[:_PAIRED_ITEMS]
+        items = sample.dataset.lists[column].multi_hot.matrix[sample.codes(column)][:, commonest]
+        for has_item in items.toarray().astype(np.intp).T:
+            # The additive model knows whole lists only, so the item's own effect is still to be taken out.
+            own_effect = Grouping(has_item, 2, sample.weights).means(unexplained(sample))[:, has_item]
+            survey = PairSurvey(sample, unexplained(sample) - own_effect)
+            found |= {c for c in others if survey.synergy(has_item, 2, *coded[c]).z_score > _SURE_ITEM_SYNERGY}
+        return sorted(found)
+
+    return sample.cached(("partners of items", column), compute)
 
 
 def spelt_columns(sample: Sample) -> list[int]:
@@ -66,7 +92,7 @@ def spelt_columns(sample: Sample) -> list[int]:
 
 
 def spelling_z_score(sample: Sample, column: int) -> float:
-    """How far the effects of levels that share pieces agree, in standard errors of the same under shuffled names."""
+    """How far the effects of levels that share pieces agree."""
     return sample.cached(("spelt", column), partial(_spelling_z_score, sample, column))
 
 
@@ -78,9 +104,20 @@ def _spelling_z_score(sample: Sample, column: int) -> float:
     prior_rows = sample.effects(column).prior_rows
     effects = grouping.means(sample.working_target()) * np.sqrt(grouping.rows / (grouping.rows + prior_rows))
     effects = (effects[:, codes] - effects[:, codes].mean(axis=1, keepdims=True)).T
-    rng, rarity = np.random.default_rng(0), pieces.getnnz(axis=0) ** -1.0
-    agreement = [
-        rarity @ ((pieces.T @ each) ** 2 - pieces.T @ each**2).sum(axis=1)
-        for each in (effects, *(rng.permutation(effects) for _ in range(_SHUFFLES)))
-    ]
-    return float((agreement[0] - np.mean(agreement[1:])) / (np.std(agreement[1:]) + 1e-300))
+    return _agreement(pieces.T, effects)
+
+
+def _item_z_score(sample: Sample, column: int) -> float:
+    """How far the targets of rows that share an item agree."""
+    targets = sample.working_target() * (1.0 if sample.weights is None else sample.weights)
+    return _agreement(sample.dataset.lists[column].multi_hot.matrix[sample.codes(column)].T, targets.T)
+
+
+def _agreement(groups: sp.spmatrix, values: np.ndarray) -> float:
+    """How alike the values are within each of the ``groups``, in standard errors of the same for shuffled values."""
+    rng, rarity = np.random.default_rng(0), 1 / groups.getnnz(axis=1).clip(min=1)
+    observed, *shuffled = (
+        rarity @ ((groups @ each) ** 2 - groups @ each**2).sum(axis=1)
+        for each in (values, *(rng.permutation(values) for _ in range(_SHUFFLES)))
+    )
+    return float((observed - np.mean(shuffled)) / (np.std(shuffled) + 1e-9))

@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from rainbow_search._input.levels import listing
 from rainbow_search._messages import Argument, Message
 from rainbow_search._proposals.proposal import FAVOURITE, Draft
-from rainbow_search._proposals.screens import joint_columns, spelt_columns
+from rainbow_search._proposals.screens import joint_columns, partners_of_items, spelt_columns
 from rainbow_search._report.evidence import ColumnEvidence, Comparison
 from rainbow_search._report.wording import counted
 from rainbow_search._scoring.judges import BoosterJudge
 from rainbow_search._scoring.scorer import Scorer
-from rainbow_search._search.one_hot import FOR_STRAYS, WIDE_LEAD
+from rainbow_search._search.one_hot import WIDE_LEAD, is_for_strays
 from rainbow_search._training.problem import Problem
 from rainbow_search._training.sample import Sample
 
 _NOTABLE_SHARE = 0.02  # of the unexplained variance; a weaker interaction is not pointed out
+_FEW_ROWS = 200  # with fewer, columns that have a sizeable effect have often looked like noise
 
 
 def why_chosen(scorer: Scorer, plans: Sequence[Draft], gains: Sequence[float], scores: Sequence[float]) -> str:
@@ -38,7 +39,7 @@ def _objection(scorer: Scorer, rival: Draft, chosen: Draft) -> str:
         return f"on other rows: on the {counted(len(folds), 'fold')} that both ran on, it had no lead"
     if rival == scorer.one_hot:
         return "it is the baseline, which is returned only for a clear lead, where the arguments and its width allow"
-    if chosen[-1].description.startswith(FOR_STRAYS):
+    if is_for_strays(chosen):
         return "the scores leave out the stray targets, which harm a model more under an order"
     favourites = [each for each in chosen if each.margin == FAVOURITE and each not in rival]
     if any(each.strategy == "declared" for each in favourites):
@@ -66,6 +67,10 @@ def advice_on_wide(sample: Sample) -> list[str]:
     for pair in joint_columns(sample, _NOTABLE_SHARE)[:3]:
         left, right = map(sample.name, sorted(pair))
         reasons.append(f"{left!r} and {right!r} act together")
+    names = [*map(sample.name, range(sample.n_columns)), *sample.dataset.header.numeric]
+    for column in sample.dataset.lists:
+        if partners := [names[other] for other in partners_of_items(sample, column)]:
+            reasons.append(f"items of {names[column]!r} act together with {listing(partners, 3)}")
     if not reasons:
         return []
     return [Message("Try ", Argument("wide", True), f", which adds columns: {'; '.join(reasons)}.")]
@@ -81,7 +86,7 @@ def advice_on_dates(problem: Problem) -> list[str]:
     return [Message(cause, Argument("time", problem.dates[0]), " to fit, and the search will score on the future.")]
 
 
-def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short: bool) -> list[str]:
+def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short: bool, n_rows: int) -> list[str]:
     steps: list[str] = []
     verdict = result.outcome
     if result.strays:
@@ -99,9 +104,8 @@ def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short:
             steps.append(Message(cause, Argument("estimator"), "."))
     if idle := [column.name for column in columns if column.is_uninformative]:
         shows = "it shows" if len(idle) == 1 else "they show"
-        steps.append(
-            f"You can drop {listing(idle, 10)}: {shows} no more effect than noise, alone or with another column."
-        )
+        step = f"You can drop {listing(idle, 10)}: {shows} no more effect than noise, alone or with another column."
+        steps.append(step + f" But {n_rows} rows are few, and a real effect may not show." * (n_rows < _FEW_ROWS))
     if cut_short:
         steps.append(Message("Raise ", Argument("max_seconds"), " to let the search finish."))
     if result.has_signal and verdict != "worse" and not result.columns_show_nothing:

@@ -64,8 +64,11 @@ def build_evidence(
             f"The fit took {budget.seconds:.0f} s, which is past the time limit. Reading the table, one fit of "
             "the model for the chosen plan and one for one-hot, and the final orders can't be left out."
         )
-    if (one_hot := [column.name for column in columns if column.positions is None]) and not comparison.is_one_hot:
-        notices.append(f"One-hot was chosen over any order for {listing(one_hot, 20)}, so the output is one-hot there.")
+    one_hot = listing([column.name for column in columns if column.positions is None], 20)
+    if comparison.is_for_strays:
+        notices.append(f"The output is one-hot for {one_hot}: trees spread a stray target over neighbouring levels.")
+    elif any(column.positions is None for column in columns) and not comparison.is_one_hot:
+        notices.append(f"One-hot was chosen over any order for {one_hot}, so the output is one-hot there.")
     codes = [] if budget.cut_short else advice_on_codes(dataset)
     return Evidence(
         dataset.objective.task,
@@ -80,7 +83,7 @@ def build_evidence(
             *codes,
             *advice_on_dates(problem),
             *summary.next_steps,
-            *next_steps(comparison, columns, budget.cut_short),
+            *next_steps(comparison, columns, budget.cut_short, problem.n_learnt),
         ],
         dataset.objective.detail(),
         findings.drivers,

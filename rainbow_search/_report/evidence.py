@@ -188,6 +188,7 @@ class Comparison:
     without_updates: Gain | None = None  # over one-hot, if the scores counted on updates
     splits: tuple[int, int] | None = None  # that the judge needed to reach one loss: with the winner, and with one-hot
     is_one_hot: bool = False  # whether the winner is one-hot itself
+    is_for_strays: bool = False  # whether stray targets, and not the scores, made columns one-hot
     columns_show_nothing: bool = False  # whether every encoded column is uninformative
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -20,7 +20,7 @@ from rainbow_search._scoring.estimator_judge import EstimatorJudge
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
 from rainbow_search._scoring.validation import Outcome
 from rainbow_search._search.gain import evidence_folds, gain_over, gain_without_updates
-from rainbow_search._search.one_hot import FOR_STRAYS
+from rainbow_search._search.one_hot import is_for_strays
 from rainbow_search._search.selector import Selection
 from rainbow_search._search.steps import Search
 from rainbow_search._tuning import FAIR_CAPPED_SHARE
@@ -53,7 +53,7 @@ def summarise(search: Search, selection: Selection) -> Summary:
         has_signal=has_signal,
         splits=_splits_needed(ours, theirs),
         is_one_hot=is_one_hot(plan),
-        columns_show_nothing=len(findings.uninformative) == len(search.columns),
+        is_for_strays=is_for_strays(selection.best),
         is_fair=scorer.folds[-1].capped_share() <= FAIR_CAPPED_SHARE,
         is_hurried=any(outcome.is_hurried for outcome in ours + theirs),
         strays=scorer.dataset.strays,
@@ -122,10 +122,6 @@ def _notices(scorer: Scorer, selection: Selection, n_rows: int) -> list[str]:
         notices.append(
             f"Candidates were scored on a sample of {len(scorer.dataset):,} rows, so the gain is for a model of that "
             f"size. The final orders were learnt from all {n_rows:,}."
-        )
-    if any(proposal.description.startswith(FOR_STRAYS) for proposal in selection.best):
-        notices.append(
-            "The output is one-hot, because trees spread a stray target over the neighbouring levels of any order."
         )
     if scorer.n_tamed:
         notices.append(

@@ -50,7 +50,7 @@ def verdict(evidence: Evidence) -> str:
             "a constant either: this model found no signal."
         )
     if result.is_one_hot:
-        reason = "the target has stray values" if result.strays else f"no order did as well with {result.judge}"
+        reason = "the target has stray values" if result.is_for_strays else f"no order did as well with {result.judge}"
         return f"Tied with one-hot: the output is one-hot itself, in {counted(result.width, 'column')}, since {reason}."
     if result.columns_show_nothing and result.outcome == "tied":
         return "Tied with one-hot: no encoded column shows more effect than noise, so their encoding hardly matters."
@@ -183,6 +183,13 @@ def facts(column: ColumnEvidence) -> str:
 
 def size(column: ColumnEvidence) -> str:
     return counted(len(column.levels), "item" if column.is_list else "level")
+
+
+def heading(column: ColumnEvidence) -> str:
+    """An importance of 0 is left out: it may only mean that there were too few rows, or no time, to confirm any."""
+    importance = column.importance and f"{column.importance:.0%} of the importance"
+    parts = [SHOWS_NOTHING if column.is_uninformative else importance, size(column), encoding_in_brief(column)]
+    return " · ".join(str(part) for part in parts if part)
 
 
 def encoding_in_brief(column: ColumnEvidence) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from rainbow_search._plan.feature import Feature, Features, replaced
 from rainbow_search._plan.order import SortedOneHot
 from rainbow_search._proposals.extras import ranked_columns
-from rainbow_search._proposals.proposal import Proposal, extended
+from rainbow_search._proposals.proposal import Draft, Proposal, extended
 from rainbow_search._scoring.judges import BoosterJudge
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._search.gain import evidence_folds, gain_over
@@ -15,7 +15,7 @@ from rainbow_search._search.selector import Selection
 from rainbow_search._search.steps import Search
 from rainbow_search._training.sample import Sample
 
-FOR_STRAYS = "one-hot, to contain stray target values"
+_FOR_STRAYS = "one-hot, to contain stray target values"
 # The output is dense. Past these sizes, columns of many levels keep their order.
 _MOST_COLUMNS, _MOST_CELLS = 2_000, 500_000_000
 _CLEAR_LEAD = 2.0  # in standard errors
@@ -28,7 +28,7 @@ def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
     if search.output != "auto" or len(search.strategies) == 1 or not (columns := _columns_that_fit(search)):
         return selection
     strays_would_spread = _strays_would_spread(scorer, columns)
-    description = FOR_STRAYS if strays_would_spread else "one-hot, which beat every order"
+    description = _FOR_STRAYS if strays_would_spread else "one-hot, which beat every order"
     if not (strays_would_spread or _clearly_wins(scorer, selection)):
         return selection
 
@@ -45,6 +45,10 @@ def with_one_hot_if_better(search: Search, selection: Selection) -> Selection:
     if strays_would_spread or scorer.difference(draft, selection.best, folds).in_errors > _CLEAR_LEAD:
         return Selection(draft, (*selection.tried, draft))
     return selection
+
+
+def is_for_strays(draft: Draft) -> bool:
+    return draft[-1].description.startswith(_FOR_STRAYS)
 
 
 def _columns_that_fit(search: Search) -> list[int]:

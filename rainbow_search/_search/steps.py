@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from rainbow_search._plan.feature import Feature, Features, first_features, replaced
-from rainbow_search._plan.lists import with_item_effects
-from rainbow_search._plan.moving import in_time
 from rainbow_search._plan.order import CoarseOrder, OneHot, Order, RankHot, first_orders
 from rainbow_search._proposals.extras import Extras
 from rainbow_search._proposals.proposal import EVEN_CHANCE, FAVOURITE, LONG_SHOT, Draft, Proposal
@@ -57,9 +55,7 @@ class Search:
         old, new = first_features(plan), dict[int, Feature]()
         for column, recipe in recipes.items():
             is_rank_hot = isinstance(old.get(column), RankHot) or (self.output == "rank_hot" and self.size(column) > 1)
-            order = (RankHot if is_rank_hot else Order)((column,), recipe.for_column(sample, column))
-            new[column] = in_time(order) if sample.dataset.folds.in_time_order else order
-        new = dict(zip(new, with_item_effects(sample.dataset, tuple(new.values())), strict=True))
+            new[column] = (RankHot if is_rank_hot else Order)((column,), recipe.for_column(sample, column))
         return replaced(plan, new) if plan else tuple(new.values())
 
 

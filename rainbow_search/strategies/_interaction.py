@@ -84,28 +84,35 @@ def synergies(sample: Sample) -> dict[tuple[int, int], Synergy]:
 
 
 def _screen_pairs(sample: Sample) -> dict[tuple[int, int], Synergy]:
-    """Two columns interact if different rows that share both levels agree in what the additive model leaves over."""
-    rows = slice(None, None, len(sample.y) // _MOST_SURVEYED_ROWS + 1)
-    weights = np.ones(len(sample.y))[rows] if sample.weights is None else sample.weights[rows]
-    left_over = unexplained(sample)[:, rows] * weights
-    squares = (left_over**2).sum(axis=0)
-    variance = squares.sum() / (weights @ weights)
-    coded = coded_columns(sample)
+    survey, coded = PairSurvey(sample, unexplained(sample)), coded_columns(sample)
     leading = columns_by_importance(sample)[:SCANNED_COLUMNS]
     numeric = range(sample.n_columns, len(coded))[:SCANNED_COLUMNS]
-    found = {}
-    for place, a in enumerate(leading):
-        for b in [*leading[place + 1 :], *numeric]:
-            (codes_a, size_a), (codes_b, size_b) = coded[a], coded[b]
-            cells = codes_a[rows].astype(np.intp) * size_b + codes_b[rows]
-            if size_a * size_b > _MOST_DENSE_CELLS:
-                cells = np.unique(cells, return_inverse=True)[1]
-            agreement = sum(_products_within(cells, dimension) for dimension in left_over)
-            by_chance = np.sqrt(2 * max(_products_within(cells, squares), 0.0) / len(left_over))
-            if by_chance > 0 and agreement > SURE_SIGNAL * by_chance:
-                n_pairs = max(_products_within(cells, weights), 1e-9)
-                found[a, b] = Synergy(agreement / n_pairs / variance, agreement / by_chance)
-    return found
+    pairs = [(a, b) for place, a in enumerate(leading) for b in [*leading[place + 1 :], *numeric]]
+    found = {(a, b): survey.synergy(*coded[a], *coded[b]) for a, b in pairs}
+    return {pair: synergy for pair, synergy in found.items() if synergy.z_score}
+
+
+class PairSurvey:
+    """Two columns interact if different rows that share both levels agree in their ``residuals``."""
+
+    def __init__(self, sample: Sample, residuals: np.ndarray) -> None:
+        self._rows = rows = slice(None, None, len(sample.y) // _MOST_SURVEYED_ROWS + 1)
+        self._weights = np.ones(len(sample.y))[rows] if sample.weights is None else sample.weights[rows]
+        self._residuals = residuals[:, rows] * self._weights
+        self._squares = (self._residuals**2).sum(axis=0)
+        self._variance = self._squares.sum() / (self._weights @ self._weights)
+
+    def synergy(self, codes_a: np.ndarray, size_a: int, codes_b: np.ndarray, size_b: int) -> Synergy:
+        """Zeros unless it is sure."""
+        cells = codes_a[self._rows].astype(np.intp) * size_b + codes_b[self._rows]
+        if size_a * size_b > _MOST_DENSE_CELLS:
+            cells = np.unique(cells, return_inverse=True)[1]
+        agreement = sum(_products_within(cells, dimension) for dimension in self._residuals)
+        by_chance = np.sqrt(2 * max(_products_within(cells, self._squares), 0.0) / len(self._residuals))
+        if not (by_chance > 0 and agreement > SURE_SIGNAL * by_chance):
+            return Synergy(0.0, 0.0)
+        n_pairs = max(_products_within(cells, self._weights), 1e-9)
+        return Synergy(agreement / n_pairs / self._variance, agreement / by_chance)
 
 
 def _products_within(cells: np.ndarray, values: np.ndarray) -> float:

@@ -54,10 +54,11 @@ def measure(sample: Sample, feature: Feature, direction: np.ndarray | None = Non
     else:
         sums = sample.grouping(column).sums(adjusted)
     shrunk = sums.shrunk()
-    if direction is None or len(direction) != len(sums.means):  # the last class may have no rows here
+    if direction is None:
         direction = principal_axes(shrunk.values, sums.sizes.mass)[0]
     baseline = "what the other columns predict" if is_net else "that of all rows"
-    meaning = f"the level's {objective.subject(direction)}, less {baseline}"
+    subject = objective.modelled_subject(direction) if is_net else objective.subject(direction)
+    meaning = f"the level's {subject}, less {baseline}"
     errors = unit * shrunk.noise / np.sqrt(sums.sizes.rows.clip(min=1))
     effects = unit * direction @ sums.means
     return Measured(sample.levels(column), sample.counts(column), effects, errors, direction, meaning)
@@ -73,7 +74,7 @@ def held_out_chart(held_out: HeldOut, feature: Feature, trees: SmallModel | None
     """The levels as the training rows sorted them, with their effects on the held-out rows."""
     suggested = measure(held_out.train, feature)
     positions = positions_of(held_out.fold.fitter, feature, suggested)
-    found = measure(held_out.test, feature, suggested.direction)
+    found = measure(held_out.on_training_scale, feature, suggested.direction)
     order = np.argsort(positions[:-1], kind="stable")
     order = order[found.rows[order] > 0]
     chart = Chart(

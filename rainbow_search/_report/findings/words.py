@@ -60,6 +60,12 @@ def _words(held_out: HeldOut, column: int) -> tuple[dict[str, float], dict[str, 
                     word = spelling.setdefault(shown.lower(), shown)
                     effects.setdefault(word, node.values[piece])
                     codes_with[word].append(code)
+    # A prefix that picks the same levels as a word, or as a shorter prefix, says nothing new.
+    first_with: dict[tuple[int, ...], str] = {}
+    for word in list(effects):
+        first = first_with.setdefault(tuple(codes_with[word]), word)
+        if first != word and word.endswith("..."):
+            effects[first] += effects.pop(word)
     return effects, codes_with
 
 
