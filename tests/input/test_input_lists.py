@@ -89,7 +89,7 @@ def test_order_repeats_and_unseen_items_change_nothing_and_empty_is_not_missing(
     assert found[5, 0] > found[3, 0] == 0
 
 
-@pytest.mark.parametrize("container", [*CONTAINERS, tuple, set, np.array, pl.Categorical], ids=str)
+@pytest.mark.parametrize("container", [*CONTAINERS, tuple, set, np.array, pl.Categorical])
 def test_every_container_gives_the_same_encoder(plain, container):
     columns, y = recipes()
     if container is pl.Categorical:
