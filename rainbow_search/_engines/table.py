@@ -75,7 +75,7 @@ class LazyTable(Table):
         dtype, as_texts = self.dtype(name), nw.List(nw.String)
         if dtype in (nw.List, nw.Array) and not (dtype.inner.is_float() or dtype.inner.is_nested()):
             return nw.col(self.alias(name)).cast(as_texts)
-        if len(self.collect(self.frame.select(self.alias(name)).drop_nulls().head(1))):
+        if self._has_values(nw.col(self.alias(name))):
             raise not_lists(name, f"values of type {dtype}")
         return nw.lit(None).cast(as_texts)
 
@@ -119,15 +119,15 @@ class LazyTable(Table):
         """The values of the column's ``key`` that are levels, and the code of each. A level has none, one or two."""
         dtype = self._no_keys.schema[self.alias(levels.column)]
         kind = kind_of_dtype(dtype)
-        if levels.kinds and kind not in levels.kinds and self._has_values(levels.column):
+        if levels.kinds and kind not in levels.kinds and self._has_values(self.key(levels.column)):
             raise levels.wrong_type(f"{kind} ({self.dtype(levels.column)})")
         keys = levels.keys_as(dtype)
         codes = np.fromiter(keys.values(), np.int64, len(keys))
         return nw.new_series("", list(keys), dtype, backend=self._no_keys.implementation), codes
 
-    def _has_values(self, name: Hashable) -> bool:
+    def _has_values(self, column: nw.Expr) -> bool:
         """A column that is all null can have any type."""
-        return len(self.collect(self.frame.select(value=self.key(name)).drop_nulls().head(1))) > 0
+        return len(self.collect(self.frame.select(value=column).drop_nulls().head(1))) > 0
 
     def hashed(self, frame: Frame, name: str, columns: Sequence[str], seed: int) -> Frame:
         return nw.from_native(self.engine.hashed(frame.to_native(), name, columns, seed))

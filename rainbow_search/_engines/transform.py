@@ -35,25 +35,16 @@ def assembled(encoding: Encoding, table: LazyTable, frame: Frame, joins: Joins, 
     return table.finished(joins.applied(frame), outputs)
 
 
-def _flagged(encoding: Encoding, table: LazyTable) -> tuple[Frame, list[str]]:
-    """The frame with a column for each encoded one, which is 1 where the level is unseen."""
-    joins = Joins(table, encoding.levels)
-    flags = {
-        f"unseen{column}": joins.value(Lookup.by_code(column, np.append(np.zeros(len(levels)), 1)))
-        for column, levels in enumerate(encoding.levels)
-        if column not in encoding.list_columns
-    }
-    return joins.applied(table.frame).with_columns(**flags), list(flags)
-
-
 def _refuse_unseen(encoding: Encoding, table: LazyTable) -> None:
     """A query can't raise our error later, so this reads the table now."""
-    frame, flags = _flagged(encoding, table)
     found: list[Any] = [None] * len(encoding.levels)
-    if flags:
-        keys = {c: table.key(each.column) for c, each in enumerate(encoding.levels) if c not in encoding.list_columns}
-        rows = table.collect(frame.filter(nw.sum_horizontal(*flags) > 0).select(*keys.values()).head(5))
-        for column, values in zip(keys, rows.iter_columns(), strict=True):
+    scalar = {column: levels for column, levels in enumerate(encoding.levels) if column not in encoding.list_columns}
+    if scalar:
+        joins = Joins(table, encoding.levels)
+        flags = [joins.value(Lookup.by_code(c, np.append(np.zeros(len(levels)), 1))) for c, levels in scalar.items()]
+        unseen = joins.applied(table.frame).filter(nw.sum_horizontal(flags) > 0)
+        rows = table.collect(unseen.select(table.key(levels.column) for levels in scalar.values()).head(5))
+        for column, values in zip(scalar, rows.iter_columns(), strict=True):
             found[column] = factorize(values)
     for column in encoding.list_columns:
         items = list(table.count_items(encoding.levels[column].column).rows)

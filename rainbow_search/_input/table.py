@@ -71,13 +71,16 @@ class Table:
                 "it in also_encode of RainbowSearch or PlanEncoder."
             ) from error
 
+    def dense_names(self, without: Container[Hashable] = ()) -> list[Hashable]:
+        """A sparse matrix has none."""
+        return [] if self.is_sparse else [name for name in self.names if name not in without]
+
     def categorical_names(self) -> list[Hashable]:
-        return [] if self.is_sparse else [name for name in self.names if columns.is_categorical(self.column(name))]
+        return [name for name in self.dense_names() if columns.is_categorical(self.column(name))]
 
     def blank_names(self, encoded: Container[Hashable]) -> list[Hashable]:
         """Of the other columns, those that pass through only for want of a value."""
-        others = [] if self.is_sparse else [name for name in self.names if name not in encoded]
-        return [name for name in others if columns.is_blank(self.column(name))]
+        return [name for name in self.dense_names(without=encoded) if columns.is_blank(self.column(name))]
 
     def holds_lists(self, name: Hashable) -> bool:
         """Tuples are levels if they stand among other levels, or all have one length, as (city, street) does."""
@@ -97,8 +100,7 @@ class Table:
         return read_lists(name, self.column(name))
 
     def warn_of_lists(self, encoded: Container[Hashable]) -> None:
-        passed = [] if self.is_sparse else [name for name in self.names if name not in encoded]
-        if lists := [name for name in passed if self.holds_lists(name)]:
+        if lists := [name for name in self.dense_names(without=encoded) if self.holds_lists(name)]:
             _messages.warn(
                 f"Columns of lists pass through unencoded: {listing(lists)}. "
                 "To encode one, name it in also_encode of RainbowSearch or PlanEncoder (--also-encode in a command)."

@@ -37,20 +37,21 @@ class EngineFitter(CrossFitter):
 
     def __init__(self, lazy_sample: LazySample, dataset: Dataset, features: Features, cross_fit: bool) -> None:
         self._population = lazy_sample.population
-        self._shared = dataset.copied_columns
+        self._copied_columns = dataset.copied_columns
         self.is_numbered = lazy_sample.population.has_repeats and dataset.folds.groups is None
-        folds = Folds(lazy_sample.shuffle_keys(self._shared), dataset.folds.groups)
+        folds = Folds(lazy_sample.shuffle_keys(self._copied_columns), dataset.folds.groups)
         weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights  # other rows' may differ
         sample = Sample(replace(dataset, folds=folds, weights=weights))
         combinations = dict.fromkeys(f.columns for f in features if f.reads_combinations and len(f.columns) > 1)
         frame = self.with_folds(lazy_sample.population.table.frame)
-        whole, self.checksum = sum_all_rows(lazy_sample, frame, sample, list(combinations))
+        whole, self.checksum = _sum_all_rows(lazy_sample, frame, sample, list(combinations))
         super().__init__(whole.in_memory.dataset, cross_fit)
         self.whole = whole
         self._on_sample: set[Feature] = set()
 
     def with_folds(self, frame: Frame) -> Frame:
-        frame = self._population.with_shuffle_keys(self._population.hashed(frame, self.is_numbered), self._shared)
+        frame = self._population.hashed(frame, self.is_numbered)
+        frame = self._population.with_shuffle_keys(frame, self._copied_columns)
         return frame.with_columns((nw.col("shuffle_key") % CROSS_FIT_FOLDS).cast(nw.Int32).alias(FOLD))
 
     def learn(self, feature: Feature) -> Learnt:
@@ -105,7 +106,7 @@ class EngineFitter(CrossFitter):
         return [f"{cause} for them: {listing(names, 20)}."] if names else []
 
 
-def sum_all_rows(
+def _sum_all_rows(
     lazy_sample: LazySample, frame: Frame, sample: Sample, combinations: Sequence[tuple[int, ...]]
 ) -> tuple[SummedSample, float]:
     """One query, by level and by the frame's column ``FOLD``. It also gives the checksum of the rows that it saw.
@@ -113,8 +114,8 @@ def sum_all_rows(
     ``sample`` is weighted so that it stands for the table.
     """
     population, dataset = lazy_sample.population, sample.dataset
-    _refuse_too_many_levels(sample, population.n_counted)
     summed = [column for column in range(sample.n_columns) if column not in dataset.lists]
+    _refuse_too_many_levels(sample, summed, population.n_counted)
     groupings: list[tuple[int, ...]] = [(column,) for column in summed]
     for columns in combinations:
         if _fewest_distinct(sample.joint(columns)[1].counts(0), population.n_counted) <= _MOST_COMBINATIONS:
@@ -131,10 +132,18 @@ def sum_all_rows(
     found = population.table.tally(frame.select(FOLD, **keys, **values), by, [FOLD], rows0=nw.len(), **sums)
 
     widths = {"rows": 1} | {name: len(dimensions) for name, dimensions in summands.items()}
-    # A column of lists is known by the sample alone.
+    tables = dict(zip(groupings, found, strict=False))
+    return _summed_sample(lazy_sample, sample, tables, widths, model), found[0]["checksum"].sum()
+
+
+def _summed_sample(
+    lazy_sample: LazySample, sample: Sample, tables: dict[Any, Any], widths: dict[str, int], model: list[np.ndarray]
+) -> SummedSample:
+    """From the engine's ``tables`` of sums, by their columns. A column of lists is known by the sample alone."""
+    dataset = sample.dataset
     levels, joint = list(dataset.levels), {}
     tallies = [Tally(codes, dataset.folds.blocks, {"rows": np.ones((1, len(codes)))}) for codes in dataset.codes]
-    for columns, entries in zip(groupings, found, strict=False):
+    for columns, entries in tables.items():
         cells = [factorize(entries[f"k{column}"]) for column in columns]
         if len(columns) == 1:
             [column] = columns
@@ -146,16 +155,16 @@ def sum_all_rows(
             distinct, places = np.unique(joint_keys(codes, [len(levels[c]) for c in columns]), return_inverse=True)
             joint[columns] = distinct, _tally(entries, places, widths)
 
-    codes = [_codes_among(dataset.levels[c], levels[c])[dataset.codes[c]] for c in range(sample.n_columns)]
+    codes, effects = [], []
+    for column, all_levels in enumerate(levels):
+        new_codes = _codes_among(dataset.levels[column], all_levels)
+        codes.append(new_codes[dataset.codes[column]])
+        effects.append(np.zeros((len(model[column]), len(all_levels)), model[column].dtype))
+        effects[column][:, new_codes] = model[column]
     dataset = replace(dataset, levels=levels, codes=codes, about_levels=Memo())
-    totals = Totals(
-        dataset if "weight" in summands else replace(dataset, weights=None),
-        tallies,
-        joint,
-        list(map(spread_over, model, sample.dataset.levels, levels)),
-        dataset.objective.reliable_rows(sample.y[lazy_sample.even_rows()]),
-    )
-    return SummedSample(totals, Sample(dataset)), found[0]["checksum"].sum()
+    of_table = dataset if "weight" in widths else replace(dataset, weights=None)
+    reliable_rows = dataset.objective.reliable_rows(sample.y[lazy_sample.even_rows()])
+    return SummedSample(Totals(of_table, tallies, joint, effects, reliable_rows), Sample(dataset))
 
 
 def _tally(entries: nw.DataFrame[Any], codes: np.ndarray, widths: dict[str, int]) -> Tally:
@@ -173,15 +182,8 @@ def _codes_among(levels: Levels, all_levels: Levels) -> np.ndarray:
         raise ValueError(CHANGING) from None
 
 
-def spread_over(values: np.ndarray, levels: Levels, all_levels: Levels, fill: float = 0.0) -> np.ndarray:
-    """From a column per level of the sample to one per level of the table."""
-    spread = np.full((len(values), len(all_levels)), fill, dtype=values.dtype)
-    spread[:, _codes_among(levels, all_levels)] = values
-    return spread
-
-
-def _refuse_too_many_levels(sample: Sample, n_rows: int) -> None:
-    for column in sorted(set(range(sample.n_columns)) - set(sample.dataset.lists)):
+def _refuse_too_many_levels(sample: Sample, columns: list[int], n_rows: int) -> None:
+    for column in columns:
         n_levels = _fewest_distinct(sample.counts(column), n_rows)
         if n_levels > _limits.MAX_LEVELS:
             raise ValueError(

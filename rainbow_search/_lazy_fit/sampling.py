@@ -162,9 +162,8 @@ class LazySample(Table):
         self.population, self._sampled = population, population.sampled(task)
         self._collected = {name: lazy.alias(name) for name in lazy.scalar_names} | population.durations
         hashes = ["row", "unit", "shuffle_key", "copy", "chance"]
-        rows = lazy.collect(
-            population.with_shuffle_keys(self._sampled).select(*self._collected.values(), *hashes)
-        ).sort("row")
+        frame = population.with_shuffle_keys(self._sampled)
+        rows = lazy.collect(frame.select(*self._collected.values(), *hashes)).sort("row")
         self.hashes = rows.select(hashes)
         names = {alias: str(name) for name, alias in self._collected.items()}
         super().__init__(rows.drop(hashes).rename(names).to_native())
@@ -186,22 +185,22 @@ class LazySample(Table):
         return self.population.table.dtype(name) in (nw.List, nw.Array)
 
     def lists(self, name: Hashable) -> MultiHot:
-        """Lists are collected only if they are to be encoded, so they take another pass."""
-        lazy = self.population.table
-        rows = lazy.collect(self._sampled.select("row", lists=lazy.list_key(name))).sort("row")
-        if len(rows) != self.n_rows:
-            raise ValueError(CHANGING)
-        return read_lists(name, rows["lists"])
+        """Lists are collected only if they are to be encoded."""
+        return read_lists(name, self._further_column(self._sampled, self.population.table.list_key(name)))
 
     def shuffle_keys(self, copied_columns: Sequence[Hashable]) -> np.ndarray:
-        """As the engine has them. Copies are found only once the sample is drawn, so theirs take another pass."""
+        """As the engine has them. Copies are found only once the sample is in memory."""
         if not copied_columns:
             return self.hashes["shuffle_key"].to_numpy()
-        frame = self.population.with_shuffle_keys(self._sampled, copied_columns).select("row", "shuffle_key")
-        shuffle_keys = self.population.table.collect(frame).sort("row")["shuffle_key"].to_numpy()
-        if len(shuffle_keys) != self.n_rows:
+        frame = self.population.with_shuffle_keys(self._sampled, copied_columns)
+        return self._further_column(frame, nw.col("shuffle_key")).to_numpy()
+
+    def _further_column(self, sampled: Frame, values: nw.Expr) -> nw.Series[Any]:
+        """For the sample's rows. It takes another pass over the table."""
+        rows = self.population.table.collect(sampled.select("row", further=values)).sort("row")
+        if len(rows) != self.n_rows:
             raise ValueError(CHANGING)
-        return shuffle_keys
+        return rows["further"]
 
     def weights_for_table(self, weights: np.ndarray | None) -> np.ndarray:
         """With which the sample stands for the table, although rare classes have more than their share of it."""

@@ -14,7 +14,7 @@ from rainbow_search._training.sums import Effects, Sizes, Sums, Tally
 
 
 class NeedsRows(Exception):
-    """A recipe asked for single rows, so it has to be learnt on those that were drawn."""
+    """A feature, or its strategy, asked for single rows. It is then learnt on the table's sample."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class SummedSample(Sample):
         return Sizes(self._total(column, "weight")[0], self._total(column, "weight_squares")[0])
 
     def sums(self, column: int, of: Quantity = "target") -> Sums:
-        """For "net" it is one more sweep of the model that the drawn rows gave, for all columns at once."""
+        """For "net" it is one more sweep of the model that the sample gave, for all columns at once."""
         objective, sizes = self.dataset.objective, self.sizes(column)
         if objective.weighs_exposure and of != "others":
             exposure = self._total(column, "information")[0] if of == "net" else sizes.mass

@@ -101,7 +101,7 @@ def _reading(dataset: Dataset, shared: Sequence[bool], things: np.ndarray) -> Li
     is_plain_catalogue = is_named and is_recurring and not is_measured
     if _only_rarer_classes_repeat(dataset, n_repeats):
         return "either" if is_plain_catalogue else "copies"
-    if is_plain_catalogue and np.ptp(sizes) > 1:  # things that are drawn don't all come equally often
+    if is_plain_catalogue and np.ptp(sizes) > 1:  # things that recur by chance don't all come equally often
         return "catalogue"
     return "either" if is_named or is_recurring else "copies"
 

@@ -211,24 +211,9 @@ def read_problem(
         placed = calendar.placed(times)
         latest = check_fit_times(calendar, placed[rows], np.ones(len(y)))
         folds = folds.timed(placed[rows], calendar)
-    encoded = run(partial(_read_levels, table, name, rows) for name in names)
-    others = {
-        name: _read_numbers(table, name, rows) for name in table.names if not table.is_sparse and name not in names
-    }
-    library = ("polars" if table.is_polars else "pandas") if table.has_names else None
     n_learnt = table.population.n_counted if isinstance(table, SampledTable) else len(y)
-    dataset = Dataset(
-        [levels for levels, _ in encoded],
-        [codes for _, codes in encoded],
-        [numbers for numbers in others.values() if numbers is not None],
-        objective,
-        y,
-        folds,
-        weights,
-        share=len(y) / n_learnt,
-        dtype_orders={c: order for c, name in enumerate(names) if (order := declared_order(table.column(name)))},
-        header=Header(table.names, [name for name, numbers in others.items() if numbers is not None], library),
-    )
+    dataset = Dataset((), (), (), objective, y, folds, weights, share=len(y) / n_learnt)
+    dataset = _with_columns(dataset, table, names, rows, run)
     if objective.squares_errors and y.ndim == 1:
         dataset = replace(dataset, strays=strays(y, dataset.codes, beyond))
     if dataset.strays:
@@ -236,22 +221,27 @@ def read_problem(
             f"The target has stray values, far from all others: {listing(dataset.strays, 3)}. They are pulled in here, "
             "but will harm your model. Look for typing errors and rows of totals."
         )
-    unreadable = [name for name, numbers in others.items() if numbers is None]
+    unreadable = table.dense_names(without={*names, *dataset.header.numeric})
     notice = f"Passed through, but left out of scoring since they are not numbers: {listing(unreadable, 20)}."
+    notices = [notice] if unreadable and names else []
     is_topped_up = sample_weight is None and weights is not None
     dates = [name for name in (*unreadable, *names) if holds_dates(table.column(name))]
-    notices = [notice] if unreadable and names else []
-    return Problem(
+    return Problem(dataset, table.n_rows, kept, notices, n_learnt, is_topped_up, placed, latest, weight_unit, dates)
+
+
+def _with_columns(dataset: Dataset, table: Table, names: Sequence[Hashable], rows: Any, run: Run) -> Dataset:
+    """With the levels of the columns in ``names``, and those of the others that are numbers."""
+    encoded = run(partial(_read_levels, table, name, rows) for name in names)
+    others = {name: _read_numbers(table, name, rows) for name in table.dense_names(without=names)}
+    numeric = {name: numbers for name, numbers in others.items() if numbers is not None}
+    library = ("polars" if table.is_polars else "pandas") if table.has_names else None
+    return replace(
         dataset,
-        table.n_rows,
-        kept,
-        notices,
-        n_learnt,
-        is_topped_up,
-        placed,
-        latest,
-        weight_unit,
-        dates,
+        levels=[levels for levels, _ in encoded],
+        codes=[codes for _, codes in encoded],
+        numbers=list(numeric.values()),
+        dtype_orders={c: order for c, name in enumerate(names) if (order := declared_order(table.column(name)))},
+        header=Header(table.names, list(numeric), library),
     )
 
 
