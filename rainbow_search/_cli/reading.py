@@ -25,7 +25,7 @@ from rainbow_search._messages import warn
 
 PARQUET_ENDINGS = (".parquet", ".pq")
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".lz4": "lz4", ".zst": "zstd"}  # pyarrow knows no capitals
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".lz4": "lz4", ".zst": "zstd"}  # pyarrow would miss .GZ
 _BATCH_CELLS = 500_000
 _HEAD_LINES = 200  # from which the separator and the header are detected
 Line = tuple[int, list[str]]  # its number in the file, and its cells
@@ -108,7 +108,7 @@ def _csv_lines(path: Path, options: Namespace) -> Iterator[Line]:
 
 
 def _text_lines(path: Path, options: Namespace) -> Generator[str, None, None]:
-    stream = pa.input_stream(str(path), _COMPRESSIONS.get(path.suffix.lower()))
+    stream = pa.input_stream(str(path), COMPRESSIONS.get(path.suffix.lower()))
     with io.TextIOWrapper(stream, options.encoding, newline="") as file:
         for line in islice(file, options.skip_rows, None):
             line = line.removeprefix("\ufeff")

@@ -19,15 +19,16 @@ from tqdm import tqdm
 
 from rainbow_search._cli.column_types import ColumnType, is_text, without_markers
 from rainbow_search._cli.parts import Parts
+from rainbow_search._cli.reading import COMPRESSIONS
 from rainbow_search._input.table import Table
 from rainbow_search._messages import warn
 from rainbow_search._time.times import AS_WRITTEN, read_times
 
 _MOST_LOADED_CELLS = 25_000_000
-_TEXT_CELL_BYTES = 5
+_TEXT_CELL_BYTES = 5  # a compressed file is taken to have a cell for each byte
 _SMALL_LIMIT = 500_000_000
 _THREAD_BYTES = 250_000_000  # with less, DuckDB can't spill
-_EVIDENCE_ROWS = 5_000
+_EVIDENCE_ROWS = 5_000  # the first rows, from which a streamed table's types are inferred
 Readers = Mapping[str, Callable[[pa.Array], pa.Array]]  # by column, from its cells to its values
 
 
@@ -37,7 +38,7 @@ def _is_large(parts: Parts) -> bool:
         if parts.is_parquet:
             n_cells += pq.read_metadata(path).num_rows * len(parts.schema)
         else:
-            n_cells += path.stat().st_size // (1 if path.suffix.lower() == ".gz" else _TEXT_CELL_BYTES)
+            n_cells += path.stat().st_size // (1 if path.suffix.lower() in COMPRESSIONS else _TEXT_CELL_BYTES)
     return n_cells > _MOST_LOADED_CELLS
 
 
@@ -119,7 +120,10 @@ def _is_readable_in_place(parts: Parts, evidence: dict[str, pa.Array], readers: 
 
 
 def _copy(parts: Parts, path: Path, evidence: dict[str, pa.Array], readers: Readers, options: Namespace) -> bool:
-    """Write all rows in the types that the evidence gives. If a batch changes a type, add it to that and give up."""
+    """Write all rows in the types that the evidence gives.
+
+    If a batch would change a type, add it to the evidence and return False, so that the caller starts again.
+    """
 
     def read_quietly(name: str, cells: pa.Array) -> pa.Array:
         with warnings.catch_warnings(action="ignore"):  # they are given once, for the final evidence

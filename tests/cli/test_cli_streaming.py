@@ -42,6 +42,15 @@ def test_streaming_reads_and_writes_as_loading_does(run, scratch):
     assert run.out == run.err == ""
 
 
+@pytest.mark.parametrize("name", ["shop.csv.gz", "shop.csv.bz2", "shop.csv.zst"])
+def test_a_compressed_file_is_streamed_at_a_smaller_size(run, monkeypatch, name):
+    with pa.output_stream(name) as file:
+        file.write(Path("shop.csv").read_bytes())
+    monkeypatch.setattr(streaming, "_MOST_LOADED_CELLS", Path(name).stat().st_size // 2)
+    run.fit(name)
+    assert "Reading" in run.err
+
+
 @pytest.mark.parametrize("table", ["parts", "parts/**/*.parquet"])
 @pytest.mark.parametrize("is_partitioned", [False, True])
 def test_a_large_folder_is_streamed_in_order(run, small_sample, visits, monkeypatch, table, is_partitioned):
