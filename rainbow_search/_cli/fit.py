@@ -120,11 +120,11 @@ def _columns_to_encode(X: pa.Table, types: dict[str, ColumnType], roles: Roles, 
         names = [name for name in X.column_names if name in names or (name in found and name not in dates)]
     for name in names:
         if is_text(X[name]):
-            _warn_of_twins(name, X[name])
+            _warn_of_lookalikes(name, X[name])
     return names
 
 
-def _warn_of_twins(name: str, text: pa.Array) -> None:
+def _warn_of_lookalikes(name: str, text: pa.Array) -> None:
     """Levels that look alike stay apart, as they do in Python and SQL, so the user should know."""
     first_spelling: dict[object, str] = {}
     for level in text.unique().drop_null().to_pylist():

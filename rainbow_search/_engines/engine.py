@@ -1,3 +1,5 @@
+"""What each engine's module must provide."""
+
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
@@ -9,7 +11,7 @@ Frame = nw.LazyFrame[Any]
 
 
 class Engine(Protocol):
-    """The steps that narwhals has no words for. Frames are native; only ``renamed`` sees a user's column names."""
+    """The operations that narwhals lacks. Frames are native; only ``renamed`` sees a user's column names."""
 
     def renamed(self, frame: Any, names: Sequence[str]) -> Any:
         """With these names, by position."""

@@ -62,7 +62,7 @@ class Joins:
         return node
 
     def _sum(self, nodes: ByFold) -> nw.Expr:
-        """The folds' sums can have different terms, so like is lined up with like, and a missing term is 0."""
+        """The folds' sums can have different terms, so terms are matched by kind, and a missing one is 0."""
         alike: dict[Any, ByFold] = defaultdict(dict)
         for fold, node in nodes.items():
             seen: Counter[Any] = Counter()

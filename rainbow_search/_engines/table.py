@@ -33,7 +33,7 @@ def is_lazy(X: Any) -> bool:
 
 
 class LazyTable(Table):
-    """Its names are handled as any table's. ``frame`` has the columns under aliases, which need no quoting."""
+    """Only the names are in memory. ``frame`` has the columns under aliases, which need no quoting."""
 
     n_rows = -1  # it would take a pass to know
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import datetime
 import sys
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -44,12 +46,18 @@ def _to_list(column: Any) -> list[Any]:
     return column.to_list() if (arrow := as_arrow(column)) is None else arrow.to_pylist()
 
 
+def numbered(values: Iterable[Any]) -> Factorized:
+    """The distinct values in the order in which they first occur. They are not converted to levels."""
+    place_of: dict[Any, int] = defaultdict(count().__next__)
+    index = np.fromiter(map(place_of.__getitem__, values), np.int32)
+    return Factorized(list(place_of), index)
+
+
 def _factorize_list(values: list[Any]) -> Factorized:
-    distinct = dict.fromkeys(values)
-    if _has_datetimes(distinct):
-        distinct = dict.fromkeys(values := as_levels(values))
-    place = {value: i for i, value in enumerate(distinct)}
-    return Factorized(as_levels(list(place)), np.fromiter(map(place.__getitem__, values), np.intp, len(values)))
+    found = numbered(values)
+    if _has_datetimes(found.values):
+        found = numbered(as_levels(values))
+    return Factorized(as_levels(found.values), found.index)
 
 
 def _has_datetimes(values: Iterable[Any]) -> bool:
@@ -109,7 +117,7 @@ def is_categorical(column: Any) -> bool:
 
 
 def is_blank(column: Any) -> bool:
-    """Whether it has no value. Readers then make it numbers, whatever it is meant to hold."""
+    """Whether it has no value. File readers type such a column as numbers, whatever it is meant to hold."""
     first = column[:1] if isinstance(column, np.ndarray) else column.head(1)
     for rows in first, column:  # the first row mostly settles it
         numbers = to_numbers(rows)

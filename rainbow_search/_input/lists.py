@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import sys
-from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count, pairwise, repeat
+from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -15,7 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from rainbow_search import _limits
-from rainbow_search._input.columns import as_arrow, factorize, to_objects
+from rainbow_search._input.columns import as_arrow, factorize, numbered, to_objects
 from rainbow_search._input.levels import Factorized, Level, Levels, as_level
 
 LIST_TYPES = (list, tuple, set, frozenset, np.ndarray)
@@ -64,7 +63,7 @@ class MultiHot:
         """Each list as one level: its sorted items."""
         items = [self.values[place] for place in self.matrix.indices.tolist()]
         lists = (tuple(sorted(items[start:stop])) for start, stop in pairwise(self.matrix.indptr.tolist()))
-        found = _numbered(lists)
+        found = numbered(lists)
         return Factorized([None if level == (None,) else level for level in found.values], found.index)
 
 
@@ -111,10 +110,10 @@ def read_lists(name: Hashable, column: Any) -> MultiHot:
             "Keep each list's most important items."
         )
     try:
-        found = _numbered(items) if isinstance(items, chain) else factorize(items)
+        found = numbered(items) if isinstance(items, chain) else factorize(items)
     except TypeError as error:
         raise _wrong_item(name, f"a nested value ({error})") from error
-    texts = _numbered([None, *(_as_text(name, item) for item in found.values)])
+    texts = numbered([None, *(_as_text(name, item) for item in found.values)])
     places = texts.index[1:].take(found.index)
 
     # A null within a list is no item, and a missing list gets None as its only one.
@@ -149,12 +148,6 @@ def _flattened(name: Hashable, column: Any) -> tuple[np.ndarray, Any]:
     if set(map(type, cells)) <= {np.ndarray, tuple}:  # an array is slow to iterate over
         cells = (cell.tolist() if type(cell) is np.ndarray else cell for cell in cells)
     return lengths, chain.from_iterable(cells)
-
-
-def _numbered(values: Any) -> Factorized:
-    place_of: dict[Any, int] = defaultdict(count().__next__)
-    index = np.fromiter(map(place_of.__getitem__, values), np.int32)
-    return Factorized(list(place_of), index)
 
 
 def _as_text(name: Hashable, item: Any) -> str | None:

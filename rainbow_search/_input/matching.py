@@ -63,7 +63,7 @@ def kind_of_dtype(dtype: Any) -> str:
 
 
 def with_twins(known: dict[Any, Any]) -> dict[Any, Any]:
-    """Add the other forms of each fraction among the keys, but for a form that two of them would share."""
+    """Add the other forms of each fraction among the keys, except a form that two fractions would share."""
     fractions = list(filter(_is_fraction, known))
     twins: dict[Any, Any] = {}
     for forms_of in _in_other_precision, _in_same_digits:  # the later wins
@@ -200,7 +200,7 @@ class Matcher:
 
     @cached_property
     def _by_look(self) -> dict[Hashable, Any]:
-        """A float is its own key, so it is found only if it is a float32. One such as 0.5 is no sign of that."""
+        """A fraction is found only if the level is a widened float32. Short ones, such as 0.5, are left out."""
         fractions = {level: level for level in self._levels if isinstance(level, float) and round(level, 8) != level}
         return fractions | {blurred(level): level for level in self._levels if isinstance(level, str)}
 

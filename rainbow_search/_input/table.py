@@ -72,14 +72,14 @@ class Table:
             ) from error
 
     def dense_names(self, without: Container[Hashable] = ()) -> list[Hashable]:
-        """A sparse matrix has none."""
+        """The columns that can be read one by one. A sparse matrix has none."""
         return [] if self.is_sparse else [name for name in self.names if name not in without]
 
     def categorical_names(self) -> list[Hashable]:
         return [name for name in self.dense_names() if columns.is_categorical(self.column(name))]
 
     def blank_names(self, encoded: Container[Hashable]) -> list[Hashable]:
-        """Of the other columns, those that pass through only for want of a value."""
+        """The columns that are not encoded and have no value, so that their type is unknown."""
         return [name for name in self.dense_names(without=encoded) if columns.is_blank(self.column(name))]
 
     def holds_lists(self, name: Hashable) -> bool:
@@ -220,7 +220,7 @@ def as_pandas(output: Any) -> Any:
 
 
 def suggestion(wanted: Any, names: Iterable[Hashable]) -> str:
-    """The sentence that follows the news of an unknown name."""
+    """For an error about an unknown name: the nearest name, or else the choices."""
     by_text = {str(name).casefold(): name for name in names}
     nearest = difflib.get_close_matches(str(wanted).casefold(), by_text, n=1)
     if nearest and isinstance(wanted, str):

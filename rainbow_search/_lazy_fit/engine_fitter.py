@@ -17,13 +17,12 @@ from rainbow_search._engines.engine import Frame
 from rainbow_search._engines.joins import FOLD, ByFold
 from rainbow_search._input.columns import factorize
 from rainbow_search._input.levels import Levels, listing
-from rainbow_search._lazy_fit.row_expressions import row_expressions, steady_effects
+from rainbow_search._lazy_fit.row_expressions import reliable_effects, row_expressions
 from rainbow_search._lazy_fit.sampling import CHANGING, CHECKSUM, LazySample
-from rainbow_search._lazy_fit.totals import NeedsRows, SummedSample, Totals
+from rainbow_search._lazy_fit.totals import NeedsRows, SummedSample, Tally, Totals
 from rainbow_search._plan.feature import Feature, Features, Learnt
 from rainbow_search._training.folds import Folds
 from rainbow_search._training.sample import Dataset, Memo, Sample
-from rainbow_search._training.sums import Tally
 from rainbow_search._tuning import CROSS_FIT_FOLDS
 from rainbow_search.strategies._declared import with_levels
 
@@ -40,7 +39,8 @@ class EngineFitter(CrossFitter):
         self._copied_columns = dataset.copied_columns
         self.is_numbered = lazy_sample.population.has_repeats and dataset.folds.groups is None
         folds = Folds(lazy_sample.shuffle_keys(self._copied_columns), dataset.folds.groups)
-        weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights  # other rows' may differ
+        # Even if the sample's weights are all equal, those of the other rows may differ.
+        weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
         sample = Sample(replace(dataset, folds=folds, weights=weights))
         combinations = dict.fromkeys(f.columns for f in features if f.reads_combinations and len(f.columns) > 1)
         frame = self.with_folds(lazy_sample.population.table.frame)
@@ -74,15 +74,14 @@ class EngineFitter(CrossFitter):
         """None if it has no rows, as when all are of one group."""
         is_visible = self.dataset.folds.visible_to(block)
         in_memory = Sample(self.dataset, is_visible, self.whole.in_memory)
-        others = np.delete(np.arange(CROSS_FIT_FOLDS), block)
-        return SummedSample(self.whole.totals, in_memory, others, self.whole) if is_visible.any() else None
+        return SummedSample(self.whole.totals, in_memory, block, self.whole) if is_visible.any() else None
 
     def _cut(self, block: int) -> tuple[np.ndarray, Cells, Sample | None]:
         rows, cells, _ = super()._cut(block)
         return rows, cells, self._fold(block)
 
     def fold_mappings(self, features: Features) -> list[ByFold]:
-        """For each feature, what each fold's rows get: under None if all get the same, and None for all unseen."""
+        """For each feature, its mapping by fold. The key None is for all folds, and the value None knows no level."""
         learnt = [self.learn(feature) for feature in features]
         found: list[ByFold] = [{} if learning.from_fold else {None: learning.mapping} for learning in learnt]
         for block in range(CROSS_FIT_FOLDS):
@@ -120,7 +119,7 @@ def _sum_all_rows(
     for columns in combinations:
         if _fewest_distinct(sample.joint(columns)[1].counts(0), population.n_counted) <= _MOST_COMBINATIONS:
             groupings.append(columns)
-    model = steady_effects(sample)
+    model = reliable_effects(sample)
     frame, summands = row_expressions(lazy_sample, population.counted(frame), sample, model)
     keys = {f"k{column}": population.table.key(sample.name(column)) for column in summed}
     values = {"checksum": CHECKSUM.cast(nw.Float64)}
@@ -128,7 +127,7 @@ def _sum_all_rows(
         values |= {f"{name}{d}": value for d, value in enumerate(dimensions)}
     sums = {name: nw.col(name).sum() for name in values}
     by = [[f"k{column}" for column in columns] for columns in groupings]
-    by = by or [[]]  # for the checksum
+    by = by or [[]]  # without a column to sum by, the checksum is still needed
     found = population.table.tally(frame.select(FOLD, **keys, **values), by, [FOLD], rows0=nw.len(), **sums)
 
     widths = {"rows": 1} | {name: len(dimensions) for name, dimensions in summands.items()}
@@ -168,9 +167,7 @@ def _summed_sample(
 
 
 def _tally(entries: nw.DataFrame[Any], codes: np.ndarray, widths: dict[str, int]) -> Tally:
-    sums = {}
-    for name, width in widths.items():
-        sums[name] = np.array([entries[f"{name}{d}"].to_numpy() for d in range(width)])
+    sums = {name: np.array([entries[f"{name}{d}"].to_numpy() for d in range(n)]) for name, n in widths.items()}
     return Tally(codes, entries[FOLD].to_numpy(), sums)
 
 

@@ -45,7 +45,7 @@ def check_folds(cv: Any, plan: Plan | None, has_time: bool) -> None:
 
 
 class LazyFit(LazySample):
-    """The table that an estimator is fitted on. If it is the whole of the user's, nothing differs until the output."""
+    """The table that an estimator is fitted on. If the sample has all rows, only the output needs the engine."""
 
     def __init__(self, X: Any, task: str, seed: int, **roles: Any) -> None:
         table = LazyTable(X)
@@ -66,7 +66,7 @@ class LazyFit(LazySample):
         return self._fitter
 
     def followed_through_time(self, encoding: Encoding) -> Encoding:
-        """The sample has told the periods and the target's scale. Now the filters start anew, on all rows."""
+        """Learn the moving effects again from all rows. The periods and the target's scale stay the sample's."""
         if self.population.fits_in_sample or self.population.roles.time is None or not encoding.mappings:
             return encoding
         still = [f for place, f in enumerate(self._features) if place not in encoding.learning.readouts]

@@ -19,13 +19,14 @@ from rainbow_search._training.sample import Sample
 _MOST_TERMS = 32  # of the model; each is a join in the engine
 
 
-def steady_effects(sample: Sample) -> list[np.ndarray]:
+def reliable_effects(sample: Sample) -> list[np.ndarray]:
     """The sample's additive model. It serves every fold, so it keeps only what no single row or group can move."""
     effects, explained, groups = list[np.ndarray](), [], sample.dataset.folds.groups
     for fit, (codes, size) in zip(additive_model(sample)[0], coded_columns(sample), strict=True):
         once_per_group = codes if groups is None else np.unique(groups.astype(np.int64) * size + codes) % size
-        is_steady = np.bincount(once_per_group, minlength=size) >= sample.reliable_rows
-        effects.append(fit.values * is_steady * (len(effects) not in sample.dataset.lists))  # lists are no keys
+        is_reliable = np.bincount(once_per_group, minlength=size) >= sample.reliable_rows
+        is_key = len(effects) not in sample.dataset.lists  # no look-up is joined on a column of lists
+        effects.append(fit.values * is_reliable * is_key)
         explained.append((effects[-1] ** 2 * np.bincount(codes, minlength=size)).sum())
     for weak in np.argsort(np.negative(explained), kind="stable")[_MOST_TERMS:]:
         effects[weak][:] = 0
@@ -35,7 +36,7 @@ def steady_effects(sample: Sample) -> list[np.ndarray]:
 def row_expressions(
     lazy_sample: LazySample, frame: Frame, sample: Sample, model: list[np.ndarray]
 ) -> tuple[Frame, dict[str, list[nw.Expr]]]:
-    """A frame, and to evaluate on it an expression per dimension for each quantity of ``Totals``."""
+    """For each quantity of ``Totals``, an expression per dimension. They are to be evaluated on the returned frame."""
     population, objective = lazy_sample.population, sample.dataset.objective
     joins, parts = Joins(population.table, sample.dataset.levels), {}
     working = _classes(lazy_sample, sample) if objective.classes else _quantities(lazy_sample, sample)
@@ -102,7 +103,7 @@ def _quantities(lazy_sample: LazySample, sample: Sample) -> list[nw.Expr]:
 
 
 def _bounds(tamed: np.ndarray) -> tuple[float, float]:
-    """The table's own tail goes further than its sample's."""
+    """Wider than the sample's range, since the whole table has longer tails."""
     return float(tamed.min() - np.ptp(tamed)), float(tamed.max() + np.ptp(tamed))
 
 

@@ -29,7 +29,7 @@ class Roles:
     targets: Sequence[Hashable]
     weight: Hashable | None
     group: Hashable | None
-    time: Hashable | None = None
+    time: Hashable | None
 
 
 class Population:
@@ -49,8 +49,9 @@ class Population:
         if roles.time is not None:  # a target that is not known yet teaches nothing
             is_unknown = nw.any_horizontal(*(table.key(name).is_null() for name in roles.targets), ignore_nulls=True)
             self.weight = nw.when(is_unknown).then(0.0).otherwise(self.weight)
-        self.durations = {name: f"y{place}" for place, name in enumerate(roles.targets) if table.is_duration(name)}
-        self._contents, self._units, self.classes = self._census()
+        self._targets = {name: f"y{place}" for place, name in enumerate(roles.targets)}
+        self.durations = {name: alias for name, alias in self._targets.items() if table.is_duration(name)}
+        self._contents, self._units, self.classes = self._sums_by_bucket()
         self.n_rows, self.n_counted = int(self._total("rows")), int(self._total("counted"))
         if not self.n_rows:
             raise ValueError("X has 0 sample(s) while a minimum of 1 is required. Pass a table with data.")
@@ -63,8 +64,7 @@ class Population:
 
     def hashed(self, frame: Frame, is_numbered: bool = False) -> Frame:
         """With the columns "content", "unit" and "row", and the targets as "y0" and so on."""
-        table, roles = self.table, self.roles
-        targets = {name: f"y{place}" for place, name in enumerate(roles.targets)}
+        table, roles, targets = self.table, self.roles, self._targets
         for name, alias in self.durations.items():
             frame = table.with_seconds(frame, alias, name)
         if len(targets) > len(self.durations):
@@ -95,11 +95,11 @@ class Population:
         frame = self.table.hashed(frame, "class_hash", ["y0"], 0)
         return frame.with_columns(class_bucket=nw.col("class_hash") % _BUCKETS)
 
-    def _census(self) -> list[nw.DataFrame[Any]]:
-        """Sums by bucket: of the content, of the unit and of the first target."""
+    def _sums_by_bucket(self) -> list[nw.DataFrame[Any]]:
+        """Three tables, by the hash of the content, of the unit and of the first target."""
         frame = self._with_bucket_of_class(self.hashed(self.table.frame))
         schema, counted, is_bad = frame.collect_schema(), (self.weight > 0).fill_null(False), nw.lit(False)
-        for name in (f"y{place}" for place in range(len(self.roles.targets))):
+        for name in self._targets.values():
             is_bad |= _is_not_finite(nw.col(name)) if schema[name].is_float() else nw.col(name).is_null()
         summands = {
             "counted": counted,
@@ -123,7 +123,7 @@ class Population:
         return self._contents[name].sum()
 
     def sampled(self, task: str) -> Frame:
-        """The sample's rows, hashed, each with its relative "chance" of having been drawn."""
+        """The sample's rows, hashed, each with its relative "chance" of being in the sample."""
         frame = self.hashed(self.table.frame, self.has_repeats)
         if self.fits_in_sample:
             return frame.with_columns(chance=nw.lit(1.0))
@@ -132,16 +132,16 @@ class Population:
         share = min(1.0, self._most / self.n_counted)
         most_rows = _tuning.SAMPLED_COPIES if self.roles.group is None else _tuning.SAMPLED_GROUP_ROWS
         unit_share = min(1.0, share * max(1.0, _mean_size(self._units) / most_rows))
-        is_drawn, chance = _is_among("unit", unit_share) & _is_among("row", share / unit_share), nw.lit(1.0)
+        is_sampled, chance = _is_among("unit", unit_share) & _is_among("row", share / unit_share), nw.lit(1.0)
         if rare := self._rare_classes(task, share):
             frame = self.table.hashed(self._with_bucket_of_class(frame), "second_draw", ["row"], self._seed)
             extra = nw.col("class_bucket").replace_strict(rare, default=0.0, return_dtype=nw.Float64)
-            is_drawn |= nw.col("second_draw").cast(nw.Float64) < extra * float(_HASHES)
+            is_sampled |= nw.col("second_draw").cast(nw.Float64) < extra * float(_HASHES)
             chance = 1 - (1 - share) * (1 - extra)
-        return self.counted(frame).filter(is_drawn).with_columns(chance=chance)
+        return self.counted(frame).filter(is_sampled).with_columns(chance=chance)
 
     def _rare_classes(self, task: str, share: float) -> dict[int, float]:
-        """By bucket, the further share of a class's rows to draw, so that the search has enough of them."""
+        """By bucket, the further share of a class's rows to sample, so that the search has enough of them."""
         classes = self.classes.filter(nw.col("counted") > 0)
         if len(self.roles.targets) > 1 or not 2 <= len(classes) <= _limits.MAX_CLASSES:
             return {}
@@ -151,7 +151,7 @@ class Population:
             return {}
         wanted = self._most * min(_tuning.LEAST_CLASS_SHARE, 0.5 / len(rows))
         shares = zip(classes["class_bucket"].to_list(), np.minimum(wanted / rows, 1.0).tolist(), strict=True)
-        return {bucket: (drawn - share) / (1 - share) for bucket, drawn in shares if drawn > share}
+        return {bucket: (needed - share) / (1 - share) for bucket, needed in shares if needed > share}
 
 
 class LazySample(Table):
@@ -170,7 +170,7 @@ class LazySample(Table):
         self.names, self.all_names, self._place = lazy.names, lazy.all_names, lazy._place
 
     def column(self, name: Hashable) -> Any:
-        """One that was not collected reads as neither levels nor numbers. For groups, their hashes will do."""
+        """A column that was not collected reads as neither levels nor numbers. Groups are then read as hashes."""
         if name in self._collected:
             return self.data[name]
         return self.hashes["unit"] if name == self.population.roles.group else np.empty(self.n_rows, "V0")
@@ -189,7 +189,7 @@ class LazySample(Table):
         return read_lists(name, self._further_column(self._sampled, self.population.table.list_key(name)))
 
     def shuffle_keys(self, copied_columns: Sequence[Hashable]) -> np.ndarray:
-        """As the engine has them. Copies are found only once the sample is in memory."""
+        """The keys that the engine gives these rows. Those of copies take a pass, since copies are found later."""
         if not copied_columns:
             return self.hashes["shuffle_key"].to_numpy()
         frame = self.population.with_shuffle_keys(self._sampled, copied_columns)
@@ -203,7 +203,7 @@ class LazySample(Table):
         return rows["further"]
 
     def weights_for_table(self, weights: np.ndarray | None) -> np.ndarray:
-        """With which the sample stands for the table, although rare classes have more than their share of it."""
+        """Inverse-probability weights, since rare classes have more than their share of the sample."""
         return (1.0 if weights is None else weights) / self.hashes["chance"].to_numpy()
 
     def even_rows(self) -> np.ndarray:

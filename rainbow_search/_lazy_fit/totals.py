@@ -4,17 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from rainbow_search._input.levels import Levels
 from rainbow_search._training.sample import Dataset, Quantity, Sample
-from rainbow_search._training.sums import Effects, Sizes, Sums, Tally
+from rainbow_search._training.sums import Effects, Sizes, Sums
 
 
 class NeedsRows(Exception):
     """A feature, or its strategy, asked for single rows. It is then learnt on the table's sample."""
+
+
+class Tally(NamedTuple):
+    """Sums with an entry for each level and cross-fitting block that occur together."""
+
+    codes: np.ndarray
+    blocks: np.ndarray
+    sums: Mapping[str, np.ndarray]  # by quantity, a row per dimension and a column per entry
 
 
 @dataclass(frozen=True)
@@ -33,13 +41,13 @@ class Totals:
 
 
 class SummedSample(Sample):
-    """All rows of a lazy table, or those of the ``visible`` folds: all but a row's own, or the periods before it."""
+    """All rows of a lazy table, or for a cross-fitting fold, all but those of the block that is ``held_out``."""
 
     def __init__(
-        self, totals: Totals, in_memory: Sample, visible: Any = None, whole: SummedSample | None = None
+        self, totals: Totals, in_memory: Sample, held_out: int | None = None, whole: SummedSample | None = None
     ) -> None:
         super().__init__(totals.dataset, whole=whole)
-        self.totals, self.visible, self._in_memory = totals, visible, in_memory
+        self.totals, self.held_out, self._in_memory = totals, held_out, in_memory
 
     @property
     def in_memory(self) -> Sample:
@@ -50,11 +58,10 @@ class SummedSample(Sample):
         return self.totals.reliable_rows
 
     def _total(self, column: int, quantity: str) -> np.ndarray:
-        tally = self.totals.tallies[column]
-        entries: np.ndarray | slice = slice(None)
-        if self.visible is not None:
-            entries = self.cached(("entries", column), lambda: np.isin(tally.folds, self.visible))
-        return tally.by_level(quantity, entries, len(self.levels(column)))
+        tally, n_levels = self.totals.tallies[column], len(self.levels(column))
+        entries: np.ndarray | slice = slice(None) if self.held_out is None else tally.blocks != self.held_out
+        codes = tally.codes[entries]
+        return np.array([np.bincount(codes, row[entries], n_levels) for row in tally.sums[quantity]], dtype=float)
 
     def counts(self, column: int) -> np.ndarray:
         return self.cached(("counts", column), lambda: self._total(column, "rows")[0].astype(np.int64))
@@ -65,13 +72,13 @@ class SummedSample(Sample):
         return Sizes(self._total(column, "weight")[0], self._total(column, "weight_squares")[0])
 
     def sums(self, column: int, of: Quantity = "target") -> Sums:
-        """For "net" it is one more sweep of the model that the sample gave, for all columns at once."""
+        """For "net", they refine the sample's additive model by one backfitting step, on all columns at once."""
         objective, sizes = self.dataset.objective, self.sizes(column)
         if objective.weighs_exposure and of != "others":
             exposure = self._total(column, "information")[0] if of == "net" else sizes.mass
             sizes = Sizes(exposure, exposure, self.counts(column).sum())
         sums = Sums(sizes, self._total(column, of) / sizes.divisor, self._total(column, f"{of}_squares").sum())
-        # The engine took the whole model for each row, so the column's own effect is set right by level.
+        # The engine evaluated the whole model, with this column's own effect. That is undone here, by level.
         if of == "others":
             means = sums.means - self.totals.effects[column]
         elif of == "net":
@@ -98,7 +105,7 @@ class SummedSample(Sample):
 
     def cut_like(self, fold: Sample) -> Sample:
         assert isinstance(fold, SummedSample)
-        return SummedSample(self.totals, fold.in_memory, fold.visible, self)
+        return SummedSample(self.totals, fold.in_memory, fold.held_out, self)
 
     def pick(self, array: np.ndarray) -> NoReturn:
         raise NeedsRows

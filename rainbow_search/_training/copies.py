@@ -1,8 +1,8 @@
 """Rows that are copies of one another, as oversampling or a join that fans out leaves them.
 
-Rows that merely repeat are not: new rows will repeat them too. Copies always share their target, and they agree far
-more often than their columns would by chance. But so do the rows of a product that decides its label, so rows are
-taken for copies only if no such catalogue of recurring things would explain them.
+Rows that repeat by nature are no copies: new rows will repeat them too. Copies always share their target, and they
+agree far more often than their columns would by chance. But so do the rows of a product that decides its label. So rows
+are taken for copies only if no such catalogue of recurring things would explain them.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ _DISAGREEMENT = 0.1  # of what chance gives; rows that repeat naturally differ i
 _BEYOND_CHANCE = 5
 _BALANCED = 0.9  # the smallest class over the largest; a later split leaves them a little uneven
 _RECURRING_ROWS = 8  # a thing with this many rows is likely to come again
-_GLANCE = 5_000  # rows, to tell which columns have the most values
+_COUNTED_ROWS = 5_000  # rows, to tell which columns have the most values
 _SCREENED_ROWS = 10_000
 _ANCHORS = 6  # a join may bring columns of its own that are more varied than any that it repeats
 _MOST_COLUMNS = 20
@@ -56,23 +56,24 @@ def find_copies(dataset: Dataset) -> Copies | None:
     if not columns or len(dataset) < _FEWEST_ORIGINALS:
         return None
     names = [*(levels.column for levels in dataset.levels), *dataset.header.numeric]
-    chance, doubtful = 1 - _collisions(target), _balancing_rows(dataset, [*columns, target], names)
+    chance = 1 - _collisions(target)  # that two rows have different targets
+    doubtful = _balancing_rows(dataset, [*columns, target], names)
     if len(columns) < 2:
         return doubtful
-    for shared in dict.fromkeys(_suspects(columns, target, chance, share)):
+    for shared in dict.fromkeys(_candidate_columns(columns, target, chance, share)):
         agreeing = list(compress(columns, shared))
         key = hashed(agreeing)
-        if _followers(key, target, chance, share) is None:
+        if _repeats_with_one_target(key, target, chance, share) is None:
             continue
         _, firsts, originals = np.unique(key, return_index=True, return_inverse=True)
         by_chance = _chance_collisions([column[firsts] for column in agreeing])
         if len(firsts) < _FEWEST_ORIGINALS or _collisions(key) <= _BEYOND_CHANCE * by_chance:
             continue
-        reading = _reading(dataset, shared, originals)
-        copies = Copies(originals, list(compress(names, shared)), are_sure=reading == "copies")
+        explanation = _explanation(dataset, shared, originals)
+        copies = Copies(originals, list(compress(names, shared)), are_sure=explanation == "copies")
         if copies.are_sure:
             return copies
-        if reading == "either":
+        if explanation == "either":
             doubtful = copies
     return doubtful
 
@@ -88,7 +89,9 @@ def _balancing_rows(dataset: Dataset, columns: Sequence[np.ndarray], names: list
     return Copies(originals, names, are_sure=False) if is_suspect else None
 
 
-def _reading(dataset: Dataset, shared: Sequence[bool], things: np.ndarray) -> Literal["copies", "catalogue", "either"]:
+def _explanation(
+    dataset: Dataset, shared: Sequence[bool], things: np.ndarray
+) -> Literal["copies", "catalogue", "either"]:
     """The signs of a catalogue are that an encoded column names what repeats, and that each thing comes many times."""
     sizes = np.bincount(things)
     n_repeats = sizes[things] - 1
@@ -114,12 +117,12 @@ def _only_rarer_classes_repeat(dataset: Dataset, n_repeats: np.ndarray) -> bool:
     return bool(np.mean(n_repeats[dataset.y == commonest] > 0) < 0.1 * np.mean(n_repeats > 0))
 
 
-def _suspects(
+def _candidate_columns(
     columns: Sequence[np.ndarray], target: np.ndarray, chance: float, share: float
 ) -> Iterator[tuple[bool, ...]]:
     """The columns that copies may share: those that follow the most varied ones, as after a join, and else all."""
     n_rows = len(target)
-    varied = sorted(columns, key=lambda column: -len(np.unique(column[:: n_rows // _GLANCE + 1])))[:_ANCHORS]
+    varied = sorted(columns, key=lambda column: -len(np.unique(column[:: n_rows // _COUNTED_ROWS + 1])))[:_ANCHORS]
     anchors = [*combinations(varied, 1), *combinations(varied, 2)]
     if chance > 0.99:
         anchors.insert(0, (target,))
@@ -127,7 +130,7 @@ def _suspects(
     highest = np.uint64((2**64 - 1) * min(round(_SCREENED_ROWS / share), n_rows) // n_rows)
     for anchor in map(hashed, anchors):
         some = np.flatnonzero(anchor <= highest)
-        pairs = _followers(anchor[some], target[some], chance, share)
+        pairs = _repeats_with_one_target(anchor[some], target[some], chance, share)
         if pairs is None:
             continue
         rows, firsts = some[pairs[0]], some[pairs[1]]
@@ -138,7 +141,7 @@ def _suspects(
     yield (True,) * len(columns)
 
 
-def _followers(
+def _repeats_with_one_target(
     key: np.ndarray, target: np.ndarray, chance: float, share: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Each row that repeats a key, and the first with that key, if they are many and nearly all share the target.
@@ -159,7 +162,7 @@ def _followers(
 
 
 def _chance_collisions(columns: list[np.ndarray]) -> float:
-    """If the columns were independent, but for those that another settles, as a town does its region."""
+    """If the columns were independent. One that another determines, as a town does its region, is left out."""
     sizes = [len(np.unique(column)) for column in columns]
     free: list[int] = []
     for column in np.argsort(sizes)[::-1][:_MOST_COLUMNS]:

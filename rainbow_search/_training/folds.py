@@ -55,10 +55,9 @@ class Folds:
 
     def following(self, splits: Sequence[Split]) -> Folds:
         """With a splitter's splits. If they only look forward, the rows are in time order, and its gap holds."""
-        n_rows = len(self.shuffle_keys)
-        folds = replace(self, given=splits)
         if self.calendar:
             return replace(self, given=[self._forward(train, test) for train, test in splits])
+        n_rows, folds = len(self.shuffle_keys), replace(self, given=splits)
         if all(train.max() < test.min() for train, test in splits):
             return folds.in_row_order(gap=min(test.min() - train.max() - 1 for train, test in splits))
         growing = sorted(splits, key=lambda split: len(split[0]))
@@ -75,7 +74,7 @@ class Folds:
         return replace(folds, is_purged=bool(is_partition and has_gaps))
 
     def _forward(self, train: np.ndarray, test: np.ndarray) -> Split:
-        """Without the training rows whose targets some of the held-out rows come too early for."""
+        """Keep only the training rows whose targets are known before the first held-out row."""
         assert self.period is not None and self.known_from is not None
         train = train[self.known_from[train] <= self.period[test].min()]
         if not len(train):
@@ -154,7 +153,7 @@ class Folds:
 
     @cached_property
     def steps(self) -> tuple[np.ndarray, np.ndarray]:
-        """``period`` and ``known_from`` for a filter. A splitter tells of no refresh, so its periods are the blocks."""
+        """``period`` and ``known_from`` for a filter. Without a calendar, the blocks serve as periods."""
         assert self.period is not None and self.known_from is not None
         period, known_from = self.period, self.known_from
         if self.calendar is None:
@@ -168,7 +167,7 @@ class Folds:
         return np.unique(earlier_rows // _RUN_ROWS, return_inverse=True)[1]
 
     def visible_to(self, block: int) -> np.ndarray:
-        """As a mask."""
+        """A mask of the rows that the block may learn from."""
         if self.period is not None:
             return self._known_before(self.blocks == block)
         if not self.is_purged:

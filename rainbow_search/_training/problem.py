@@ -49,7 +49,7 @@ class SampledTable(Protocol):
 
 
 class Timing(NamedTuple):
-    """As the user gave them."""
+    """The arguments about time, as the user gave them."""
 
     time: Any
     refresh: Any
@@ -200,7 +200,7 @@ def read_problem(
     weight_unit = 1.0
     if weights is not None:
         weights = weights[rows]
-        if objective.weighs_exposure and not timing:  # there the target has bounds, which hold in updates too
+        if objective.weighs_exposure and not timing:  # in time, bounds limit the target, also in updates
             y, weights = without_brief_exposures(y, weights)
         weight_unit = float(weights.mean())
         weights = None if np.ptp(weights) == 0 else weights / weight_unit

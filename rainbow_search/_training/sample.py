@@ -76,7 +76,7 @@ class Dataset:
     dtype_orders: Mapping[int, list[Level]] = field(default_factory=dict)
     header: Header = field(default_factory=Header)
     copied_columns: Sequence[Hashable] = ()  # if the groups are copies that were found, the columns that they share
-    may_have_copies: bool = False  # which nothing keeps apart
+    may_have_copies: bool = False  # whether rows look like copies, and were not kept in one fold
     strays: Sequence[float] = ()  # target values that stand alone, among all rows of the table
     times: np.ndarray | None = None  # as a number for the judge, and for no recipe
     about_levels: Memo = field(default_factory=Memo, repr=False)  # shared by every selection of its rows
@@ -100,8 +100,8 @@ class Dataset:
         if self.folds.period is not None:
             rows = rows[np.argsort(self.folds.period[rows], kind="stable")]
         if len(rows) > most:
-            drawn = np.random.default_rng([seed, 1]).choice(len(rows), most, replace=False)
-            rows = rows[np.sort(drawn)]
+            chosen = np.random.default_rng([seed, 1]).choice(len(rows), most, replace=False)
+            rows = rows[np.sort(chosen)]
         part = self.take(rows)
         if self.folds.given and not part.folds.given:
             raise ValueError(f"cv's folds are too small to survive sampling {most:,} rows. Use larger folds.")

@@ -10,7 +10,7 @@ from rainbow_search._training.additive import unexplained
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import SURE_SIGNAL
 
-# In rows. With the first every level counts alike. With the second, many rare levels can't drown a few common ones.
+# Two tests. With a prior of 1 row every level counts alike. With 30, many rare levels can't hide a few common ones.
 _PRIOR_ROWS = (1, 30)
 _NEIGHBOURS = 4
 _BINS = 12

@@ -5,7 +5,6 @@ Values have a row per dimension of the working target, and a column per row of t
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -90,15 +89,3 @@ class Grouping(Sizes):
     def explained(self, values: np.ndarray) -> float:
         """The sum of squares that the shrunk effects account for."""
         return float((self.effects(values).values ** 2 * self.mass).sum())
-
-
-class Tally(NamedTuple):
-    """Sums with an entry for each level and fold that occur together. A fold is any integer, such as a period."""
-
-    codes: np.ndarray
-    folds: np.ndarray
-    sums: Mapping[str, np.ndarray]  # by quantity, a row per dimension and a column per entry
-
-    def by_level(self, quantity: str, entries: np.ndarray | slice, n_levels: int) -> np.ndarray:
-        codes = self.codes[entries]
-        return np.array([np.bincount(codes, row[entries], n_levels) for row in self.sums[quantity]], dtype=float)

@@ -14,7 +14,8 @@ from scipy.special import xlogy
 
 from rainbow_search import _limits
 from rainbow_search._input import columns
-from rainbow_search._input.levels import Levels, as_levels, kinds_of, listing
+from rainbow_search._input.levels import Factorized, Levels, as_levels, listing
+from rainbow_search._input.matching import kinds_of
 from rainbow_search._input.records import NamedColumns
 from rainbow_search._messages import Argument, Message, warn
 from rainbow_search._objectives import OBJECTIVES, Objective, Task
@@ -115,8 +116,7 @@ def target_columns(y: Any) -> list[Any]:
         return [column.to_native() for column in frame.iter_columns()]
     if sp.issparse(y):
         return list(y.toarray().T)
-    is_column = isinstance(frame, nw.Series) or getattr(y, "ndim", None) == 1
-    if is_column:
+    if isinstance(frame, nw.Series) or getattr(y, "ndim", None) == 1:
         return [y]
     array = np.asarray(y)
     return list(array.T) if array.ndim == 2 and array.shape[1] > 1 else [y]
@@ -155,9 +155,8 @@ def _read_several(parts: list[Any], task: str, rows: Any) -> tuple[Objective, np
             f"Column {many[0] + 1} of the target has {len(levels[many[0]].values):,} classes. A target of several "
             "columns must hold all numbers, or two classes in each: give each class a column of its own."
         )
-    for labels, each in zip(levels, found, strict=True):
-        _refuse_missing(labels, labels.codes(each))
-    codes = [labels.codes(each) + (labels.values == [1]) for labels, each in zip(levels, found, strict=True)]
+    # A label that every row has is a column with the one value 1, whose code would be 0.
+    codes = [_class_codes(labels, each) + (labels.values == [1]) for labels, each in zip(levels, found, strict=True)]
     return OBJECTIVES["multilabel"](n_columns=len(parts)), np.column_stack(codes)
 
 
@@ -182,8 +181,7 @@ def _read_values(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndarr
 def _read_classes(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndarray]:
     found = columns.factorize(column).take(rows)
     levels = Levels.learn("y", found)
-    codes, classes = levels.codes(found), levels.values
-    _refuse_missing(levels, codes)
+    codes, classes = _class_codes(levels, found), levels.values
     if len(classes) == 1:
         raise ValueError(
             f"The target has one class only: {classes[0]!r} in all {len(codes):,} rows. Add rows of another class."
@@ -202,9 +200,11 @@ def _read_classes(column: Any, task: str, rows: Any) -> tuple[Objective, np.ndar
     return OBJECTIVES[task](tuple(classes)), codes
 
 
-def _refuse_missing(levels: Levels, codes: np.ndarray) -> None:
-    if levels.values[-1] is None:
-        refuse_targets(np.count_nonzero(codes == len(levels.values) - 1), "missing")
+def _class_codes(classes: Levels, found: Factorized) -> np.ndarray:
+    codes = classes.codes(found)
+    if classes.values[-1] is None:
+        refuse_targets(np.count_nonzero(codes == len(classes) - 1), "missing")
+    return codes
 
 
 def refuse_targets(count: int | np.integer, problem: str) -> None:
