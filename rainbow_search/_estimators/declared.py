@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, Encoding
 from rainbow_search._encoding.mappings import Mapping
-from rainbow_search._estimators.base import LevelTransformer, training_table
+from rainbow_search._estimators.base import LevelTransformer
+from rainbow_search._estimators.fitted import check_choice, training_table
 from rainbow_search._input.columns import declared_order
 from rainbow_search._input.levels import Levels, checked_order
 from rainbow_search._input.natural import natural_order
@@ -41,8 +42,8 @@ class DeclaredTransformer(LevelTransformer):
         >>> RainbowEncoder().fit([["Mar"], ["Jan"], ["Feb"]]).orders_
         {0: ['Jan', 'Feb', 'Mar']}
         """
-        self._forget()
-        self._check_handle_unknown()
+        self._reset()
+        check_choice("handle_unknown", self.handle_unknown, HANDLE_UNKNOWN)
         table = training_table(X)
         levels, level_rows = [], []
         for name, order in _orders_by_name(table, self.orders).items():

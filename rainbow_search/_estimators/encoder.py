@@ -9,8 +9,9 @@ import narwhals.stable.v2 as nw
 
 from rainbow_search._encoding.encoding import Encoding
 from rainbow_search._encoding.mappings import Mapping, order_mapping
-from rainbow_search._estimators.base import UpdatableTransformer, check_choice
 from rainbow_search._estimators.declared import DeclaredTransformer, rank_positions
+from rainbow_search._estimators.fitted import check_choice
+from rainbow_search._estimators.updatable import UpdatableTransformer
 from rainbow_search._storage import storage
 
 _PREFIX = "rainbow"

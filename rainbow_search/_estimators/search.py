@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_search._estimators.base import check_choice
+from rainbow_search._estimators.fitted import check_choice
 from rainbow_search._estimators.plan_encoder import PlanEncoder
 from rainbow_search._estimators.supervised import SupervisedTransformer
 from rainbow_search._input.table import Table

@@ -11,11 +11,12 @@ import numpy as np
 from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 
-from rainbow_search._encoding.encoding import Encoding
+from rainbow_search._encoding.encoding import HANDLE_UNKNOWN, Encoding
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._engines.table import LazyTable, is_lazy
-from rainbow_search._estimators.base import UpdatableTransformer, check_choice, training_table
 from rainbow_search._estimators.encoder import RainbowEncoder
+from rainbow_search._estimators.fitted import check_choice, training_table
+from rainbow_search._estimators.updatable import UpdatableTransformer
 from rainbow_search._input.table import Table
 from rainbow_search._lazy_fit.fit import LazyFit, check_folds
 from rainbow_search._messages import Argument, Message, warn
@@ -60,13 +61,13 @@ class SupervisedTransformer(UpdatableTransformer, auto_wrap_output_keys=None):
 
     def _check_arguments(self) -> None:
         check_choice("task", self.task, TASKS)
-        self._check_handle_unknown()
+        check_choice("handle_unknown", self.handle_unknown, HANDLE_UNKNOWN)
         for name, flag in ("wide", self.wide), ("cross_fit", self.cross_fit):
             if not isinstance(flag, bool | np.bool_):
                 raise TypeError(f"{name} must be True or False; got {flag!r}.")
 
     def _fit(self, X: Any, **roles: Any) -> tuple[Table, np.ndarray]:
-        self._forget()
+        self._reset()
         self._check_arguments()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         for name in "refresh", "delay", "lookback", "origin":

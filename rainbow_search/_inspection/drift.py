@@ -134,14 +134,14 @@ def drift_table(encoding: Encoding, counts: Sequence[LevelCounts]) -> dict[str, 
     return {name: [getattr(row, name) for row in rows] for name in ColumnDrift._fields}
 
 
-def drift_messages(encoding: Encoding, cells: Cells) -> dict[Hashable, str]:
-    """The text of a ``DriftWarning`` for each column that has drifted."""
-    if not encoding.levels or len(cells.codes[0]) < _FEWEST_WARNED_ROWS:
-        return {}
-    return messages_of(encoding, count_cells(encoding, cells))
+def warn_of_drift(encoding: Encoding, cells: Cells) -> None:
+    if encoding.levels and len(cells.codes[0]) >= _FEWEST_WARNED_ROWS:
+        for message in messages_of(encoding, count_cells(encoding, cells)).values():
+            warn(message, DriftWarning)
 
 
 def messages_of(encoding: Encoding, counts: Sequence[LevelCounts]) -> dict[Hashable, str]:
+    """The text of a ``DriftWarning`` for each column that has drifted."""
     enough = [(column, batch) for column, batch in enumerate(counts) if batch.n_rows >= _FEWEST_WARNED_ROWS]
     rows = [_compared(encoding, column, batch) for column, batch in enough]
     fix = "Check where its values come from, or fit again."
@@ -154,13 +154,13 @@ def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrif
     n_then = _ASSUMED_TRAINING_ROWS if fitted is None else int(fitted.sum())
     if isinstance(levels, Items):
         n_then = levels.n_rows
-    unseen_then = encoding.expected_unseen[column] if encoding.expected_unseen else _share_of_loners(fitted)
+    unseen_then = encoding.expected_unseen[column] if encoding.expected_unseen else _share_of_singletons(fitted)
     missing_then = _missing_share(levels, fitted, n_then)
     n_now = batch.n_rows
     if n_now == 0:
         return ColumnDrift(levels.column, False, math.nan, unseen_then, math.nan, missing_then, math.nan, "")
 
-    # Each event has its rows now, its share then, and its room for a false alarm. The first to surge is the finding.
+    # Each event has its rows now, its share then, and its chance of a false alarm. The first to surge is the finding.
     events = {
         "is missing": (batch.missing, missing_then, _CHANCE),
         "has an unseen level": (round(batch.unseen_share * n_now), unseen_then, _CHANCE),
@@ -176,8 +176,8 @@ def _compared(encoding: Encoding, column: int, batch: LevelCounts) -> ColumnDrif
             share_then = max(fitted[code] / n_then, 0 if recent is fitted else recent[code] / recent.sum())
             chance = _CHANCE * max(share_then, 1 / n_then)  # any level could have surged, so they share it
             events[f"{verb} {levels.values[code]!r:.80}"] = batch.by_code[code], share_then, chance
-        moved, most_by_chance = _moved(fitted, unseen_then, batch)
-        if moved > most_by_chance and _has_moved(recent, unseen_then, batch):
+        moved, is_shifted = _moved(fitted, unseen_then, batch)
+        if is_shifted and _moved(recent, unseen_then, batch)[1]:
             finding = f"has another mix of levels than at fit: {moved:.0%} of {n_now:,} rows have moved"
     for event, (rows, share_then, chance) in events.items():
         if _has_surged(rows, n_now, share_then, n_then, chance):
@@ -195,7 +195,7 @@ def _recent_rows(encoding: Encoding, column: int, fitted: np.ndarray) -> np.ndar
     return recent if recent.sum() >= 1 else fitted
 
 
-def _share_of_loners(fitted: np.ndarray | None) -> float:
+def _share_of_singletons(fitted: np.ndarray | None) -> float:
     """The rows that are alone in their level. As large a share of new rows will be unseen (Good and Turing)."""
     return math.nan if fitted is None else float(np.count_nonzero(fitted == 1) / fitted.sum())
 
@@ -215,13 +215,8 @@ def _has_surged(rows: int, n_now: int, share_then: float, n_then: int, chance: f
     return hypergeom.sf(rows - 1, n_then + n_now, all_such_rows, n_now) < chance
 
 
-def _has_moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> bool:
-    moved, most_by_chance = _moved(fitted, unseen_then, batch)
-    return moved > most_by_chance
-
-
-def _moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> tuple[float, float]:
-    """The share of rows that would have to change level to give the fit's mix, and the most that raises no alarm.
+def _moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> tuple[float, bool]:
+    """The share of rows that would have to change level to give the fit's mix, and whether that raises an alarm.
 
     Chance alone moves nearly every row of a rare level, so those are pooled with their neighbours by code. Only gains
     are added up, since rare levels always lose rows to unseen ones.
@@ -236,4 +231,4 @@ def _moved(fitted: np.ndarray, unseen_then: float, batch: LevelCounts) -> tuple[
     now = np.append(np.add.reduceat(batch.by_code[:-1], starts) / n_now, batch.unseen_share)
     moved = np.maximum(now - then, 0).sum()
     usual = noise * np.sqrt(then * (1 - then) / (2 * np.pi)).sum()
-    return float(moved), usual + max(2 * noise, _LEAST_MOVED)  # its standard deviation is at most noise / 2
+    return float(moved), moved > usual + max(2 * noise, _LEAST_MOVED)  # its standard deviation is at most noise / 2

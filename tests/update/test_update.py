@@ -54,6 +54,13 @@ def test_columns_keep_their_names_and_the_inner_encoder_follows(refresh):
     assert [int(rows.sum()) for rows in encoder._encoding.level_rows] == [len(y), len(y)]
 
 
+def test_update_transform_obeys_a_handle_unknown_that_was_set_after_the_fit():
+    set_before, set_after = fitted(handle_unknown="nan"), fitted().set_params(handle_unknown="nan")
+    expected = encoded(set_before.update_transform(X[~PAST], y[~PAST]))
+    assert np.isnan(expected).any()
+    assert np.array_equal(encoded(set_after.update_transform(X[~PAST], y[~PAST])), expected, equal_nan=True)
+
+
 def test_one_large_update_equals_the_nightly_ones():
     assert np.allclose(served(fitted().update(X[~PAST], y[~PAST])), served(nightly(fitted())), atol=1e-5)
 
