@@ -8,9 +8,10 @@ import numpy as np
 from rainbow_search._encoding.expressions import Add, Constant, Expression, ItemSum, Lookup
 from rainbow_search._encoding.mappings import Mapping
 from rainbow_search._input.lists import MultiHot
-from rainbow_search._plan.feature import Feature, Learnt, combinations_in
+from rainbow_search._plan.feature import Feature, Learnt
+from rainbow_search._plan.members import member_rows
 from rainbow_search._plan.ridge import Ridge, Term
-from rainbow_search._plan.spelling import Spelling
+from rainbow_search._plan.spelling import Spelling, shared_pieces
 from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.additive import binned_numbers, numbers_by_importance
 from rainbow_search._training.folds import as_mask
@@ -43,8 +44,10 @@ class Combined(Feature):
 
         def mapping(source: Sample) -> Mapping:
             effects = self._effects(sample, source)
-            grid = power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(effects).max()))
-            total = design.expression(source, effects[:, self.dimension % effects.shape[1]], grid)
+            grid = effect_grid(effects, noise)
+            total = design.expression(
+                source, effects[:, self.dimension % effects.shape[1]], effect_grid(effects, noise)
+            )
             return Mapping(self.columns, (total,), "combined")
 
         return Learnt(mapping(sample), mapping if cross_fit else None, len(sample.y) * cross_fit)
@@ -57,7 +60,7 @@ class Combined(Feature):
     def item_effects(self, sample: Sample, source: Sample) -> tuple[np.ndarray, float]:
         """If the first column is one of lists: its items' effects by dimension, and the noise."""
         design = self._design(sample)
-        own, of_pieces = design.by_term(self._effects(sample, source))[0]
+        own, of_pieces = design.ridge.by_term(self._effects(sample, source))[0]
         return design.of_items(source, self.columns[:1], own, of_pieces), self._tuned(sample)[1]
 
     def held_out_gain(self, sample: Sample) -> float:
@@ -101,10 +104,9 @@ class Combined(Feature):
         return [t for t in self._terms() if len(t) == 1 or penalties[t][0] < FIRST_PENALTIES[len(t) - 1] / 2]
 
 
-def rows_by_name(sample: Sample, column: int) -> np.ndarray:
-    """The rows of each level, or in a column of lists of each item."""
-    lists = sample.dataset.lists.get(column)
-    return lists.item_rows(sample.counts(column)) if lists else sample.counts(column)
+def effect_grid(effects: np.ndarray, noise: float) -> float:
+    """The step that effects are rounded to. It is a power of two, so that their sums are exact."""
+    return power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(effects).max(initial=0)))
 
 
 def item_sum(sample: Sample, column: int, by_item: np.ndarray) -> ItemSum:
@@ -121,7 +123,7 @@ class _Design:
         self._keys: dict[Columns, np.ndarray] = {}
         self._weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
         self._pieces: dict[Columns, np.ndarray] = {
-            (c,): Spelling.of(sample, c).shared(rows_by_name(sample, c) > 0) for c in spelt
+            (c,): shared_pieces(Spelling.of(sample, c).counts[member_rows(sample, c) > 0]) for c in spelt
         }
         self._lists: dict[Columns, MultiHot] = {(c,): lists.multi_hot for c, lists in sample.dataset.lists.items()}
         for columns in terms:
@@ -130,7 +132,8 @@ class _Design:
             elif len(columns) == 1:
                 self._keys[columns], cells = np.arange(len(sample.levels(*columns))), sample.codes(*columns)
             else:
-                self._keys[columns], cells = combinations_in(sample, columns)
+                self._keys[columns], joint = sample.joint(columns)
+                cells = joint.codes(0)
             pieces = Spelling.of(sample, *columns).counts[:, self._pieces[columns]] if columns in self._pieces else None
             parts.append(Term(cells, len(self._keys[columns]), pieces))
         numbers, binned = sorted(numbers_by_importance(sample)[:MOST_SUMMED_COLUMNS]), binned_numbers(sample)
@@ -139,14 +142,14 @@ class _Design:
         if self._lists.keys() & terms:  # lists differ in length, so their items can't stand in for an intercept
             parts.append(Term(np.zeros(len(sample.y), dtype=int), 1))
             self._names.append((-1,))
-        self._ridge = Ridge(parts)
+        self.ridge = Ridge(parts)
 
     def _stacked(self, penalties: Penalties) -> np.ndarray:
         pairs = [penalties.get(name, (FIRST_PENALTIES[len(name) - 1], FIRST_PENALTIES[1])) for name in self._names]
         return np.transpose(pairs).ravel()
 
     def tune(self) -> tuple[Penalties, float]:
-        penalties, noise = self._ridge.tune(self._sample.working_target().T, self._weights, self._stacked({}))
+        penalties, noise = self.ridge.tune(self._sample.working_target().T, self._weights, self._stacked({}))
         return dict(zip(self._names, penalties.reshape(2, -1).T.tolist(), strict=True)), noise
 
     def solve(self, source: Sample, penalties: Penalties) -> np.ndarray:
@@ -154,26 +157,23 @@ class _Design:
         rows, values = source.pick(np.arange(len(self._weights))), source.working_target()
         targets, weights = np.zeros((len(self._weights), len(values)), np.float32), np.zeros(len(self._weights))
         targets[rows], weights[rows] = values.T, self._weights[rows]
-        return self._ridge.solve(targets, weights, self._stacked(penalties))
+        return self.ridge.solve(targets, weights, self._stacked(penalties))
 
     def squared_errors(self, effects: np.ndarray) -> np.ndarray:
-        errors = self._sample.working_target().T - self._ridge.predict(effects)
+        errors = self._sample.working_target().T - self.ridge.predict(effects)
         return self._weights * (errors**2).sum(axis=1)
-
-    def by_term(self, effects: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        return self._ridge.by_term(effects)
 
     def of_items(self, source: Sample, columns: Columns, own: np.ndarray, of_pieces: np.ndarray) -> np.ndarray:
         """An item's effect includes those of its words. One that ``source`` lacks is unseen, and adds nothing."""
         if columns not in self._pieces:
             return own
         effects = own + Spelling.of(self._sample, *columns).counts[:, self._pieces[columns]] @ of_pieces
-        effects[rows_by_name(source, *columns) == 0] = 0
+        effects[member_rows(source, *columns) == 0] = 0
         return effects
 
     def expression(self, source: Sample, effects: np.ndarray, grid: float) -> Add:
         lookups: list[Expression] = []
-        by_term = self._ridge.by_term(effects)  # the numeric columns' come last, and are left out
+        by_term = self.ridge.by_term(effects)  # the numeric columns' come last, and are left out
         for (columns, keys), (of_cells, of_pieces) in zip(self._keys.items(), by_term, strict=False):
             if columns in self._lists:
                 by_item = rounded(self.of_items(source, columns, of_cells, of_pieces), grid)

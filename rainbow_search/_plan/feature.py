@@ -63,9 +63,3 @@ def unreliable(sample: Sample, rows: np.ndarray, reliable_rows: float) -> np.nda
     """The levels to cross-fit. Both orders of two levels are the same to a model, so those are only in time."""
     is_settled = (rows >= reliable_rows) & sample.dataset.folds.rows_are_independent
     return (rows > 0) & (len(rows) > 2 or sample.dataset.folds.in_time_order) & ~is_settled
-
-
-def combinations_in(sample: Sample, columns: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted keys of the combinations of levels that occur, and each row's place among them."""
-    keys, joint = sample.joint(columns)
-    return keys, joint.codes(0)

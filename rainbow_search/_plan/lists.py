@@ -9,12 +9,13 @@ import scipy.sparse as sp
 
 from rainbow_search._encoding.expressions import ItemSum
 from rainbow_search._encoding.mappings import Mapping
-from rainbow_search._plan.combined import Combined, item_sum, rows_by_name
+from rainbow_search._plan.combined import Combined, effect_grid, item_sum
 from rainbow_search._plan.feature import Feature, Features, Learnt
+from rainbow_search._plan.members import commonest, member_names, member_rows
 from rainbow_search._plan.spelling import Spelling, leading_axes
 from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.sample import Sample
-from rainbow_search._tuning import SPELLING_AXES, SUM_GRID
+from rainbow_search._tuning import SPELLING_AXES
 from rainbow_search.strategies._effects import principal_axes
 
 _COMMON_ITEMS = 96  # with 32, the loss was about half a percent higher
@@ -37,9 +38,9 @@ class ItemEffects(Feature):
         """The items' effects on the rows of ``source``. Then the axis and the noise, which are the whole sample's."""
         ridge = Combined(self.columns, spelt=(0,))
         whole, noise = ridge.item_effects(sample, sample)
-        axes = principal_axes(whole.T, rows_by_name(sample, self.column))
+        axes = principal_axes(whole.T, member_rows(sample, self.column))
         direction = axes[min(self.axis, len(axes) - 1)]
-        grid = power_of_two(max(SUM_GRID * noise, 2.0**-16 * np.abs(whole).max(initial=0)))
+        grid = effect_grid(whole, noise)
         return rounded(ridge.item_effects(sample, source)[0] @ direction, grid), direction, noise
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
@@ -61,9 +62,8 @@ class CommonItems(Feature):
         return "its commonest items as 0/1"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
-        rows = rows_by_name(sample, self.column)
-        commonest = np.argsort(-rows, kind="stable")[: self.most]
-        codes = np.sort(commonest[rows[commonest] >= self.fewest_rows]).tolist()
+        rows = member_rows(sample, self.column)
+        codes = sorted(code for code in commonest(rows, self.most) if rows[code] >= self.fewest_rows)
         lists = sample.dataset.lists[self.column].multi_hot
         sums = tuple(ItemSum(self.column, None, {lists.values[code]: 1.0}, lists) for code in codes)
         return Learnt(Mapping(self.columns, sums, "multi_hot"))
@@ -76,8 +76,8 @@ class Length(Feature):
         return "number of items"
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
-        is_item = np.array([item is not None for item in sample.dataset.lists[self.column].multi_hot.values], bool)
-        rows = rows_by_name(sample, self.column)
+        is_item = np.array([item is not None for item in member_names(sample, self.column)], bool)
+        rows = member_rows(sample, self.column)
         known, recurring = (
             Mapping(self.columns, (item_sum(sample, self.column, 1.0 * (is_item & (rows >= fewest))),), "length")
             for fewest in (1, 2)
@@ -102,7 +102,7 @@ class ItemAxis(Feature):
             pieces = sp.hstack([pieces, Spelling.of(sample, self.column).counts], format="csr")
         shared, axes = sample.cached(replace(self, axis=0), lambda: leading_axes(matrix @ pieces, seen))
         values = pieces[:, shared] @ axes[self.axis] if self.axis < len(axes) else np.zeros(matrix.shape[1])
-        values[rows_by_name(sample, self.column) < 2] = 0  # as in Length
+        values[member_rows(sample, self.column) < 2] = 0  # as in Length
         values = rounded(values, power_of_two(np.abs(values).max(initial=0)) * 2.0**-12)
         return Learnt(Mapping(self.columns, (item_sum(sample, self.column, values),), "axis"))
 
@@ -112,7 +112,7 @@ def more_of_lists(sample: Sample, columns: list[int]) -> Features:
     features: list[Feature] = []
     for column in columns:
         features += [Length((column,)), CommonItems((column,))]
-        n_recurring = np.count_nonzero(rows_by_name(sample, column) > 1)
+        n_recurring = np.count_nonzero(member_rows(sample, column) > 1)
         for with_words, fewest in (False, SPELLING_AXES), (True, _COMMON_ITEMS):
             if n_recurring > fewest:
                 features += [ItemAxis((column,), axis, with_words) for axis in range(SPELLING_AXES)]

@@ -13,6 +13,7 @@ from rainbow_search._encoding.mappings import Mapping, one_hot_mapping, order_ma
 from rainbow_search._input.levels import Levels
 from rainbow_search._plan.feature import Feature, Features, Learnt, first_features, unreliable
 from rainbow_search._plan.lists import CommonItems
+from rainbow_search._plan.members import commonest
 from rainbow_search._plan.placement import Placement, dominant_level
 from rainbow_search._training.sample import Dataset, Memo, Sample
 from rainbow_search._tuning import MOST_RANK_HOT_COLUMNS, OTHERS_SHARE
@@ -171,5 +172,4 @@ class CommonLevels(Feature):
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         counts = sample.counts(self.column)
-        commonest = np.argsort(-counts, kind="stable")[: min(self.size, np.count_nonzero(counts))]
-        return Learnt(one_hot_mapping(self.column, commonest, len(counts)))
+        return Learnt(one_hot_mapping(self.column, commonest(counts, self.size), len(counts)))

@@ -18,6 +18,7 @@ from rainbow_search._encoding.expressions import Add, Constant, Lookup, WordSum
 from rainbow_search._encoding.mappings import Mapping
 from rainbow_search._input.levels import Level
 from rainbow_search._plan.feature import Feature, Learnt
+from rainbow_search._plan.members import member_names
 from rainbow_search._plan.placement import dominant_level
 from rainbow_search._rounding import power_of_two, rounded
 from rainbow_search._training.sample import Sample
@@ -52,14 +53,8 @@ class Spelling:
 
     @classmethod
     def of(cls, sample: Sample, column: int) -> Spelling:
-        """Of the column's levels, or of the items of its lists."""
-        lists = sample.dataset.lists.get(column)
-        texts = lists.multi_hot.values if lists else sample.levels(column)
+        texts = member_names(sample, column)
         return sample.dataset.about_levels.get(("spelling", sample.name(column)), lambda: cls(texts))
-
-    def shared(self, seen: np.ndarray) -> np.ndarray:
-        """The pieces that link seen levels: those in two of them at least, but not in all."""
-        return _shared(self.counts[seen])
 
     def lookup(self, column: int, of_levels: np.ndarray, pieces: np.ndarray, values: np.ndarray, grid: float) -> Lookup:
         """A known level gets its value in ``of_levels`` plus those of its ``pieces``, and an unseen one the latter."""
@@ -73,7 +68,8 @@ class Spelling:
         return Lookup.by_code(column, rounded(of_levels, grid) + self.counts @ by_piece, fallback)
 
 
-def _shared(counts: sp.csr_matrix) -> np.ndarray:
+def shared_pieces(counts: sp.csr_matrix) -> np.ndarray:
+    """The pieces that link levels: those in two of them at least, but not in all."""
     spread = counts.getnnz(axis=0)
     return np.flatnonzero((spread >= 2) & (spread < counts.shape[0]))
 
@@ -141,7 +137,7 @@ class SpellingAxis(Feature):
 
 def leading_axes(counts: sp.csr_matrix, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pieces, and a row of their values for each axis."""
-    pieces = _shared(counts[seen])
+    pieces = shared_pieces(counts[seen])
     if not len(pieces):
         return pieces, np.empty((0, 0))
     counts = counts[seen][:, pieces]

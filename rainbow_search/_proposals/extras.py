@@ -22,6 +22,7 @@ from rainbow_search._proposals.screens import joint_columns, spelt_columns, unin
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import FEW_LEVELS, MOST_SUMMED_COLUMNS, MOST_SUMS, SPELLING_AXES
 from rainbow_search.strategies import CrossFitted, Frequency, Natural, Residual, Strategy, TargetMean
+from rainbow_search.strategies._base import once_per_sample
 from rainbow_search.strategies._context import NumberMean
 from rainbow_search.strategies._effects import columns_by_importance
 
@@ -165,14 +166,15 @@ def _sums_with_lists(sample: Sample, plan: Features) -> Features:
 
 def novel(sample: Sample, groups: Sequence[Columns]) -> list[Columns]:
     """Those that tell more rows apart than their parts do, and whose keys fit an integer with room to grow."""
-
-    def n_combinations(columns: Columns) -> int:
-        return sample.cached(("combinations", columns), lambda: len(sample.joint(columns)[0]))
-
     kept = []
     for group in dict.fromkeys(tuple(sorted(group)) for group in groups if len(group) > 1):
         parts = combinations(group, 2 if len(group) == 3 else 1)
         fits = math.prod(len(sample.levels(column)) + 1 for column in group) < 2**53
-        if fits and n_combinations(group) > 1.02 * max(map(n_combinations, parts)):
+        if fits and _n_combinations(sample, group) > 1.02 * max(_n_combinations(sample, part) for part in parts):
             kept.append(group)
     return kept
+
+
+@once_per_sample
+def _n_combinations(sample: Sample, columns: Columns) -> int:
+    return len(sample.joint(columns)[0])

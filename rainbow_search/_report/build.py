@@ -13,10 +13,9 @@ from rainbow_search._input.levels import listing
 from rainbow_search._lazy_fit.engine_fitter import EngineFitter
 from rainbow_search._proposals.screens import has_effects
 from rainbow_search._report.advice import advice_on_dates, next_steps
-from rainbow_search._report.columns import column_notice, describe_column
+from rainbow_search._report.columns import column_notice, describe_column, history_of
 from rainbow_search._report.evidence import ColumnEvidence, Evidence
 from rainbow_search._report.findings.codes import advice_on_codes
-from rainbow_search._report.history import history_of
 from rainbow_search._report.summary import Summary
 from rainbow_search._scoring.budget import Budget
 from rainbow_search._threads import Run

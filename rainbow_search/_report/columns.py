@@ -8,11 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
+from rainbow_search._input.levels import label
 from rainbow_search._plan.feature import Feature
 from rainbow_search._plan.order import OneHot
-from rainbow_search._report.evidence import Chart, ColumnEvidence, middles
+from rainbow_search._report.evidence import Chart, ColumnEvidence, History, middles
 from rainbow_search._report.findings.effects import measure, positions_of
 from rainbow_search._report.findings.gather import ColumnFindings
+from rainbow_search._training.problem import Problem
+
+_MOST_LINES, _MOST_POINTS = 6, 80  # in a history
 
 
 def describe_column(
@@ -69,3 +73,22 @@ def column_notice(column: ColumnEvidence) -> str | None:
             "New rows will nearly all be unseen."
         )
     return None
+
+
+def history_of(problem: Problem, column: int, values: np.ndarray) -> History:
+    """How the commonest levels moved. Each point is the mean of the training rows' ``values`` in a stretch of time."""
+    dataset, calendar = problem.dataset, problem.dataset.folds.calendar
+    times = np.arange(len(dataset)) if problem.times is None else problem.times[problem.rows]
+    shares = (times - times.min()) / (np.ptp(times) or 1)
+    codes, lines = dataset.codes[column], []
+    for code in np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LINES].tolist():
+        rows = np.flatnonzero(codes == code)
+        _, point, sizes = np.unique(np.floor(shares[rows] * _MOST_POINTS), return_inverse=True, return_counts=True)
+        x, y = (np.bincount(point, by_row[rows]) / sizes for by_row in (shares, values))
+        lines.append((label(dataset.levels[column].values[code]), x.tolist(), y.tolist()))
+    ends = [times.min(), times.max()]
+    if calendar and calendar.of_dates:
+        first, last = np.datetime_as_string(np.array(ends, dtype=np.int64).astype("datetime64[us]"), "D").tolist()
+    else:
+        first, last = (f"{end:.10g}" if calendar else f"row {end + 1:,}" for end in ends)
+    return History(first, last, lines)

@@ -16,9 +16,8 @@ from rainbow_search._report.advice import advice_on_wide, why_chosen
 from rainbow_search._report.evidence import Comparison, MetricLabel
 from rainbow_search._report.findings.gather import Findings, find
 from rainbow_search._report.wording import relative_gains
-from rainbow_search._scoring.estimator_judge import EstimatorJudge
+from rainbow_search._scoring.judges import Outcome
 from rainbow_search._scoring.scorer import CONSTANT, Scorer
-from rainbow_search._scoring.validation import Outcome
 from rainbow_search._search.gain import evidence_folds, gain_over, gain_without_updates
 from rainbow_search._search.one_hot import is_for_strays
 from rainbow_search._search.selector import Selection
@@ -134,7 +133,7 @@ def _notices(scorer: Scorer, selection: Selection, n_rows: int) -> list[str]:
             f"{scorer.rules.judge.name} can't take this table as a sparse matrix, so the one-hot baseline is dense, "
             f"capped at the {fold.dense_cap} commonest levels of each column."
         )
-    if isinstance(judge := scorer.rules.judge, EstimatorJudge) and judge.category_setting:
+    if (judge := scorer.rules.judge).category_setting:
         notices.append(
             f"The encoded columns are numbers, so {judge.name} was not told that they are categories. Take them out "
             f"of its {judge.category_setting} when you train it."

@@ -18,7 +18,7 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from rainbow_search._scoring.implied import layers, library_of, members
-from rainbow_search._scoring.judges import Rows, Verdict
+from rainbow_search._scoring.judges import Judge, Outcome, Rows
 from rainbow_search._scoring.layout import CATEGORICAL, column_settings
 from rainbow_search._training.sample import Dataset
 from rainbow_search._tuning import LINEAR_PENALTIES, MOST_SCORED_ROWS
@@ -29,10 +29,8 @@ _STOPPING = re.compile("early_stopping(_rounds?)?|n_iter_no_change|od_wait|od_pv
 _CATBOOST_LOGS = ("verbose", "silent", "logging_level", "verbose_eval")
 
 
-class EstimatorJudge:
+class EstimatorJudge(Judge):
     """Any scikit-learn classifier or regressor. It gets the user's labels, and the columns that ``transform`` gives."""
-
-    standardises = False
 
     def __init__(self, estimator: Any, seed: int) -> None:
         self._estimator = _unfitted(estimator)
@@ -74,7 +72,7 @@ class EstimatorJudge:
     def takes_sparse(self, has_nan: bool) -> bool:
         return self._takes_sparse and (self._is_booster or not (has_nan and self.takes_nan))
 
-    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
+    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Outcome:
         output = "default" if sp.issparse(train.X) else None  # a step can't make a frame of a sparse matrix
         # The limit again, since it is each thread's own.
         with threadpool_limits(1, "openmp"), config_context(transform_output=output):
@@ -87,14 +85,14 @@ class EstimatorJudge:
                 )
                 raise
 
-    def _judge(self, train: Rows, test: Rows) -> Verdict:
+    def _judge(self, train: Rows, test: Rows) -> Outcome:
         model, classes, y = _unfitted(self._estimator), train.objective.classes, train.y
         if train.layout:
             train.layout.point(model)
         if classes:
             present, y = np.unique(y, return_inverse=True)
             if len(present) == 1:
-                return Verdict(np.eye(len(classes))[np.repeat(present, len(test.y))], 0)
+                return Outcome(np.eye(len(classes))[np.repeat(present, len(test.y))], 0)
             present_classes = [classes[code] for code in present]
             labels = self._labels(present_classes)
             y = labels[y]
@@ -103,12 +101,12 @@ class EstimatorJudge:
         splits = _count_splits(model)
         options = {"thread_count": 1} if library_of(model) == "catboost" else {}
         if not train.objective.has_classes:
-            return Verdict(np.reshape(model.predict(X, **options), test.y.shape), splits)
+            return Outcome(np.reshape(model.predict(X, **options), test.y.shape), splits)
         if not classes:
-            return Verdict(_label_scores(model, X, options), splits)
+            return Outcome(_label_scores(model, X, options), splits)
         predictions = np.full((len(test.y), len(classes)), 0.0 if self.has_probabilities else -1e30)
         predictions[:, present] = _class_scores(model, X, labels, options)
-        return Verdict(predictions, splits)
+        return Outcome(predictions, splits)
 
     def _labels(self, classes: list[Any]) -> np.ndarray:
         """The user's own, which a model's settings may name, or else numbers without gaps."""
@@ -232,10 +230,8 @@ def _count_splits(model: Any) -> int | None:
         return int(model.booster_.feature_importance("split").sum())
     if hasattr(model, "_predictors"):  # HistGradientBoosting has no public way to its trees
         return sum(len(tree.nodes) // 2 for trees in model._predictors for tree in trees)
-    members = [
-        m for entry in getattr(model, "estimators_", []) for m in (entry if isinstance(entry, np.ndarray) else [entry])
-    ]
-    counts = [_count_splits(member) for member in members]
+    inner = getattr(model, "estimators_", [])  # gradient boosting has an array, with a column for each class
+    counts = [_count_splits(member) for member in (inner.flat if isinstance(inner, np.ndarray) else inner)]
     return sum(filter(None, counts)) if counts and None not in counts else None
 
 
@@ -251,7 +247,7 @@ class LinearJudge(EstimatorJudge):
         super().__init__(models[0], seed)
         self._judges = [EstimatorJudge(model, seed) for model in models]
 
-    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
+    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Outcome:
         # Under a log link, a penalty's strength depends on the target's unit.
         objective, has_unit = train.objective, train.objective.weighs_exposure
         scaled = train._replace(y=objective.to_booster(train.y, train.y)) if has_unit else train
@@ -260,4 +256,4 @@ class LinearJudge(EstimatorJudge):
         losses = np.array([test.objective.row_losses(test.y, each) for each in predictions])
         weights = np.ones(len(half)) if test.weights is None else test.weights
         best = [np.argmin(losses @ (weights * side)) for side in (half, ~half)]
-        return Verdict(predictions[np.where(half, best[1], best[0]), np.arange(len(half))], None)
+        return Outcome(predictions[np.where(half, best[1], best[0]), np.arange(len(half))], None)

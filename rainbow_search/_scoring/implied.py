@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -46,10 +45,6 @@ def library_of(estimator: Any) -> str:
     """That of the nearest class that is not the user's own."""
     packages = (base.__module__.partition(".")[0] for base in type(estimator).__mro__)
     return next((name for name in packages if name in ("xgboost", "lightgbm", "catboost", "sklearn")), "")
-
-
-def kind_of(estimator: Any) -> str | None:
-    return "regressor" if is_regressor(estimator) else "classifier" if is_classifier(estimator) else None
 
 
 def refuse_survival_and_ranking(estimator: Any) -> None:

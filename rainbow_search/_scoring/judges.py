@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,30 +39,38 @@ class Curve(NamedTuple):
         return _count_splits(self.trees, 1 + int(np.argmax(self.losses <= loss)))
 
 
-class Verdict(NamedTuple):
+class Outcome(NamedTuple):
     """Predictions are numbers for regression, and otherwise a probability (or a score) per class."""
 
     predictions: np.ndarray
     splits: int | None
     is_hurried: bool = False  # whether the deadline came before the model had learnt all it could
     curve: Curve | None = None
+    width: int = 0  # how many columns the model read
+    seconds: float = 0.0  # the judge's, without the encoding
 
 
-class Judge(Protocol):
+class Judge:
+    """A model that is trained on a plan's columns, to score the plan."""
+
     name: str
-    is_linear: bool
-    takes_nan: bool
-    standardises: bool
-    has_probabilities: bool
-    points_at_columns: bool  # by constraints, say, which hold for the user only while each column stays one
+    is_linear = False
+    takes_nan = True
+    standardises = False
+    has_probabilities = True
+    points_at_columns = False  # by constraints, say, which hold for the user only while each column stays one
+    category_setting: str | None = None  # the setting by which the user told it that some columns are categories
 
-    def takes_sparse(self, has_nan: bool) -> bool: ...
+    def takes_sparse(self, has_nan: bool) -> bool:
+        return True
 
-    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict: ...
+    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Outcome:
+        """Learn from ``train`` and predict ``test``. The mask ``half`` parts the held-out rows in two."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class BoosterJudge:
+class BoosterJudge(Judge):
     """A quick XGBoost model.
 
     The held-out rows come in two halves, and each is predicted with the number of rounds that was
@@ -77,14 +85,6 @@ class BoosterJudge:
     deadline: float = field(default=np.inf, repr=False)
 
     name = "XGBoost"
-    is_linear = False
-    takes_nan = True
-    standardises = False
-    has_probabilities = True
-    points_at_columns = False
-
-    def takes_sparse(self, has_nan: bool) -> bool:
-        return True
 
     def booster(self, train: Rows, cache: list[Any]) -> tuple[Any, Any]:
         import xgboost
@@ -102,7 +102,7 @@ class BoosterJudge:
         vars(booster)["_assign_dmatrix_features"] = lambda matrix: None
         return booster, matrix
 
-    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Verdict:
+    def judge(self, train: Rows, test: Rows, half: np.ndarray) -> Outcome:
         labels = train.objective.to_booster(test.y, train.y)
         sides = [rows for rows in (np.flatnonzero(half), np.flatnonzero(~half)) if len(rows)]
         held_out = [_matrix(test, labels, rows) for rows in sides]
@@ -115,7 +115,7 @@ class BoosterJudge:
         predictions = np.concatenate(parts)[np.argsort(np.concatenate(sides))]
         curve = Curve(booster[: max(rounds)], np.array(losses)) if losses else None  # a slice holds no training rows
         predictions = train.objective.from_booster(predictions, train.y)
-        return Verdict(predictions, _count_splits(booster, round(np.mean(rounds))), is_hurried, curve)
+        return Outcome(predictions, _count_splits(booster, round(np.mean(rounds))), is_hurried, curve)
 
     def _boost(self, booster: Any, matrix: Any, held_out: list[Any]) -> tuple[list[int], list[float]]:
         """Train. Returns each half's best number of rounds, and after each round the halves' mean lowest loss."""

@@ -196,10 +196,10 @@ def _formula(scorer: Any, objective: Objective, has_probabilities: bool) -> Form
     if is_loss and task.name != "regression" and re.fullmatch(r"mean_\w+_deviance|mean_pinball_loss", function):
         return partial(_own_loss, OBJECTIVES[task.name](parameter=task.parameter))
     if not objective.has_classes:
+        if isinstance(scorer, str) and scorer in _REGRESSION:
+            return _REGRESSION[scorer]
         needs_positive = task.name in ("poisson", "gamma", "tweedie") or function.endswith("log_error")
-        return (isinstance(scorer, str) and _REGRESSION.get(scorer)) or _through_scorer(
-            get_scorer(scorer), StoredRegressor(needs_positive)
-        )
+        return _through_scorer(get_scorer(scorer), StoredRegressor(needs_positive))
     if not classes:
         return _through_scorer(get_scorer(scorer), StoredLabeller(objective.n_columns))
     if not isinstance(scorer, str):

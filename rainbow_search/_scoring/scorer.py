@@ -15,9 +15,9 @@ from rainbow_search._plan.feature import Features
 from rainbow_search._plan.order import OneHot
 from rainbow_search._proposals.proposal import Draft, Proposal, plan_of
 from rainbow_search._scoring.budget import Budget
-from rainbow_search._scoring.judges import Judge
+from rainbow_search._scoring.judges import Judge, Outcome
 from rainbow_search._scoring.metrics import Metric, Predictions
-from rainbow_search._scoring.validation import Outcome, ValidationFold
+from rainbow_search._scoring.validation import ValidationFold
 from rainbow_search._training.folds import Split
 from rainbow_search._training.sample import Dataset, Sample
 

@@ -6,7 +6,7 @@ import time
 from copy import copy
 from functools import partial
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,32 +14,22 @@ import scipy.sparse as sp
 from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._encoding.mappings import Mapping, one_hot_mapping
-from rainbow_search._plan.combined import rows_by_name
 from rainbow_search._plan.feature import Feature, Features
 from rainbow_search._plan.lists import CommonItems
+from rainbow_search._plan.members import commonest, member_matrix, member_rows
 from rainbow_search._plan.moving import entries_of
 from rainbow_search._plan.order import OneHot, is_one_hot
-from rainbow_search._plan.ridge import indicators
 from rainbow_search._scoring.estimator_judge import EstimatorJudge
-from rainbow_search._scoring.judges import BoosterJudge, Curve, Judge, Rows
+from rainbow_search._scoring.judges import BoosterJudge, Judge, Outcome, Rows
 from rainbow_search._scoring.layout import Layout
 from rainbow_search._time.filter import Entries
 from rainbow_search._training.folds import Split
-from rainbow_search._training.sample import Dataset, Memo
+from rainbow_search._training.sample import Dataset, Memo, Sample
 from rainbow_search._training.sums import Grouping
 from rainbow_search._tuning import SPARE_PARTS
 
 _MOST_DENSE_LEVELS = 256
 _MOST_DENSE_COLUMNS = 2_000
-
-
-class Outcome(NamedTuple):
-    predictions: np.ndarray
-    splits: int | None
-    width: int
-    seconds: float  # the judge's, without the encoding
-    is_hurried: bool = False
-    curve: Curve | None = None
 
 
 class ValidationFold:
@@ -52,7 +42,7 @@ class ValidationFold:
         self._later = _later_rows(dataset, split) if dataset.folds.is_refreshed else None
         self.dense_cap = max(min(_MOST_DENSE_LEVELS, _MOST_DENSE_COLUMNS // len(dataset.levels)), 8)
         self.is_capped = any(
-            len(rows_by_name(self.fitter.whole, c)) > self.dense_cap for c in range(len(dataset.levels))
+            len(member_rows(self.fitter.whole, c)) > self.dense_cap for c in range(len(dataset.levels))
         )
         # A user's model gets a table with names, unless that would cost the baseline some levels.
         self.is_sparse = judge.takes_sparse(any(np.isnan(column).any() for column in dataset.numbers)) and (
@@ -72,7 +62,7 @@ class ValidationFold:
     def constant(self) -> Outcome:
         """What a model without any column would predict."""
         prediction = self.train.objective.constant(self.train.y, self.train.weights)
-        return Outcome(np.repeat(prediction[None], len(self.test), axis=0), 0, 0, 0.0)
+        return Outcome(np.repeat(prediction[None], len(self.test), axis=0), splits=0)
 
     def run(self, plan: Features) -> Outcome:
         if isinstance(self._judge, BoosterJudge) and is_one_hot(plan) and not self.train.lists:
@@ -85,8 +75,8 @@ class ValidationFold:
         if isinstance(self._judge, EstimatorJudge):
             train, test = self._as_delivered(plan, train, test)
         start = time.perf_counter()
-        predictions, splits, is_hurried, curve = self._judge.judge(train, test, self.test.folds.parts(2) == 0)
-        return Outcome(predictions, splits, width, time.perf_counter() - start, is_hurried, curve)
+        outcome = self._judge.judge(train, test, self.test.folds.parts(2) == 0)
+        return outcome._replace(width=width, seconds=time.perf_counter() - start)
 
     def _coded(self, plan: Features) -> tuple[Rows, Rows, int]:
         """One-hot columns as a code each, and their width. All unseen levels share the last code."""
@@ -124,14 +114,14 @@ class ValidationFold:
         if self.is_sparse:
             return 0.0
         whole = self.fitter.whole
-        rare = (np.sort(rows_by_name(whole, column))[: -self.dense_cap] for column in range(whole.n_columns))
+        rare = (np.sort(member_rows(whole, column))[: -self.dense_cap] for column in range(whole.n_columns))
         return max(counts[counts > 1].sum() for counts in rare) / len(self.train)
 
     def matrices(self, plan: Features) -> tuple[Any, Any]:
         """The training matrix, cross-fitted, and the held-out one. The plan's columns come first."""
         numbers = self._numbers()
         if self.is_sparse and is_one_hot(plan):
-            seen = {feature.column: np.flatnonzero(rows_by_name(self.fitter.whole, feature.column)) for feature in plan}
+            seen = {feature.column: np.flatnonzero(member_rows(self.fitter.whole, feature.column)) for feature in plan}
             return _sparse(seen, self.train, numbers[0]), _sparse(seen, self.test, numbers[1])
         parts = [self._columns.get(feature, partial(self._encode, feature)) for feature in plan]
         train, test = (np.hstack(side, dtype=np.float32) for side in zip(*parts, numbers, strict=True))
@@ -147,8 +137,7 @@ class ValidationFold:
         mapping = self.fitter.learn(feature).mapping
         if isinstance(feature, OneHot) and mapping.width > self.dense_cap:
             counts = self.fitter.whole.counts(feature.column)
-            commonest = np.sort(np.argsort(-counts, kind="stable")[: self.dense_cap])
-            mapping = one_hot_mapping(feature.column, commonest, len(counts))
+            mapping = one_hot_mapping(feature.column, np.sort(commonest(counts, self.dense_cap)), len(counts))
         return mapping
 
     def _encode(self, feature: Feature) -> tuple[np.ndarray, np.ndarray]:
@@ -190,10 +179,7 @@ def _later_rows(dataset: Dataset, split: Split) -> tuple[Entries, np.ndarray]:
 
 def _sparse(seen: dict[int, np.ndarray], rows: Dataset, numbers: np.ndarray) -> sp.csr_matrix:
     """Indicators, then numbers. All numbers are stored: an absent cell is missing to XGBoost, and 0 to the rest."""
-    blocks, lists = [], rows.lists
-    for column, kept in seen.items():
-        codes, size = rows.codes[column], len(rows.levels[column])
-        blocks.append((lists[column].multi_hot.matrix[codes] if column in lists else indicators(codes, size))[:, kept])
+    blocks = [member_matrix(Sample(rows), column)[:, kept] for column, kept in seen.items()]
     stored = sp.csr_matrix(np.ones(numbers.shape, np.float32))
     stored.data[:] = numbers.ravel()
     return sp.hstack([*blocks, stored], format="csr").sorted_indices()

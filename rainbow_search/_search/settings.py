@@ -6,11 +6,13 @@ import numbers
 from dataclasses import replace
 from typing import Any
 
+from sklearn.base import is_classifier, is_regressor
+
 from rainbow_search._input.table import suggestion
 from rainbow_search._messages import Argument, Message
 from rainbow_search._objectives import Task
 from rainbow_search._scoring.estimator_judge import EstimatorJudge, LinearJudge
-from rainbow_search._scoring.implied import kind_of, refuse_survival_and_ranking, regressors_task, scorers_task
+from rainbow_search._scoring.implied import refuse_survival_and_ranking, regressors_task, scorers_task
 from rainbow_search._scoring.judges import BoosterJudge, Judge
 from rainbow_search._training.sample import Dataset
 from rainbow_search._training.target import is_numeric_task
@@ -47,9 +49,10 @@ def resolve_task(task: str, estimator: Any, scorers: dict[str, Any]) -> Task:
     hints = [scorers_task(scorer) for scorer in scorers.values()]
     if estimator is not None:
         refuse_survival_and_ranking(estimator)
-        if isinstance(estimator, type) or not hasattr(estimator, "fit") or kind_of(estimator) is None:
+        is_model = hasattr(estimator, "fit") and not isinstance(estimator, type)
+        if not (is_model and (is_regressor(estimator) or is_classifier(estimator))):
             raise TypeError(f"estimator must be a scikit-learn classifier or regressor instance; got {estimator!r}.")
-        of_model = regressors_task(estimator) if kind_of(estimator) == "regressor" else Task("classification")
+        of_model = regressors_task(estimator) if is_regressor(estimator) else Task("classification")
         if task != "auto" and is_numeric_task(of_model.name) != is_numeric_task(task):
             raise ValueError(f"task is {task!r}, which {type(estimator).__name__} can't do. Change one of them.")
         defers = of_model.name == "regression" and hints and is_numeric_task(hints[0].name)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import fields, is_dataclass
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from functools import wraps
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, TypeVarTuple
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from rainbow_search._public import PubliclyNamed
 from rainbow_search._training.sample import Sample
 
 S = TypeVar("S", bound="Strategy")
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 # By name, so that a subclass with a name of its own does not inherit them.
 _IN_WORDS = {
@@ -198,6 +201,16 @@ def built_in(turn: int | None = None) -> Callable[[type[S]], type[S]]:
 
 def default_strategies() -> list[Strategy]:
     return [BUILT_IN[name] for name in sorted(_DEFAULT_TURNS, key=_DEFAULT_TURNS.__getitem__)]
+
+
+def once_per_sample(function: Callable[[Sample, *Arguments], T]) -> Callable[[Sample, *Arguments], T]:
+    """Keep a function's results in the cache of the sample that is its first argument."""
+
+    @wraps(function)
+    def cached(sample: Sample, *arguments: *Arguments) -> T:
+        return sample.cached((function, *arguments), lambda: function(sample, *arguments))
+
+    return cached
 
 
 def settings_of(thing: Any) -> dict[str, Any]:

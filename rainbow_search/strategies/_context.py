@@ -8,7 +8,7 @@ import numpy as np
 from rainbow_search._training.additive import numbers_by_importance
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import MOST_CONTEXT_FEATURES
-from rainbow_search.strategies._base import Strategy, built_in
+from rainbow_search.strategies._base import Strategy, built_in, once_per_sample
 from rainbow_search.strategies._cross_fitted import CrossFitted
 from rainbow_search.strategies._effects import principal_axes
 from rainbow_search.strategies._frequency import Frequency
@@ -34,7 +34,7 @@ class Context(Strategy):
     is_long_shot = True
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        owners, features = sample.cached("context features", lambda: _features(sample))
+        owners, features = _features(sample)
         others = [feature for owner, feature in zip(owners, features, strict=True) if owner != column]
         if not others:
             return Frequency().scores(sample, column)
@@ -64,6 +64,7 @@ class NumberMean(Strategy):
         return sample.grouping(column).effects(ranks[None]).values[0]
 
 
+@once_per_sample
 def _features(sample: Sample) -> tuple[list[int], list[np.ndarray]]:
     """Standardised features, and the categorical column behind each (-1 for a numeric one)."""
     numeric = sample.whole.numbers[: MOST_CONTEXT_FEATURES - min(sample.n_columns, MOST_CONTEXT_FEATURES // 4)]

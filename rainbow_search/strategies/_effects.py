@@ -28,6 +28,12 @@ def principal_axes(profiles: np.ndarray, mass: np.ndarray) -> np.ndarray:
     return axes * np.sign(axes[np.arange(len(axes)), leading])[:, None]
 
 
+def precision_of(effects: Effects, fewest_rows: float, most_rows: float) -> Precision:
+    """A level is reliable once shrinkage leaves three quarters of its effect, within these bounds on its rows."""
+    step = power_of_two(ROUNDING_STEP * effects.noise) if effects.noise > 1e-12 else 0.0
+    return Precision(float(np.clip(3 * effects.prior_rows, fewest_rows, most_rows)), step)
+
+
 @dataclass(frozen=True)
 class EffectStrategy(Strategy):
     """Orders levels by a shrunk effect on the target. ``TargetMean`` describes the settings."""
@@ -56,10 +62,8 @@ class EffectStrategy(Strategy):
         return 0.0
 
     def score_precision(self, sample: Sample, column: int) -> Precision:
-        effects = self.effects(sample, column)
         fewest = FEWEST_RELIABLE_ROWS if self.less_cross_fitting else RELIABLE_ROWS
-        step = power_of_two(ROUNDING_STEP * effects.noise) if effects.noise > 1e-12 else 0.0
-        return Precision(float(np.clip(3 * effects.prior_rows, fewest, sample.reliable_rows)), step)
+        return precision_of(self.effects(sample, column), fewest, sample.reliable_rows)
 
     def describe(self) -> str:
         words = super().describe()

@@ -35,4 +35,4 @@ class Frequency(Strategy):
         return float(np.median(scores))
 
     def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
-        return super().further_priority(sample, firsts) and 2
+        return None if super().further_priority(sample, firsts) is None else 2

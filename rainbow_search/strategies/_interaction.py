@@ -7,19 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from rainbow_search._rounding import power_of_two
 from rainbow_search._training.additive import coded_columns, unexplained
 from rainbow_search._training.sample import Sample
+from rainbow_search._training.sums import Effects
 from rainbow_search._tuning import (
     FEWEST_RELIABLE_ROWS,
     INTERACTION_SHARE,
-    ROUNDING_STEP,
     SCANNED_COLUMNS,
     STRONGEST_PRIOR,
     SURE_SIGNAL,
 )
-from rainbow_search.strategies._base import Precision, Strategy, built_in
-from rainbow_search.strategies._effects import columns_by_importance
+from rainbow_search.strategies._base import Precision, Strategy, built_in, once_per_sample
+from rainbow_search.strategies._effects import columns_by_importance, precision_of
 
 _POWER_STEPS = 20
 _RIDGE_ROUNDS = 5
@@ -54,16 +53,14 @@ class Interaction(Strategy):
     is_long_shot = True
 
     def scores(self, sample: Sample, column: int) -> np.ndarray:
-        in_fold, whole = _slopes(sample, column)[0], _slopes(sample.whole, column)[0]
+        in_fold, whole = _slopes(sample, column).values[0], _slopes(sample.whole, column).values[0]
         return in_fold if in_fold * sample.counts(column) @ whole >= 0 else -in_fold  # an axis has no sign of its own
 
     def unseen_score(self, scores: np.ndarray, counts: np.ndarray) -> float:
         return 0.0
 
     def score_precision(self, sample: Sample, column: int) -> Precision:
-        _, prior_rows, noise = _slopes(sample, column)
-        reliable_rows = float(np.clip(3 * prior_rows, FEWEST_RELIABLE_ROWS, sample.reliable_rows))
-        return Precision(reliable_rows, power_of_two(ROUNDING_STEP * noise) if noise > 1e-12 else 0.0)
+        return precision_of(_slopes(sample, column), FEWEST_RELIABLE_ROWS, sample.reliable_rows)
 
     def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
         return []
@@ -75,15 +72,12 @@ class Interaction(Strategy):
         together, counts = _strongest(sample, column)[1], sample.counts(column)
         alone = (sample.effects(column).values ** 2).sum(axis=0) @ counts / counts.sum()
         left = sample.cached("unexplained variance", lambda: unexplained(sample).var(axis=1).sum())
-        return [self] * bool(len(counts) > 2 and together > max(alone / (left or 1.0), INTERACTION_SHARE))
+        return [self] if len(counts) > 2 and together > max(alone / (left or 1.0), INTERACTION_SHARE) else []
 
 
+@once_per_sample
 def synergies(sample: Sample) -> dict[tuple[int, int], Synergy]:
     """For pairs that surely interact. Numeric columns are numbered after the categorical ones."""
-    return sample.cached("synergies", lambda: _screen_pairs(sample))
-
-
-def _screen_pairs(sample: Sample) -> dict[tuple[int, int], Synergy]:
     survey, coded = PairSurvey(sample, unexplained(sample)), coded_columns(sample)
     leading = columns_by_importance(sample)[:SCANNED_COLUMNS]
     numeric = range(sample.n_columns, len(coded))[:SCANNED_COLUMNS]
@@ -128,20 +122,16 @@ def _strongest(sample: Sample, column: int) -> tuple[int | None, float]:
     return partner, 0.0 if partner is None else by_partner[partner].share
 
 
-def _slopes(sample: Sample, column: int) -> tuple[np.ndarray, float, float]:
-    return sample.cached(("slopes", column), lambda: _rank_one(sample, column))
+@once_per_sample
+def _slopes(sample: Sample, column: int) -> Effects:
+    """Fit the additive model's residuals as slope[level] * pattern[partner's level], and give the shrunk slopes.
 
-
-def _rank_one(sample: Sample, column: int) -> tuple[np.ndarray, float, float]:
-    """Fit what the additive model leaves over as slope[level] * pattern[partner's level].
-
-    Returns the shrunk slopes, the rows at which one is shrunk halfway, and the noise. Without a partner,
-    the slopes are the level's own effects.
+    Power iteration finds a start, and alternating ridge regressions refine it. A column without a partner gets its
+    levels' own effects.
     """
     partner = _strongest(sample.whole, column)[0]
     if partner is None:
-        values, prior_rows, noise = sample.effects(column)
-        return values[0], prior_rows, noise
+        return sample.effects(column)
     residual, coded = unexplained(sample), coded_columns(sample)
     weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
     cells, shape = (coded[column][0], coded[partner][0]), (coded[column][1], coded[partner][1])
@@ -159,7 +149,8 @@ def _rank_one(sample: Sample, column: int) -> tuple[np.ndarray, float, float]:
         explained = slopes @ (sums @ pattern)
         noise = max(total - explained, 1e-6 * total) / rows.sum()
         prior = min(noise * rows.sum() / max(explained, 1e-300), STRONGEST_PRIOR) + 1e-9
-    return sums @ pattern / (mass @ pattern**2 + prior), prior / len(residual), float(np.sqrt(noise))
+    slopes = sums @ pattern / (mass @ pattern**2 + prior)
+    return Effects(slopes[None], prior / len(residual), float(np.sqrt(noise)))
 
 
 def _unit(pattern: np.ndarray, rows: np.ndarray) -> np.ndarray:

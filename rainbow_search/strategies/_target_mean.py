@@ -61,10 +61,8 @@ class TargetMean(EffectStrategy):
 
     def rival_recipes(self, sample: Sample) -> Sequence[Strategy]:
         """With less cross-fitting only: the full amount wins for residual orders, if at all."""
-        return [
-            *super().rival_recipes(sample)[: len(self.recipes(sample))],
-            *[self.with_settings(by_class=True)] * (sample.n_scores > 1),
-        ]
+        recipes = super().rival_recipes(sample)[: len(self.recipes(sample))]
+        return [*recipes, self.with_settings(by_class=True)] if sample.n_scores > 1 else recipes
 
     def further_recipes(self, sample: Sample) -> Sequence[Strategy]:
         return [self.with_settings(axis=axis) for axis in range(min(3, max(sample.n_scores - 1, 1)))]
@@ -72,4 +70,8 @@ class TargetMean(EffectStrategy):
     def further_priority(self, sample: Sample, firsts: Sequence[Strategy]) -> int | None:
         """Another view of the target adds the most."""
         priority = super().further_priority(sample, firsts)
-        return priority and ({1: 0, 0: 4}.get(self.axis, priority) if sample.n_scores > 1 else 0)
+        if priority is None:
+            return None
+        if sample.n_scores == 1 or self.axis == 1:
+            return 0
+        return 4 if self.axis == 0 else priority

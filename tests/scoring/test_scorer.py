@@ -10,7 +10,7 @@ from rainbow_search._objectives.regression import Regression
 from rainbow_search._plan.order import OneHot, Order
 from rainbow_search._proposals.proposal import Proposal
 from rainbow_search._scoring import metrics
-from rainbow_search._scoring.judges import BoosterJudge, Rows, Verdict
+from rainbow_search._scoring.judges import BoosterJudge, Outcome, Rows
 from rainbow_search._scoring.scorer import CONSTANT, Rules, Scorer, fixed
 from rainbow_search._scoring.validation import ValidationFold
 from rainbow_search._search.selector import Selection, select
@@ -39,7 +39,7 @@ class Spy(BoosterJudge):
 
     def judge(self, train, test, half):
         self.seen.append((train, test))
-        return Verdict(np.zeros(len(half)), None)
+        return Outcome(np.zeros(len(half)), None)
 
 
 def test_plans_share_folds_and_nothing_is_trained_twice():

@@ -11,9 +11,9 @@ from scipy.stats import rankdata
 
 from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._input.levels import Level
-from rainbow_search._plan.combined import rows_by_name
 from rainbow_search._plan.feature import Feature
 from rainbow_search._plan.lists import ItemEffects
+from rainbow_search._plan.members import member_rows
 from rainbow_search._plan.order import Order
 from rainbow_search._report.evidence import Chart
 from rainbow_search._report.findings.held_out import CONFIRMED, HeldOut
@@ -39,7 +39,7 @@ def measure(sample: Sample, feature: Feature, direction: np.ndarray | None = Non
     column, objective = feature.column, sample.dataset.objective
     unit = sample.cached("unit", lambda: objective.unit(sample.in_memory.y))
     if lists := sample.dataset.lists.get(column):
-        rows = rows_by_name(sample.in_memory, column)
+        rows = member_rows(sample.in_memory, column)
         effects, axis, noise = ItemEffects((column,)).effects(sample.in_memory, sample.in_memory)
         sign = 1 if direction is None else np.sign(axis @ direction)
         meaning = f"what the item adds to a list's {objective.subject(axis)}, shrunk toward 0"

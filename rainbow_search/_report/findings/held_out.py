@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-import scipy.sparse as sp
 from scipy import stats
 
-from rainbow_search._plan.ridge import indicators
 from rainbow_search._proposals.proposal import Draft, plan_of
 from rainbow_search._scoring.scorer import Scorer
 from rainbow_search._scoring.validation import ValidationFold
@@ -70,13 +68,6 @@ class _PooledAlike(Sample):
 
     def uncentred_target(self) -> np.ndarray:
         return self._by_class[:, self.y]
-
-
-def members(sample: Sample, column: int) -> tuple[list, sp.csr_matrix]:
-    """A column's levels, or its items if it holds lists, and which of them each row has."""
-    if lists := sample.dataset.lists.get(column):
-        return lists.multi_hot.values, lists.multi_hot.matrix[sample.codes(column)]
-    return sample.levels(column), indicators(sample.codes(column), len(sample.levels(column)))
 
 
 def _additive_target(sample: Sample) -> tuple[np.ndarray, list]:

@@ -13,8 +13,9 @@ from rainbow_search._encoding.encoding import Encoding, Output
 from rainbow_search._encoding.expressions import Cells
 from rainbow_search._inspection.attribution import Contributions, by_input
 from rainbow_search._plan.feature import Feature
+from rainbow_search._plan.members import member_matrix, member_names
 from rainbow_search._report.evidence import Driver
-from rainbow_search._report.findings.held_out import CONFIRMED, HeldOut, members
+from rainbow_search._report.findings.held_out import CONFIRMED, HeldOut
 from rainbow_search._report.wording import quoted
 
 _MOST_ROWS = 10_000
@@ -102,8 +103,8 @@ class SmallModel:
 
     def _of_levels(self, column: int, credit: np.ndarray, found: np.ndarray, subject: str) -> str:
         """The model picks the levels, where a common one counts for more. Their held-out targets must agree."""
-        names, holds = members(self._held_out.test, column)
-        holds = holds[self._rows].tocsc()
+        names = member_names(self._held_out.test, column)
+        holds = member_matrix(self._held_out.test, column)[self._rows].tocsc()
         pulls = holds.T @ credit / np.sqrt(holds.getnnz(axis=0).clip(min=1))
         clauses = []
         for sign, verb in (1, "raised"), (-1, "lowered"):

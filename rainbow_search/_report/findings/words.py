@@ -11,6 +11,7 @@ from rainbow_search._encoding.expressions import WordSum, walk
 from rainbow_search._encoding.mappings import Mapping
 from rainbow_search._input.levels import listing
 from rainbow_search._plan.combined import Combined
+from rainbow_search._plan.members import commonest
 from rainbow_search._proposals.screens import spelt_columns
 from rainbow_search._report.findings.held_out import CONFIRMED, HeldOut
 
@@ -45,9 +46,8 @@ def word_notes(held_out: HeldOut, column: int) -> list[str]:
 
 def _words(held_out: HeldOut, column: int) -> tuple[dict[str, float], dict[str, list[int]]]:
     """Each word's effect in a sum of that column's effects alone, and the held-out levels that hold it."""
-    counts, levels = held_out.test.counts(column), held_out.test.levels(column)
-    commonest = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_READ_LEVELS)]
-    texts = {code: text for code in commonest.tolist() if isinstance(text := levels[code], str)}
+    codes, levels = commonest(held_out.test.counts(column), _MOST_READ_LEVELS), held_out.test.levels(column)
+    texts = {code: text for code in codes.tolist() if isinstance(text := levels[code], str)}
     effects: dict[str, float] = {}
     codes_with, spelling = defaultdict[str, list[int]](list), dict[str, str]()
     for node in _word_sums(Combined((column,), spelt=(0,)).learn(held_out.train, cross_fit=False).mapping, column):
