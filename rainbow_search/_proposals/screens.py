@@ -59,7 +59,7 @@ def has_effects(sample: Sample, column: int) -> bool:
     return chance_of_effects(sample, column) < _CHANCE
 
 
-def joint_columns(sample: Sample, least_share: float = 0.0) -> list[tuple[int, ...]]:
+def joint_columns(sample: Sample, least_share: float = 0.0) -> list[tuple[int, int]]:
     """The pairs that surely act together, the surest first, if that holds this share of the unexplained variance."""
     usable = set(range(sample.n_columns)).difference(uninformative_columns(sample))
     found = {pair: each for pair, each in synergies(sample).items() if usable >= {*pair}}

@@ -200,8 +200,8 @@ def test_dates_and_lists_pass_through_with_a_notice(frame):
     for name in "when", "tags", "inf":
         assert out[name].to_list() == X[name].to_list() and out[name].dtype == X[name].dtype
     assert "left out of scoring since they are not numbers: 'when', 'tags'" in str(search.report_)
-    with pytest.raises(TypeError, match="'tags'"):
-        quick(columns=["tags"]).fit(X, y)
+    with pytest.raises(TypeError, match=r"'tags'.*no order of its own"):
+        quick(columns=["tags"], orders={"tags": ["x"]}).fit(X, y)
 
 
 @given(st.lists(st.sampled_from([0.0, -0.0, 1.0, -1.0, 1e-9]) | st.floats(-1e6, 1e6), min_size=1, max_size=40))
