@@ -45,9 +45,7 @@ class Combined(Feature):
         def mapping(source: Sample) -> Mapping:
             effects = self._effects(sample, source)
             grid = effect_grid(effects, noise)
-            total = design.expression(
-                source, effects[:, self.dimension % effects.shape[1]], effect_grid(effects, noise)
-            )
+            total = design.expression(source, effects[:, self.dimension % effects.shape[1]], grid)
             return Mapping(self.columns, (total,), "combined")
 
         return Learnt(mapping(sample), mapping if cross_fit else None, len(sample.y) * cross_fit)

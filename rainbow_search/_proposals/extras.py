@@ -99,7 +99,7 @@ class Extras:
         leading = novel(sample, [tuple(ranked_columns(sample)[:8])])
         return tuple(map(Count, [*_likely_pairs(sample), *leading][: self.max_pairs] + singles))
 
-    def _pairs(self, screen: Callable[[Sample], list[Columns]], sample: Sample, plan: Features) -> Features:
+    def _pairs(self, screen: Callable[[Sample], Sequence[Columns]], sample: Sample, plan: Features) -> Features:
         return tuple(map(Pair, novel(sample, screen(sample))[: self.max_pairs]))
 
 

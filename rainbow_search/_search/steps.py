@@ -90,9 +90,15 @@ def fallback_orders(search: Search) -> Proposal:
 
 def orders_for_some(search: Search, best: Draft) -> list[Proposal]:
     """Recipes that suit single columns: the user's ``orders``, then each strategy's own."""
+
+    def offer(strategy: Strategy, sample: Sample, column: int) -> Sequence[Strategy]:
+        # An order by name would displace the user's, which also places the levels that have no rows.
+        is_outranked = isinstance(strategy, Natural) and search.declared.get(column)
+        return () if is_outranked else strategy.column_recipes(sample, column)
+
     proposals = _by_turn(search, lambda sample, column: search.declared.get(column, ()))
     for strategy in search.strategies:
-        proposals += _by_turn(search, strategy.column_recipes)
+        proposals += _by_turn(search, partial(offer, strategy))
     return proposals
 
 

@@ -19,6 +19,7 @@ from rainbow_search._engines.transform import transformed
 from rainbow_search._input.levels import Levels
 from rainbow_search._input.table import Table
 from rainbow_search._messages import Argument, Message, warn
+from rainbow_search._time.entries import Entries
 from rainbow_search._time.learning import Learning
 from rainbow_search._time.ledger import Ledger
 from rainbow_search._time.window import Rows, Window
@@ -110,15 +111,21 @@ def _period_to_replace(learning: Learning, replace_from: Any) -> int:
     return period
 
 
+def _check_replacement(learning: Learning, entries: Entries, first_period: int) -> None:
+    calendar, latest, argument = learning.calendar, learning.ledger.latest, Argument("replace_from")
+    if (entries.period < first_period).any():
+        cause = f"The batch has a row of {calendar.shown(entries.times.min())}, which is before "
+        raise ValueError(Message(cause, argument, ". Leave such rows out, or replace from earlier."))
+    if len(entries.times) and latest >= calendar.start(int(entries.period.max()) + 1):  # an old job, run again?
+        cause = f"The batch ends at {calendar.shown(entries.times.max())}, so "
+        loss = f" takes back the later rows, up to {calendar.shown(latest)}. To keep those, send them again."
+        warn(Message(cause, argument, loss))
+
+
 def _updated(encoding: Encoding, batch: Batch, replace_from: int | None) -> Update:
     calendar = encoding.learning.calendar
     if replace_from is not None:
-        entries = next(iter(batch.values())).entries
-        if (entries.period < replace_from).any():
-            cause = f"The batch has a row of {calendar.shown(entries.times.min())}, which is before "
-            raise ValueError(
-                Message(cause, Argument("replace_from"), ". Leave such rows out, or replace from earlier.")
-            )
+        _check_replacement(encoding.learning, next(iter(batch.values())).entries, replace_from)
         encoding = _taken_back(encoding, replace_from)
     learning = encoding.learning
     levels, rows = _coded(encoding.levels, batch)

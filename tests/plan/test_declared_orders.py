@@ -38,6 +38,15 @@ def test_levels_without_rows_keep_their_place(present):
     assert encoder.inverse_transform(encoder.transform(ALL))["c"].tolist() == ORDER
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_the_natural_order_does_not_displace_a_declared_one(seed):
+    rng, scale = np.random.default_rng(seed), ["poor", "fair", "good", "very good", "excellent"]
+    codes = rng.integers(4, size=(300, 3))
+    X = pd.DataFrame(np.array(scale)[codes], columns=["c", "d", "e"])
+    search = RainbowSearch(orders={"c": scale}, random_state=seed).fit(X, codes.sum(axis=1) + rng.normal(size=300))
+    assert search.orders_["c"] == scale
+
+
 def test_without_the_order_they_are_unseen():
     assert PlanEncoder().fit(rows(), "y").transform(ALL)["c"].nunique() == 5
 

@@ -66,7 +66,7 @@ def test_any_job_ends_with_the_numbers_of_the_clean_one(seed, tmp_path):
     arrives = day + rng.choice(3, len(y), p=[0.7, 0.2, 0.1])
     is_right_from = np.where(day < 18, 0, arrives + rng.choice(3, len(y), p=[0.8, 0.1, 0.1]))
     wrong = truth.assign(y=rng.permutation(truth["y"]), shop=truth["shop"].where(rng.random(len(y)) < 0.7, "typo"))
-    warnings.filterwarnings("ignore", "These rows have been learnt|The batch seems")
+    warnings.filterwarnings("ignore", "These rows have been learnt|The batch seems|The batch ends")
     for night in range(20, 35):
         if night % 2 and rng.random() < 0.5:
             continue
@@ -132,6 +132,16 @@ def test_the_lookback_reaches_into_the_fit_and_changes_no_number_by_itself(lookb
     assert same(encoder, plain)
     assert not same(encoder.update(between(15, 19, LOG.assign(y=-y)), replace_from=date(15)), plain)
     assert same(reopened(encoder, tmp_path).update(between(15, 19), replace_from="2024-01-16"), plain)
+
+
+def test_an_old_window_that_is_sent_again_names_the_rows_that_it_takes_back():
+    encoder = fitted(lookback="7D").update(between(20, 26))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        encoder.update(between(22, 26), replace_from=date(22))
+    with pytest.warns(UserWarning, match="ends at 2024-01-26.*takes back the later rows, up to 2024-01-27"):
+        encoder.update(between(21, 25), replace_from=date(21))
+    assert same(encoder, fitted().update(between(20, 25)))
 
 
 def test_an_empty_batch_takes_periods_back():
