@@ -53,7 +53,9 @@ train, log = train[past["station"] != "Harlem"], future[future["station"] != "Ha
 
 # Train the next model on what each row would have been served.
 encoder = RainbowEncoder.load("as_trained.json")
+new_inputs = encoder.get_feature_names_out()  # a column that was named after the deleted station has a new name
+train = train.rename(columns=dict(zip(inputs, new_inputs, strict=True)))
 train = pd.concat([train, encoder.update_transform(log)])
-model = XGBRegressor(max_depth=3).fit(train[inputs], train["entries"])
+model = XGBRegressor(max_depth=3).fit(train[new_inputs], train["entries"])
 encoder.save("encoder.json")
 print(f"The next model was trained on {len(train):,} rows of {len(encoder.orders_['station'])} stations.")

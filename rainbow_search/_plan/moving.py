@@ -33,7 +33,7 @@ class Moving(Feature):
 
     def describe(self) -> str:
         effect = "moving effect net of other columns" if self.net else "moving effect"
-        return f"{effect}, with the overall level" if self.with_overall else effect
+        return f"{effect}, with the target's trend" if self.with_overall else effect
 
     def learn(self, sample: Sample, cross_fit: bool) -> Learnt:
         terms: list[Columns] = [(column,) for column in range(sample.n_columns)] if self.net else [self.columns]

@@ -109,7 +109,7 @@ def next_steps(result: Comparison, columns: Sequence[ColumnEvidence], cut_short:
     if cut_short:
         steps.append(Message("Raise ", Argument("max_seconds"), " to let the search finish."))
     if result.has_signal and verdict != "worse" and not result.columns_show_nothing:
-        reasons = {"better": "Use this encoding", "tied": "Either encoding will do. To use this one"}
+        reasons = {"better": "Use this encoding", "tied": "Neither encoding is clearly better. To use this one"}
         reason = "To use it" if result.is_one_hot else reasons.get(verdict, "To use it")
         steps.append(f"{reason}: train on the rows from fit_transform (or fit --output), and transform all others.")
         if result.without_updates:

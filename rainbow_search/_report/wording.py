@@ -194,7 +194,7 @@ def heading(column: ColumnEvidence) -> str:
 
 def encoding_in_brief(column: ColumnEvidence) -> str:
     first, *added = column.encoding.split(" + ")
-    return first.partition(", ")[0] + ", and added columns" * bool(added)
+    return first.partition(", ")[0] + ", with further output columns" * bool(added)
 
 
 def figures(values: Iterable[float], sign: str = "", digits: int = 3) -> list[str]:
