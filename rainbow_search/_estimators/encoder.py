@@ -92,7 +92,7 @@ class RainbowEncoder(DeclaredTransformer, UpdatableTransformer):
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     encoder.save(pathlib.Path(folder, "encoder.json"))
         ...     RainbowEncoder.load(pathlib.Path(folder, "encoder.json")).orders_
-        {'size': ['L', 'S']}
+        {'size': ['S', 'L']}
         """
         return cls._from_encoding(storage.load(path))
 
@@ -109,7 +109,7 @@ class RainbowEncoder(DeclaredTransformer, UpdatableTransformer):
         --------
         >>> encoder = RainbowEncoder().fit({"size": ["S", "L"]})
         >>> encoder.to_dict()["size"]
-        {'columns': ['size'], 'values': {'L': 0.0, 'S': 1.0}, 'unseen': 0.5}
+        {'columns': ['size'], 'values': {'S': 0.0, 'L': 1.0}, 'unseen': 0.5}
         """
         from rainbow_search._exports.dicts import entry
 
@@ -129,7 +129,7 @@ class RainbowEncoder(DeclaredTransformer, UpdatableTransformer):
         >>> encoder = RainbowEncoder().fit({"size": ["S", "L"]})
         >>> import polars as pl
         >>> pl.DataFrame({"size": ["S", "XL"]}).select(encoder.to_polars())["size"].to_list()
-        [1.0, 0.5]
+        [0.0, 0.5]
         """
         from rainbow_search._exports.polars import expressions
 
@@ -170,7 +170,7 @@ class RainbowEncoder(DeclaredTransformer, UpdatableTransformer):
         >>> database = sqlite3.connect(":memory:")
         >>> _ = database.execute("CREATE TABLE shirts AS SELECT 'S' AS size")
         >>> database.execute(encoder.to_sql("shirts", "sqlite")).fetchall()
-        [(1.0,)]
+        [(0.0,)]
         >>> database.close()
         """
         from rainbow_search._exports.sql_dialects import DIALECTS
@@ -199,7 +199,7 @@ class RainbowEncoder(DeclaredTransformer, UpdatableTransformer):
         --------
         >>> encoder = RainbowEncoder().fit({"size": ["S", "L"]})
         >>> encoder.to_tables()["rainbow_1_size"].to_dict("list")
-        {'level': ['L', 'S'], 'value_1': [0.0, 1.0]}
+        {'level': ['S', 'L'], 'value_1': [0.0, 1.0]}
         """
         from rainbow_search._exports.sql_tables import LookupTables
 

@@ -41,7 +41,7 @@ def _objection(scorer: Scorer, rival: Draft, chosen: Draft) -> str:
         return "it is the baseline, which is returned only for a clear lead, where the arguments and its width allow"
     if is_for_strays(chosen):
         return "the scores leave out the stray targets, which harm a model more under an order"
-    favourites = [each for each in chosen if each.margin == FAVOURITE and each not in rival]
+    favourites = [each for each in chosen if each.margin <= FAVOURITE and each not in rival]
     if any(each.strategy == "declared" for each in favourites):
         return "an order that you declared wins unless it is clearly behind"
     if any(each.slot == "merged levels" for each in favourites):

@@ -63,7 +63,7 @@ def test_a_quantiles_effects_are_not_called_means():
 
 
 def test_a_word_is_named_once_and_not_with_each_of_its_prefixes():
-    codes = np.random.default_rng(0).integers(60, size=900)
+    codes = np.random.default_rng(0).integers(300, size=900)
     X = {"part": [f"{['steel', 'brass', 'oak'][code % 3]} {code * 37}" for code in codes]}
     y = np.array([2, -2, 0])[codes % 3] + np.sin(np.arange(900))
     assert "raised by 'steel', and lowered by 'brass'." in str(quick(wide=True).fit(X, y).report_)

@@ -75,7 +75,7 @@ def test_one_hot_is_emitted_where_it_is_clearly_better():
     search = RainbowSearch(**params)
     out = search.fit_transform(X, y)
     assert list(out.columns) == [f"c__is__{i}" for i in range(5)] + ["x"]
-    assert np.array_equal(out["c__is__2"], level == 2) and "transformer emits it" in str(search.report_)
+    assert np.array_equal(out["c__is__2"], level == 2) and "the output is one-hot itself" in str(search.report_)
     assert list(RainbowSearch(**params, output="order").fit_transform(X, y).columns) == ["c", "x"]
 
 

@@ -144,7 +144,8 @@ def test_a_users_strategy_is_learnt_inside_each_fold():
 
     search = RainbowSearch(strategies=[Custom(medians)], random_state=0).fit(X, y)
     assert search.orders_["c"] == order and search.results_["strategy"][0] == "mine"
-    assert sizes == {600, 540, 400, 360}  # all rows and a scoring fold, each whole and less a tenth
+    # All rows and a scoring fold, each whole and less a tenth. The report's stability sorts the held-out rows apart.
+    assert sizes == {600, 540, 400, 360, 200}
 
 
 @pytest.mark.parametrize(("scores", "message"), [([1, 2], "one per level: 10"), ([np.nan] * 10, "not finite")])

@@ -206,7 +206,8 @@ def test_one_wrong_time_is_named(time, refresh):
 def test_a_time_that_is_a_few_days_off_does_not_close_the_lookback():
     encoder, clean = (PlanEncoder(refresh="1D", lookback="3D").fit(LOG[DAY < 30], "y", time="when") for _ in range(2))
     encoder.update(mistyped(LOG[DAY == 30], "2024-02-10")).transform(LOG[DAY == 31])
-    encoder.update(LOG[(DAY >= 29) & (DAY < 32)], replace_from="2024-01-30")
+    with pytest.warns(UserWarning, match="takes back the later rows, up to 2024-02-10"):
+        encoder.update(LOG[(DAY >= 29) & (DAY < 32)], replace_from="2024-01-30")
     assert encoder.orders_ == clean.update(LOG[(DAY >= 30) & (DAY < 32)]).orders_
 
 

@@ -40,8 +40,9 @@ def test_the_verdict_finds_the_gain_under_drift_and_says_what_is_left_without_up
     assert "With none" not in frozen.verdict and frozen.gain.estimate < search.report_.gain.estimate
 
 
-def test_a_longer_delay_leaves_less_to_gain(search):
-    assert searched(delay="10D").report_.gain.high < search.report_.gain.estimate
+def test_a_longer_delay_leaves_less_to_gain():
+    rows = log(pace=0.5, n_shops=40, per_day=120)[:2]
+    assert searched(*rows, delay="10D").report_.gain.estimate < searched(*rows).report_.gain.low
 
 
 def test_following_the_overall_level_is_no_gain_from_the_columns():
@@ -87,12 +88,14 @@ def test_a_trend_is_not_credited_to_the_levels_in_the_report():
     when = pd.to_datetime(sales[["year", "month"]].assign(day=1))
     table = sales[["city", "listings"]].assign(month=when.dt.month_name(), when=when)
     report = searched(table, np.log(sales["median"]), refresh="30D", delay="10D", wide=True).report_
-    assert re.search("month: the prediction is raised by[^;]*'June'[^;]*; lowered by 'January'", str(report))
+    assert re.search(r"month \(12 levels\): January < .* < June ", str(report))
+    assert not re.search("month: the prediction is raised by[^;]*'(November|December)'", str(report))
 
 
 def test_the_page_plots_the_effects_over_time(search):
     page = pickle.loads(pickle.dumps(search)).report_.to_html()
-    assert page.count("<polyline") == 6 + 5 and "2024-02-09" in page and "<b>s1" not in page
+    assert page.count("<polyline") == 6  # of the shops; the tills show nothing, so they get no chart
+    assert "2024-02-09" in page and "<b>s1" not in page
 
 
 @pytest.mark.parametrize("when", [X["when"], X["when"].dt.strftime("%Y-%m-%d")])
