@@ -12,7 +12,7 @@ from rainbow_search._plan.feature import Features, arranged
 from rainbow_search._plan.moving import Moving, MovingSum, Seen
 from rainbow_search._plan.order import CommonLevels
 from rainbow_search._proposals.extras import Extras, adding, crowded_columns, likeness_of_names, novel, ranked_columns
-from rainbow_search._proposals.proposal import FAVOURITE, LONG_SHOT, Proposal
+from rainbow_search._proposals.proposal import FAVOURITE, LONG_SHOT, STRONG_FAVOURITE, Proposal
 from rainbow_search._training.sample import Sample
 from rainbow_search._tuning import MOST_SUMMED_COLUMNS, MOST_SUMS
 
@@ -39,7 +39,7 @@ class ExtrasInTime(Extras):
     def proposals(self) -> list[Proposal]:
         proposals = []
         if self.wide:
-            proposals.append(Proposal("plus a sum of effects", self._with_sums, "sum", FAVOURITE))
+            proposals.append(Proposal("plus a sum of effects", self._with_sums, "sum", STRONG_FAVOURITE))
             proposals.append(adding("how often and how lately levels were seen", self._sightings, LONG_SHOT))
             proposals.append(adding("the likeness of names", lambda sample, _: likeness_of_names(sample)))
             proposals.append(adding("indicators of the commonest levels", _indicators, FAVOURITE))

@@ -14,7 +14,8 @@ from rainbow_search._training.sample import Sample
 LONG_SHOT = 3.0  # its narrow wins have not held on new rows
 EVEN_CHANCE = 0.5
 FAVOURITE = -1.0  # it helps a full model more than the judge's quick one shows, so it stays unless it falls behind
-USERS_CHOICE = -2.0  # not fitted: at FAVOURITE, chance would overrule one in six orders that are exactly right
+# Not fitted there. At FAVOURITE, chance overrules one in six changes that are exactly right, such as a declared order.
+STRONG_FAVOURITE = -2.0
 
 
 @dataclass(frozen=True, eq=False)

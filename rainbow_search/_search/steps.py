@@ -9,7 +9,7 @@ from functools import partial
 from rainbow_search._plan.feature import Feature, Features, first_features, replaced
 from rainbow_search._plan.order import CoarseOrder, OneHot, Order, RankHot, first_orders
 from rainbow_search._proposals.extras import Extras
-from rainbow_search._proposals.proposal import EVEN_CHANCE, FAVOURITE, LONG_SHOT, USERS_CHOICE, Draft, Proposal
+from rainbow_search._proposals.proposal import EVEN_CHANCE, FAVOURITE, LONG_SHOT, STRONG_FAVOURITE, Draft, Proposal
 from rainbow_search._proposals.screens import uninformative_columns
 from rainbow_search._scoring.judges import BoosterJudge
 from rainbow_search._scoring.scorer import Scorer
@@ -117,7 +117,7 @@ def _by_turn(search: Search, offer: Callable[[Sample, int], Sequence[Strategy]])
     proposals = []
     for turn, (recipe, label) in enumerate(zip(longest, _labels(search, longest, columns), strict=True)):
         description = f"{label} for {search.names(columns)}"
-        margin = USERS_CHOICE if isinstance(recipe, DeclaredOrder) else _margin(recipe)
+        margin = STRONG_FAVOURITE if isinstance(recipe, DeclaredOrder) else _margin(recipe)
         proposals.append(Proposal(description, partial(change, turn), columns, margin, recipe.name))
     return proposals
 
