@@ -197,13 +197,15 @@ def _recent_rows(encoding: Encoding, column: int, fitted: np.ndarray) -> np.ndar
 
 def _share_of_singletons(fitted: np.ndarray | None) -> float:
     """The rows that are alone in their level. As large a share of new rows will be unseen (Good and Turing)."""
-    return math.nan if fitted is None else float(np.count_nonzero(fitted == 1) / fitted.sum())
+    if fitted is None or not fitted.any():  # ``forget`` can take every level that had rows
+        return math.nan
+    return float(np.count_nonzero(fitted == 1) / fitted.sum())
 
 
 def _missing_share(levels: Levels, fitted: np.ndarray | None, n_rows: int) -> float:
     if None not in levels.code_of:
         return 0.0
-    return math.nan if fitted is None else float(fitted[levels.code_of[None]] / n_rows)
+    return math.nan if fitted is None or n_rows == 0 else float(fitted[levels.code_of[None]] / n_rows)
 
 
 def _has_surged(rows: int, n_now: int, share_then: float, n_then: int, chance: float) -> bool:

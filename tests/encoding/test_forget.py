@@ -142,3 +142,9 @@ def test_a_refusal_changes_nothing(column, levels, message):
     with pytest.raises((TypeError, ValueError), match=message):
         encoder.forget(column, levels)
     assert encoder.orders_ == {"id": [1, 2]}
+
+
+@pytest.mark.filterwarnings("error")
+def test_transform_is_quiet_when_only_levels_without_training_rows_are_left():
+    encoder = RainbowEncoder({"size": ["S", "M", None]}).fit({"size": ["S", "S"]}).forget("size", ["S"])
+    assert (encoder.transform({"size": ["M"] * 200}) == 1).all()
