@@ -10,6 +10,7 @@ import numpy as np
 from rainbow_search._crossfit.cross_fitter import CrossFitter
 from rainbow_search._input.levels import label
 from rainbow_search._plan.feature import Feature
+from rainbow_search._plan.members import commonest
 from rainbow_search._plan.order import OneHot
 from rainbow_search._report.evidence import Chart, ColumnEvidence, History, middles
 from rainbow_search._report.findings.effects import measure, positions_of
@@ -81,7 +82,7 @@ def history_of(problem: Problem, column: int, values: np.ndarray) -> History:
     times = np.arange(len(dataset)) if problem.times is None else problem.times[problem.rows]
     shares = (times - times.min()) / (np.ptp(times) or 1)
     codes, lines = dataset.codes[column], []
-    for code in np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LINES].tolist():
+    for code in commonest(np.bincount(codes), _MOST_LINES).tolist():
         rows = np.flatnonzero(codes == code)
         _, point, sizes = np.unique(np.floor(shares[rows] * _MOST_POINTS), return_inverse=True, return_counts=True)
         x, y = (np.bincount(point, by_row[rows]) / sizes for by_row in (shares, values))

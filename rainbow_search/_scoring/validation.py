@@ -179,7 +179,8 @@ def _later_rows(dataset: Dataset, split: Split) -> tuple[Entries, np.ndarray]:
 
 def _sparse(seen: dict[int, np.ndarray], rows: Dataset, numbers: np.ndarray) -> sp.csr_matrix:
     """Indicators, then numbers. All numbers are stored: an absent cell is missing to XGBoost, and 0 to the rest."""
-    blocks = [member_matrix(Sample(rows), column)[:, kept] for column, kept in seen.items()]
+    sample = Sample(rows)
+    blocks = [member_matrix(sample, column)[:, kept] for column, kept in seen.items()]
     stored = sp.csr_matrix(np.ones(numbers.shape, np.float32))
     stored.data[:] = numbers.ravel()
     return sp.hstack([*blocks, stored], format="csr").sorted_indices()
